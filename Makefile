@@ -74,7 +74,7 @@ setup: bubblewrap $(INSTALLED)
 
 # Locked versions stay unless asked: make lock LOCK_FLAGS="--upgrade-package litellm"
 lock: | $(UV)
-	printf '%s\n' $(BUILD_TOOLS) | $(UV) pip compile - pyproject.toml --all-extras --group dev --quiet --universal \
+	printf '%s\n' $(BUILD_TOOLS) | $(UV) pip compile - pyproject.toml --extra fleet --group dev --quiet --universal \
 		--generate-hashes --python-version 3.11 --custom-compile-command "make lock" -o requirements.lock $(LOCK_FLAGS)
 
 wheel: $(INSTALLED)

@@ -73,7 +73,7 @@ class _Examiner:
         began = time.monotonic()
         answer = self._ask(padding=0)
         if isinstance(answer, Fault):
-            raise JobFailed(f"{answer.message.rstrip('.')}. {self._remedy(answer)}")
+            raise JobFailed(self._explained(answer))
         native = self._model.tool_calls == "native"
         if native and answer.counted and answer.tokens.prompt < _FEWEST_TOKENS_WITH_TOOLS:
             raise JobFailed(
@@ -102,8 +102,8 @@ class _Examiner:
         )
         answer = self._ask(padding=words)
         if isinstance(answer, Fault):
-            remedy = enlarge if answer.kind in (Kind.OVERFLOW, Kind.REJECTED) else self._remedy(answer)
-            raise JobFailed(f"a prompt of {words:,} words failed: {answer.message.rstrip('.')}. {remedy}")
+            remedy = enlarge if answer.kind in (Kind.OVERFLOW, Kind.REJECTED) else None
+            raise JobFailed(f"a prompt of {words:,} words failed: {self._explained(answer, remedy)}")
         if answer.counted and answer.tokens.prompt < words:
             read = f"it read {answer.tokens.prompt:,} tokens of {words:,} words"
             raise JobFailed(f"the server silently cuts the prompt: {read}. {enlarge}")
@@ -130,11 +130,16 @@ class _Examiner:
             self._usage += answer.tokens.cost(self._model)
         return answer
 
+    def _explained(self, fault: Fault, remedy: str | None = None) -> str:
+        if fault.remedy:
+            return fault.explained(self._model)
+        return f"{fault.message.rstrip('.')}. {remedy or self._remedy(fault)}"
+
     def _remedy(self, fault: Fault) -> str:
         model, said = self._model, fault.message.lower()
         if model.tool_calls == "native" and ("tool" in said or "function call" in said):
             return f'Turn on the server\'s tool calls, or set tool_calls = "json" in {self._where}.'
-        if fault.kind is Kind.TRANSIENT:
+        if fault.kind in (Kind.TRANSIENT, Kind.BUSY):
             return f"Check that {model.api_base or 'the provider'} is up, and try again."
         if fault.kind is Kind.OVERFLOW:
             return "Give the server a larger context (llama.cpp: --ctx-size)."

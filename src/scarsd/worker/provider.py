@@ -1,9 +1,9 @@
 """Getting one reply from a model, past rate limits, outages and a full context."""
 
-import random
 import time
 
 from scarsd.contracts.settings import Model
+from scarsd.worker.backoff import Backoff
 from scarsd.worker.conversation import Conversation
 from scarsd.worker.endpoint import Endpoint
 from scarsd.worker.errors import JobFailed
@@ -15,8 +15,6 @@ from scarsd.worker.recorder import Recorder
 from scarsd.worker.replies import ModelReply, read_reply
 from scarsd.worker.schemas import Schema
 
-RETRIES = 5
-_FIRST_WAIT_S = 0.5
 _FULL = 0.8  # Of the context. The rest is room for the reply.
 
 
@@ -35,13 +33,14 @@ class Provider:
         """The model's next reply, recorded and charged. Raises JobFailed when there will be none."""
         self._make_room(conversation)
         kinds: list[Kind] = []
+        backoff = Backoff(has_replies=conversation.has_replies)
         while True:
             self._limits.require_funds(self._recorder.usage)
             answer = self._call(conversation, tools)
             if isinstance(answer, ModelReply):
                 return answer
             kinds.append(answer.kind)
-            self._recover(answer, kinds.count(answer.kind), conversation)
+            self._recover(answer, kinds.count(answer.kind), conversation, backoff)
 
     def _call(self, conversation: Conversation, tools: list[Schema]) -> ModelReply | Fault:
         answer = self._endpoint.call(conversation.messages, tools)
@@ -54,19 +53,14 @@ class Provider:
             return Fault(Kind.TRANSIENT, "the response held no message")
         return read_reply(answer.message, cut_off=answer.cut_off)
 
-    def _recover(self, fault: Fault, count: int, conversation: Conversation) -> None:
+    def _recover(self, fault: Fault, count: int, conversation: Conversation, backoff: Backoff) -> None:
         """Prepare to try again after the `count`th fault of its kind in this step, or give up."""
         said = fault.message
         match fault.kind:
             case Kind.PERMANENT:
-                raise JobFailed(f"{self._model.id} cannot be used: {said}", permanent=True)
-            case Kind.TRANSIENT:
-                backoff = _FIRST_WAIT_S * 2 ** (count - 1) * random.uniform(0.75, 1)
-                wait = max(fault.retry_after_s or 0, backoff)
-                if count > RETRIES or wait >= self._limits.seconds_left:
-                    raise JobFailed(f"{self._model.id} is not answering: {said}")
-                self._recorder.note(f"Trying again in {wait:.1f} s: {said}")
-                time.sleep(wait)
+                raise JobFailed(f"{self._model.id} cannot be used: {fault.explained(self._model)}", permanent=True)
+            case Kind.TRANSIENT | Kind.BUSY:
+                self._wait(fault, backoff)
             case Kind.STALE_THINKING:
                 # Only once it is refused: models that do not check what came before it want it back regardless.
                 if not conversation.drop_thinking():
@@ -80,6 +74,20 @@ class Provider:
                     permanent = not conversation.has_replies
                     raise JobFailed(f"{self._model.id} rejected the request: {said}", permanent=permanent)
                 self._recorder.note(f"Trying again with old output shortened: {said}")
+
+    def _wait(self, fault: Fault, backoff: Backoff) -> None:
+        if fault.kind is Kind.BUSY:
+            wait = backoff.after_busy()
+            problem, remedy = "is overloaded or rate limited", "Run again later, or add another model to the pool."
+        else:
+            wait = backoff.after_failure()
+            problem, remedy = "is not answering", f"Check that {self._model.api_base or 'the provider'} is up."
+        if wait is not None:
+            wait = max(wait, fault.retry_after_s or 0)
+        if wait is None or wait >= self._limits.seconds_left:
+            raise JobFailed(f"{self._model.id} {problem}: {fault.message.rstrip('.')}. {remedy}")
+        self._recorder.note(f"Trying again in {wait:.1f} s: {fault.message}")
+        time.sleep(wait)
 
     def _make_room(self, conversation: Conversation) -> None:
         """Shrink before the context overflows, since some servers then cut the prompt and say nothing."""

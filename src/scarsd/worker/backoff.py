@@ -1,0 +1,40 @@
+"""How long to wait before a request is sent again, and when to give up."""
+
+import random
+import time
+
+RETRIES = 5
+# How long a busy provider is waited for. Giving up on a conversation loses what it has cost, so that takes longer.
+PATIENCE_S = 120
+PATIENCE_ONCE_PAID_S = 600
+_FIRST_WAIT_S = 0.5
+_LONGEST_WAIT_S = 20
+
+
+class Backoff:
+    """For the tries of one step."""
+
+    def __init__(self, *, has_replies: bool) -> None:
+        self._patience_s = PATIENCE_ONCE_PAID_S if has_replies else PATIENCE_S
+        self._wait_s = _FIRST_WAIT_S
+        self._busy_since: float | None = None
+        self._busy = 0
+        self._failed = 0
+
+    def after_busy(self) -> float | None:
+        """The seconds to wait for a provider that is overloaded or rate limited, or None to give up."""
+        if self._busy_since is None:
+            self._busy_since = time.monotonic()
+        self._busy += 1
+        if self._busy > RETRIES and time.monotonic() - self._busy_since > self._patience_s:
+            return None
+        return self._next()
+
+    def after_failure(self) -> float | None:
+        """The same for one that may not be running at all, which a person should hear of soon."""
+        self._failed += 1
+        return None if self._failed > RETRIES else self._next()
+
+    def _next(self) -> float:
+        wait, self._wait_s = self._wait_s, min(self._wait_s * 2, _LONGEST_WAIT_S)
+        return wait * random.uniform(0.75, 1)
