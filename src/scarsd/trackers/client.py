@@ -125,6 +125,11 @@ class Client:
             try:
                 reply = self._follow(method, url, content, keep, what)
             except httpx.RequestError as error:
+                if "CERTIFICATE_VERIFY_FAILED" in str(error):
+                    raise ServiceError(
+                        f"Could not {what}: the certificate of {self._url.host} is not trusted ({error}). If your "
+                        "company signs its own, set SSL_CERT_FILE to a PEM file that holds its authority."
+                    ) from None
                 cause = self.hide(f"{self._url.host} did not answer ({str(error) or type(error).__name__})")
                 problem = Unavailable(f"Could not {what}: {cause}. Check the url and the network, and try again.")
                 may_retry = repeatable or isinstance(error, _NEVER_SENT)

@@ -1,6 +1,7 @@
 """Pushing and fetching with git. The token is in git's environment only: on no command line, and in no file."""
 
 import base64
+import os
 import re
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -73,7 +74,8 @@ class Remote:
             ("credential.helper", ""),
             ("push.pushOption", ""),  # A person's own can tell GitLab to merge, or to skip CI.
         ]
-        env = {"GIT_CONFIG_COUNT": str(len(config)), "GIT_ASKPASS": ""}
+        env = {name: value for name, value in os.environ.items() if name.startswith(("GIT_SSL_", "GIT_PROXY_SSL_"))}
+        env |= {"GIT_CONFIG_COUNT": str(len(config)), "GIT_ASKPASS": ""}
         for index, (key, value) in enumerate(config):
             env |= {f"GIT_CONFIG_KEY_{index}": key, f"GIT_CONFIG_VALUE_{index}": value}
         done = run_git(repo.root, args, env=env, accept=range(-64, 256))
@@ -88,6 +90,9 @@ class Remote:
             return Forbidden(f"{start} {words}. The token in {variable} lacks a permission. Let it write the code.")
         if re.search("repository .* not found|error: 30[0-9]", said):
             return NotFound(f"{start} it has moved, or the token in {variable} may not see it. Check the project.")
+        if re.search("unable to access.*certificate", said):
+            remedy = "If your company signs its own, set GIT_SSL_CAINFO to a PEM file that holds its authority."
+            return ServiceError(f"{start} {words}. {remedy}")
         if re.search("unable to access|RPC failed|hung up", said) and "rejected" not in said:
             return Unavailable(f"{start} {words}. Try again later.")
         return Rejected(f"{start} {words}.")
