@@ -78,3 +78,11 @@ def test_setup_and_service_are_tried_when_set_and_in_any_locale(project):
     assert re.search(
         r"(?s)ok +setup +built caf.\nfail +service .*no server.*skip +baseline +needs service", done.stdout
     )
+
+
+def test_a_retired_model_is_a_warning_and_no_failure(project, monkeypatch):
+    monkeypatch.setenv("LOCAL_KEY", "made-up-key")
+    project.write({"scarsd.toml": SETTINGS.replace("openai/judge", "openai/gpt-5")})
+    status, _, output = examine()
+    assert status == 0
+    assert re.search(r"warn  models +openai/gpt-5 was retired .* openai/gpt-6.2-sol", output)

@@ -112,3 +112,8 @@ def test_stats_count_each_role_apart_and_only_what_is_known(project):
     shown = rows(scarsd("models", "--stats").output)
     assert "critic made-up/critic 2 1 of 2 9% to 91% 0 0 0 $0.25" in shown
     assert "tdd made-up/tdd 5 2 of 2 34% to 100% 2 0 1 unknown" in shown
+
+
+def test_choosing_a_retired_model_names_its_successor(configured):
+    shown = " ".join(scarsd("models", "set", "tdd", "anthropic/claude-sonnet-4-5").output.split())
+    assert "Its successor is anthropic/claude-sonnet-5-5." in shown

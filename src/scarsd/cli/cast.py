@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Sequence
+from datetime import date
 
 from rich.console import Console
 from rich.text import Text
@@ -11,6 +12,7 @@ from scarsd.cli.screen import hang, plain
 from scarsd.contracts.base import Frozen, SetupError
 from scarsd.contracts.settings import Review, Role, Settings
 from scarsd.contracts.text import counted
+from scarsd.settings.advice import model_warnings
 from scarsd.settings.casting import write_cast
 from scarsd.settings.files import FILE_NAME, load, user_file
 from scarsd.settings.mistakes import looks_like_key, suggestion
@@ -35,6 +37,7 @@ class Cast(Frozen):
     models: tuple[Player, ...]
     review: Review
     problem: str | None  # Why `run` would refuse these models, a missing key aside.
+    warnings: tuple[str, ...]
 
 
 def read_cast(repo: Repository) -> Cast:
@@ -57,7 +60,8 @@ def read_cast(repo: Repository) -> Cast:
         for name, model in zip(getattr(settings.roles, role), map(complete, settings.pool(role)), strict=True)
     ]
     review = settings.review.model_copy(update={"quorum": settings.review.needed})
-    return Cast(models=tuple(players), review=review, problem=problem)
+    warnings = tuple(model_warnings(settings, date.today()))
+    return Cast(models=tuple(players), review=review, problem=problem, warnings=warnings)
 
 
 def print_cast(console: Console, cast: Cast) -> None:
@@ -71,6 +75,8 @@ def print_cast(console: Console, cast: Cast) -> None:
     panel = f"{counted(review.critics, 'critic')} for each change" + f", {review.needed} to pass" * (review.critics > 1)
     console.print()
     hang(console, "", f"Prices are for a million tokens. {panel}, independent by {review.independence}.", "dim")
+    for warning in cast.warnings:
+        hang(console, "", warning, "yellow")
     if cast.problem:
         hang(console, "", cast.problem, "red")
 

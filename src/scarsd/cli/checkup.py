@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import closing
 from dataclasses import dataclass
+from datetime import date
 from functools import cached_property
 from pathlib import Path
 from typing import Literal
@@ -14,6 +15,7 @@ from scarsd.contracts.settings import Environment, Role, Settings
 from scarsd.contracts.suite import SuiteOrder
 from scarsd.contracts.text import counted, listed
 from scarsd.orchestrator.pinning import pinned_stages
+from scarsd.settings.advice import model_warnings
 from scarsd.settings.files import Loaded, load
 from scarsd.settings.resolve import require_keys, resolve_environment, resolve_models
 from scarsd.settings.scars import scars_at
@@ -34,7 +36,7 @@ _Checks = dict[str, tuple[Callable[[], str], tuple[str, ...]]]
 @dataclass(frozen=True)
 class Finding:
     subject: str
-    result: Literal["ok", "fail", "skip"]
+    result: Literal["ok", "warn", "fail", "skip"]
     text: str
 
 
@@ -73,6 +75,8 @@ def check_up() -> Iterator[Finding]:
         else:
             passed.add(subject)
             yield Finding(subject, "ok", text)
+            if subject == "models":
+                yield from (Finding(subject, "warn", each) for each in model_warnings(project.cast, date.today()))
 
 
 def _on_nodes(project: "_Project", checks: _Checks) -> _Checks:

@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-_MARKS = {"ok": typer.colors.GREEN, "fail": typer.colors.RED, "skip": typer.colors.YELLOW}
+_MARKS = {"ok": typer.colors.GREEN, "warn": typer.colors.YELLOW, "fail": typer.colors.RED, "skip": typer.colors.YELLOW}
 
 
 def doctor(

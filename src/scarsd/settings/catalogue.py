@@ -3,6 +3,7 @@
 import json
 import re
 from dataclasses import dataclass
+from datetime import date
 from functools import cache
 from importlib.util import find_spec
 from pathlib import Path
@@ -50,6 +51,9 @@ class Listing:
     cache_write_price: float | None
     price_tiers: tuple[PriceTier, ...] | None
     context_tokens: int | None
+    retires: date | None
+    successor: str | None
+    reasons_only_if_asked: bool
 
 
 def listing(model_id: str) -> Listing | None:
@@ -115,6 +119,9 @@ def _entry(key: str) -> Listing | None:
         )
         or None,
         context_tokens=int(entry.get("max_input_tokens") or 0) or None,
+        retires=date.fromisoformat(entry["deprecation_date"]) if "deprecation_date" in entry else None,
+        successor=entry.get("successor_model"),
+        reasons_only_if_asked=entry.get("default_reasoning_effort") == "none",
     )
 
 
