@@ -74,7 +74,8 @@ class Stage:
 
     def ledger(self, trial: Trial) -> Path:
         """Each trial has its own, since within one a rejection sticks to its tree."""
-        budget = self._conditions.settings.budget.model_dump_json(exclude={"rounds"})
+        limits = self._conditions.settings.budget
+        budget = limits.model_copy(update={"tokens": limits.token_limit}).model_dump_json(exclude={"rounds"})
         series = digest(f"{trial.critic.signature} {budget} {self._conditions.is_confined}")[:16]
         return self.repo.state.folder / "trials" / series / str(trial.repeat) / "ledger.sqlite"
 

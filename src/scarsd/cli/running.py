@@ -17,7 +17,7 @@ from scarsd.cli.reopening import Again
 from scarsd.cli.screen import hang, new_console
 from scarsd.cli.summary import Summary, summarize
 from scarsd.contracts.base import SetupError
-from scarsd.contracts.settings import Role
+from scarsd.contracts.settings import DEFAULT_USD, Budget, Role
 from scarsd.contracts.text import printable
 from scarsd.fleet.background import leave_to_background
 from scarsd.fleet.choice import fleet_for, open_executor
@@ -195,16 +195,17 @@ def _print_intentions(errands: Sequence[Errand], *, as_json: bool) -> None:
         asked = next((each for each in errand.exchanges if isinstance(each, PullAsked)), None)
         if not (asked or isinstance(body, Opened)) and (current := errand.journal.state.correspondence.current):
             asked = current.asked
-        objects.append({"ticket": name, "action": action, "base": base, "settings": settings.model_dump(mode="json")})
+        shown = settings.model_dump(mode="json")
+        shown["budget"]["tokens"] = settings.budget.token_limit  # Scripts read a number here.
+        objects.append({"ticket": name, "action": action, "base": base, "settings": shown})
         objects[-1]["pull_request_into"] = asked and asked.into
         if as_json:
             continue
-        budget = settings.budget
         rows = {role.value: ", ".join(model.id for model in settings.pool(role)) for role in Role}
         rows |= {
             "tests": settings.tests.command or "",
             "sandbox": f"{settings.sandbox.backend}, lending {', '.join(settings.sandbox.share or ()) or 'nothing'}",
-            "budget": f"{budget.tokens:,} tokens, {budget.rounds} rounds" + (f", ${budget.usd}" if budget.usd else ""),
+            "budget": _limits(settings.budget),
         }
         rows |= {"pull request": f"into {asked.into} of {asked.forge.project}"} if asked else {}
         rows |= {"fleet": settings.fleet.place} if settings.fleet.place else {}
@@ -212,3 +213,10 @@ def _print_intentions(errands: Sequence[Errand], *, as_json: bool) -> None:
         print(printable("\n".join(f"  {label:<14}{value}" for label, value in rows.items())))
     if as_json:
         print(json.dumps(objects[0] if len(objects) == 1 else objects, indent=2))
+
+
+def _limits(budget: Budget) -> str:
+    if budget.tokens is None:
+        usd = budget.usd or DEFAULT_USD
+        return f"${usd:.2f}, {budget.token_limit:,} tokens of models without a price, {budget.rounds} rounds"
+    return f"{budget.tokens:,} tokens, {budget.rounds} rounds" + (f", ${budget.usd}" if budget.usd else "")

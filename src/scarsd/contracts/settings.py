@@ -52,6 +52,11 @@ class Model(Frozen):
     tool_calls: Literal["native", "json"] = "native"
     params: dict[str, JsonValue] = {}
 
+    @property
+    def costs_money(self) -> bool:
+        """False for a model that is free, and for one whose price is unknown."""
+        return bool(self.input_price) and self.output_price is not None
+
 
 class Roles(Frozen):
     """A pool for each role: litellm ids, or names from `[models]`."""
@@ -102,15 +107,25 @@ class Sandbox(Frozen):
     service: str | None = None
 
 
+# Without `budget.tokens`, work that costs money is limited in dollars, and other work in tokens.
+DEFAULT_USD = 10.0
+DEFAULT_TOKENS = 5_000_000
+
+
 class Budget(Frozen):
     """A ticket's limits, across restarts."""
 
-    tokens: Count = 5_000_000
+    tokens: Count | None = None
     usd: Annotated[Dollars, Field(gt=0)] | None = None
     rounds: Count = 3
     worker_steps: Count = 100
     worker_s: Seconds = 1200
     command_s: Seconds = 120
+
+    @property
+    def token_limit(self) -> int:
+        """On all work if `tokens` is set, and otherwise on work that has no price."""
+        return self.tokens or DEFAULT_TOKENS
 
 
 class Stage(Frozen):

@@ -6,6 +6,7 @@ from typing import ClassVar
 from scarsd.contracts.results import Job
 from scarsd.contracts.text import counted
 from scarsd.ledger.agenda import Freeze, Question, Reason, Step, Work, agenda
+from scarsd.ledger.budget import why_spent
 from scarsd.ledger.entries import Failed
 from scarsd.ledger.state import Said, TicketState
 
@@ -65,17 +66,13 @@ def _within_limits(ticket: TicketState, step: Step | Question) -> Step | Questio
         return repair if isinstance(repair, Question) else step
     if not isinstance(step, Work):
         return step
-    job, budget, spent = step.job, ticket.settings.budget, ticket.spent
+    job, budget = step.job, ticket.settings.budget
     # Reviews and triage need no count of their own: each takes a new tree.
     if job not in (Job.VERDICT, Job.TRIAGE) and ticket.results[job] >= budget.rounds:
         had = counted(ticket.results[job], "round")
         return Question(Reason.ROUNDS, f"The {job} job is needed again, and has had its {had}.", job)
-    if spent.tokens >= budget.tokens:
-        return Question(Reason.BUDGET, f"{spent.tokens:,} tokens are spent, and budget.tokens is {budget.tokens:,}.")
-    if budget.usd is not None and spent.usd is None:
-        return Question(Reason.BUDGET, "Earlier work had no price, so budget.usd cannot be enforced.")
-    if budget.usd is not None and (spent.usd or 0) >= budget.usd:
-        return Question(Reason.BUDGET, f"${spent.usd:.2f} is spent, and budget.usd is {budget.usd:.2f}.")
+    if spent := why_spent(ticket):
+        return Question(Reason.BUDGET, spent)
     if not ticket.available(job.role):
         return Question(Reason.FAILURES, f"No model is left for the {job} job. {_failures(ticket, job)}".strip(), job)
     return step

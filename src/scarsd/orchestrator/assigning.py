@@ -6,6 +6,7 @@ from scarsd.contracts.record import Allowance, Record
 from scarsd.contracts.results import Job
 from scarsd.contracts.settings import Model, Role
 from scarsd.ledger.agenda import Work
+from scarsd.ledger.budget import left_for
 from scarsd.ledger.entries import Assigned, Body, HandedOff, Item
 from scarsd.ledger.state import FAILURES_ALLOWED, TicketState
 from scarsd.orchestrator.briefs import brief, instructions
@@ -26,8 +27,10 @@ async def assign(turn: Turn, work: Work) -> None:
     wanted = min(work.workers, len(turn.state.available(work.job.role)))
     async with turn.executor.room(turn.state, wanted) as room:
         models = _choose(turn, work.job.role)[: room.workers]
-        allowance = _allowance(turn.state, room)
-        records = [await in_thread(_record, turn, work.job, models, model, allowance, items) for model in models]
+        records = [
+            await in_thread(_record, turn, work.job, models, model, _allowance(turn.state, model, room), items)
+            for model in models
+        ]
         turn.decide(*_handoffs(turn.state, records), *(Assigned(record=record, items=items) for record in records))
         with trio.CancelScope(shield=True):
             for record in records:
@@ -45,13 +48,14 @@ def _choose(turn: Turn, role: Role) -> list[Model]:
     return sorted((model for model in pool if model in available), key=lambda model: -state.failures(role, model))
 
 
-def _allowance(state: TicketState, room: Room) -> Allowance:
+def _allowance(state: TicketState, model: Model, room: Room) -> Allowance:
     """What is left of the budget, shared among the workers that start together. No other is running."""
-    budget, spent = state.settings.budget, state.spent
-    own_usd = None if budget.usd is None else (budget.usd - (spent.usd or 0)) / room.workers
+    budget = state.settings.budget
+    tokens, usd = left_for(state, model)
+    own_usd = None if usd is None else usd / room.workers
     is_share = room.usd is not None and (own_usd is None or room.usd < own_usd)
     return Allowance(
-        tokens=max(1, (budget.tokens - spent.tokens) // room.workers),
+        tokens=max(1, tokens // room.workers),
         usd=room.usd if is_share else own_usd,
         steps=budget.worker_steps,
         seconds=budget.worker_s,

@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass
 
-from scarsd.contracts.settings import Role, Roles, Tests
+from scarsd.contracts.settings import DEFAULT_USD, Role, Roles, Tests
 from scarsd.settings.catalogue import key_variable
 
 
@@ -75,7 +75,7 @@ def render(roles: Roles, tests: Tests | None) -> str:
         *testing,
         "",
         "[budget]",
-        "# A ticket stops when it has cost this many dollars.",
+        f"# A ticket stops when it has cost this many dollars. The default is {DEFAULT_USD:g}.",
         "# usd = 5.0",
     ]
     return "\n".join(lines) + "\n"
