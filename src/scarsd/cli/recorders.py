@@ -34,8 +34,17 @@ class Follower:
 def action(call: Call) -> str:
     """A tool call as a person would name it."""
     if call.tool == "bash":
-        return f"$ {call.arguments.get('command', '')}"
+        prompt = "(base) $" if call.arguments.get("base") is True else "$"
+        return f"{prompt} {call.arguments.get('command', '')}"
     return f"{call.tool} {call.arguments.get('path', '')}".strip()
+
+
+def details(call: Call) -> dict[str, JsonValue]:
+    """The arguments that `action` does not show."""
+    shown = {"command"} if call.tool == "bash" else {"path"}
+    if call.tool == "bash" and isinstance(call.arguments.get("base"), bool | None):
+        shown.add("base")
+    return {name: value for name, value in call.arguments.items() if name not in shown}
 
 
 def print_line(console: Console, line: Line, label: Text | None = None) -> None:
@@ -49,8 +58,7 @@ def print_line(console: Console, line: Line, label: Text | None = None) -> None:
                     say("", text.strip(), style)
         case Call():
             say("", action(line), "bold cyan")
-            named = "command" if line.tool == "bash" else "path"
-            _print_fields(say, {name: value for name, value in line.arguments.items() if name != named}, "  ")
+            _print_fields(say, details(line), "  ")
         case Output():
             say("  ", line.text.rstrip(), "dim")
         case Note():

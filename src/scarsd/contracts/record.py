@@ -36,6 +36,11 @@ class Record(Frozen):
     litter: tuple[str, ...] = Field(default=(), description="Files that running the suite leaves behind.")
 
 
+def output_limit(model: Model) -> int:
+    """How much one tool call returns, in bytes. It comes to about a third of a small context."""
+    return min(20_000, model.context_tokens or 20_000)
+
+
 class Process(Frozen):
     """A worker's process. The start time tells it from a later one with the same pid."""
 

@@ -27,7 +27,7 @@ from scarsd.worker.signals import STOP_SIGNALS, Interrupted, Interrupts
 from scarsd.worker.tools import Toolbox
 from scarsd.workspace.checkouts import lease
 from scarsd.workspace.git import Repository
-from scarsd.workspace.sandbox import Shell
+from scarsd.workspace.two_shells import TwoShells
 
 
 def live(root: Path, worker_id: str, on_claimed: Callable[[], None]) -> None:
@@ -92,12 +92,13 @@ def _do_job(
     limits = Limits(record.allowance)
     provider = Provider(record.model, keys, limits, recorder)
     conversation = _opening(repo.state.blobs, record)
-    with lease(repo, record.commit, history=record.job.role is Role.ARCHAEOLOGIST) as checkout:
-        with Shell(repo, checkout, record.environment) as shell:
-            result = work(conversation, provider, Toolbox(record, repo, shell), limits, recorder)
+    history = record.job.role is Role.ARCHAEOLOGIST
+    with lease(repo, record.commit, history=history) as checkout:
+        with TwoShells(repo, checkout, record.base, record.environment, history=history) as shells:
+            result = work(conversation, provider, Toolbox(record, repo, shells), limits, recorder)
             on_result()
             if record.job is Job.FIX:
-                shell.keep_installed()  # Its last edit may have been to a manifest, which a lock file must follow.
+                shells.own.keep_installed()  # Its last edit may have been to a manifest, which a lock file must follow.
         if record.job.role is not Role.TDD:
             return result, None
         return result, repo.candidate(checkout.snapshot(record.litter), record.base)

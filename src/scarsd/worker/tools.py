@@ -4,8 +4,8 @@ from typing import Literal
 
 from pydantic import Field
 
-from scarsd.contracts.base import Frozen
-from scarsd.contracts.record import Record
+from scarsd.contracts.base import Frozen, SetupError
+from scarsd.contracts.record import Record, output_limit
 from scarsd.contracts.results import RESULT_OF, Decline, Job, Result, Retraction
 from scarsd.contracts.settings import Role
 from scarsd.contracts.text import clipped, counted, printable
@@ -15,9 +15,8 @@ from scarsd.worker.remit import Remit
 from scarsd.worker.replies import ToolCall
 from scarsd.worker.schemas import parse_arguments, tool_name, tool_schema
 from scarsd.workspace.git import Repository
-from scarsd.workspace.sandbox import Shell
+from scarsd.workspace.two_shells import TwoShells
 
-OUTPUT_LIMIT = 20_000
 FILE_LIMIT = 5_000_000
 _LINE_LIMIT = 2_000
 _PATH = Field(min_length=1, description="From the repository's root.")
@@ -29,6 +28,11 @@ class Bash(Frozen):
 
     tool: Literal["bash"] = "bash"
     command: str = Field(min_length=1)
+    base: bool = Field(
+        default=False,
+        description="True runs it on the old code: a throwaway checkout of the base commit, at the same path and "
+        "with the same /tmp. Files last there too, but never reach your own checkout.",
+    )
 
 
 class Read(Frozen):
@@ -67,13 +71,12 @@ TOOLS_OF: dict[Job, tuple[type[Arguments], ...]] = {
 class Toolbox:
     """One job's tools. All that they touch, they touch through the sandbox."""
 
-    def __init__(self, record: Record, repo: Repository, shell: Shell) -> None:
+    def __init__(self, record: Record, repo: Repository, shells: TwoShells) -> None:
         self._tools = {tool_name(arguments): arguments for arguments in TOOLS_OF[record.job]}
-        self._shell = shell
+        self._shells, self._shell = shells, shells.own
         self._remit = Remit(record, repo)
         self._command_s = record.allowance.command_s
-        # In characters, so one output takes about a third of a small context.
-        self._output_limit = min(OUTPUT_LIMIT, record.model.context_tokens or OUTPUT_LIMIT)
+        self._output_limit = output_limit(record.model)
         self.schemas = [tool_schema(arguments) for arguments in self._tools.values()]
         self.result_tool = tool_name(RESULT_OF[record.job])
 
@@ -104,7 +107,12 @@ class Toolbox:
     def _bash(self, bash: Bash) -> str:
         if "\0" in bash.command:
             raise BadCall("command: it holds a NUL character. Write that as an escape.")
-        completed = self._shell.run(bash.command, self._command_s, limit=self._output_limit)
+        try:
+            completed = self._shells.run(bash.command, self._command_s, limit=self._output_limit, on_base=bash.base)
+        except SetupError as error:
+            if bash.base:  # The job can go on without the old code.
+                raise ToolError(f"The base commit cannot be used: {error}") from None
+            raise
         output = printable(completed.output).rstrip("\n") or "[no output]"
         if completed.exit_code is None:
             return f"{output}\n[killed after {self._command_s:g} s: run something smaller]"

@@ -15,7 +15,7 @@ from typing import IO
 
 from scarsd.contracts.base import SetupError, digest
 from scarsd.contracts.settings import Environment
-from scarsd.workspace.checkouts import Checkout
+from scarsd.workspace.checkouts import Checkout, Twin
 from scarsd.workspace.editables import checkouts_named, install_files, read_install, redirect
 from scarsd.workspace.git import Repository
 from scarsd.workspace.lending import Loan, Place, copy_in, outside_prefixes
@@ -35,7 +35,9 @@ _WRITTEN_TO = ("node_modules",)
 
 
 class Bubblewrap:
-    def __init__(self, repo: Repository, checkout: Checkout, environment: Environment, toolchains: Toolchains) -> None:
+    def __init__(
+        self, repo: Repository, checkout: Checkout, environment: Environment, toolchains: Toolchains, twin: Twin | None
+    ) -> None:
         self._program = _find_program()
         self._repo = repo
         self._tree = checkout.folder
@@ -54,6 +56,7 @@ class Bubblewrap:
         self._lent: dict[tuple[Place, Path], list[str | Path]] = {}
         borrow_objects(self._tree, [_OWN / "objects"])
         self.scratch = Path(tempfile.mkdtemp(dir=checkout.scratch))
+        self.shared = twin.scratch if twin else self.scratch
         self.workdir = repo.root
         self._corrections: list[str | Path] = []
         for prefix in outside_prefixes(repo, environment, toolchains):
@@ -152,10 +155,11 @@ class Bubblewrap:
 
     def _arguments(self) -> list[str]:
         root = self._repo.root
-        for name in ("tmp", "home", "exchange"):
-            make_folder(self.scratch, Path(name))
+        tmp, home, exchange = self.shared / "tmp", self.scratch / "home", self.shared / "exchange"
+        for folder in (tmp, home, exchange):
+            make_folder(folder, Path())
         arguments: list[str | Path] = [*self._isolation]
-        arguments += ["--proc", "/proc", "--dev", "/dev", "--bind", self.scratch / "tmp", _TMP]
+        arguments += ["--proc", "/proc", "--dev", "/dev", "--bind", tmp, _TMP]
         for place, source in self._mounts.items():
             self._clear_way(place)
             arguments += ["--tmpfs", place] if source is None else ["--ro-bind", source, place]
@@ -163,8 +167,7 @@ class Bubblewrap:
         self._clear_way(root)
         make_folder(self._tree, Path())
         arguments += ["--bind", self._tree, root, "--ro-bind", self._repo.common / "objects", _OWN / "objects"]
-        for name in ("home", "exchange"):
-            arguments += ["--bind", self.scratch / name, _OWN / name]
+        arguments += ["--bind", home, _OWN / "home", "--bind", exchange, _OWN / "exchange"]
         for (where, path), mount in self._lent.items():
             # Where the candidate has a file or a link of its own, a mount would land wherever that points.
             if make_folder(self._folder(where), path):
@@ -174,7 +177,7 @@ class Bubblewrap:
     def _clear_way(self, place: Path) -> None:
         """A mount point under /tmp lies in a folder where the previous command could have left a symlink."""
         if _TMP in place.parents:
-            tmp, relative = self.scratch / "tmp", place.relative_to(_TMP)
+            tmp, relative = self.shared / "tmp", place.relative_to(_TMP)
             make_folder(tmp, relative.parent, replace=True)
             if (tmp / relative).is_symlink():
                 (tmp / relative).unlink()

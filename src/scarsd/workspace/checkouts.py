@@ -97,6 +97,20 @@ class Checkout:
         """Whether the commit has a file at this path, or under it."""
         return str(path) in self._listing().files or str(path) in self._listing().folders
 
+    @contextmanager
+    def leading_to(self, other: "Checkout") -> Iterator[None]:
+        """Move the files aside, and make their path a link to another checkout.
+
+        If the process dies meanwhile, the next lease finds the link and checks everything out afresh.
+        """
+        aside = self.folder.rename(self.scratch / "aside")
+        try:
+            self.folder.symlink_to(other.folder)
+            yield
+        finally:
+            remove(self.folder)
+            aside.rename(self.folder)
+
     def _disturbed(self) -> set[str]:
         """The commit's folders that are worth reading, with those on the way to them. The top one is "".
 
@@ -172,6 +186,7 @@ class Checkout:
             swept = self._sweep()
         else:
             swept = []
+            remove(self._index)  # Or git would take the files that it lists to be there.
             remove(self.folder)
             self.folder.mkdir()
         self._listed = None
@@ -219,6 +234,14 @@ class Checkout:
             "GIT_CONFIG_VALUE_0": str(self._repo.common / "info/exclude"),
         }
         return run_git(self.folder, args, input=join_names(names), env=env, accept=accept).stdout
+
+
+@dataclass(frozen=True)
+class Twin:
+    """The checkout and the scratch folder of a shell, whose path and temporary files a second shell shares."""
+
+    checkout: Checkout
+    scratch: Path
 
 
 @contextmanager

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from scarsd.contracts.settings import Environment
 from scarsd.workspace import service
-from scarsd.workspace.checkouts import Checkout
+from scarsd.workspace.checkouts import Checkout, Twin
 from scarsd.workspace.git import Repository
 from scarsd.workspace.installations import Installation, Recipe, SetupFailed
 from scarsd.workspace.lending import is_environment, shared_loans
@@ -27,12 +27,14 @@ class Shell(BareShell):
     Where the last two fail, a command still runs, since a worker needs commands to repair them. Its result says so.
     """
 
-    def __init__(self, repo: Repository, checkout: Checkout, environment: Environment) -> None:
+    def __init__(
+        self, repo: Repository, checkout: Checkout, environment: Environment, twin: Twin | None = None
+    ) -> None:
         service.require_private(environment.sandbox)
         # With tests.setup, a shared environment is only where it starts from.
         loans = shared_loans(repo, environment)
         loans = [loan for loan in loans if not (environment.tests.setup and is_environment(loan.source))]
-        super().__init__(repo, checkout, environment, loans)
+        super().__init__(repo, checkout, environment, loans, twin)
         self._repo, self._checkout, self._environment = repo, checkout, environment
         self._plain_variables = self._variables
         self._installation = Installation([], {})
@@ -79,6 +81,10 @@ class Shell(BareShell):
             return self.run(f"PATH={shlex.quote(os.pathsep.join(folders))}\n{command}", timeout_s, cancel=cancel)
         finally:
             self._service = self._environment.sandbox.service
+
+    def touch(self, paths: Iterable[str]) -> None:
+        # A manifest with a new time would look edited, and start tests.setup.
+        super().touch(path for path in paths if path not in self._inputs)
 
     def _launch(self, arguments: list[str]) -> list[str]:
         return service.with_service(self._service, self.exchange_inside, arguments) if self._service else arguments

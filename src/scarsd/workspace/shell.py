@@ -7,7 +7,7 @@ import subprocess
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -17,8 +17,9 @@ from scarsd.contracts.base import SetupError
 from scarsd.contracts.settings import Environment
 from scarsd.contracts.text import storable
 from scarsd.workspace.bubblewrap import Bubblewrap
-from scarsd.workspace.checkouts import Checkout
+from scarsd.workspace.checkouts import Checkout, Twin
 from scarsd.workspace.git import Repository
+from scarsd.workspace.git_program import join_names
 from scarsd.workspace.lending import Loan, search_path, toolchains_of
 from scarsd.workspace.process import Output, watch
 from scarsd.workspace.submodules import submodule_loans
@@ -59,13 +60,16 @@ class Completed:
 class Backend(Protocol):
     workdir: Path
     scratch: Path
+    """Holds the home folder."""
+    shared: Path
+    """Holds the temporary and exchange folders. It is `scratch`, unless the shell has a twin."""
 
     def lend(self, loans: Sequence[Loan]) -> None: ...
 
     def take_back(self, loans: Sequence[Loan]) -> None: ...
 
     def inside(self, name: str) -> Path:
-        """Where commands see a folder of `scratch`."""
+        """Where commands see a folder of `scratch` or `shared`."""
 
     def check_reach(self, path: str) -> None:
         """Raise OSError for a path that would lead to a file of the host."""
@@ -82,9 +86,17 @@ class BareShell:
     """Runs commands one at a time. Its home, temporary and exchange folders last until it is closed.
 
     Under bubblewrap, what a command writes to a mounted loan lasts for that command only.
+    Given a `twin`, commands see this checkout at the twin's path, with the twin's temporary and exchange folders.
     """
 
-    def __init__(self, repo: Repository, checkout: Checkout, environment: Environment, loans: Sequence[Loan]) -> None:
+    def __init__(
+        self,
+        repo: Repository,
+        checkout: Checkout,
+        environment: Environment,
+        loans: Sequence[Loan],
+        twin: Twin | None = None,
+    ) -> None:
         self._path = search_path(repo, environment)
         bash = shutil.which("bash", path=_SYSTEM_PATH) or shutil.which("bash", path=self._path)
         if bash is None:
@@ -95,18 +107,19 @@ class BareShell:
         checkout.lent.update(str(loan.path) for loan in loans)
         self._backend: Backend
         if environment.sandbox.backend == "bubblewrap":
-            self._backend = Bubblewrap(repo, checkout, environment, toolchains)
+            self._backend = Bubblewrap(repo, checkout, environment, toolchains, twin)
         else:
             from scarsd.workspace.unconfined import Unconfined  # It imports psutil, which the sandbox does without.
 
-            self._backend = Unconfined(repo, checkout, environment, toolchains)
+            self._backend = Unconfined(repo, checkout, environment, toolchains, twin)
         for name in ("home", "tmp", "exchange"):
             (self._backend.scratch / name).mkdir()
         self._backend.lend(loans)
+        self.as_twin = Twin(checkout, self._backend.scratch)
         self.workdir = str(self._backend.workdir)
         self.home = self._backend.scratch / "home"
         self.home_inside = str(self._backend.inside("home"))
-        self.exchange = self._backend.scratch / "exchange"
+        self.exchange = self._backend.shared / "exchange"
         """Commands write here, so a name in it may be a symlink or a pipe. `read_file` is safe from both."""
         self.exchange_inside = str(self._backend.inside("exchange"))
         self._variables = {
@@ -155,6 +168,12 @@ class BareShell:
     def write_file(self, path: str, content: bytes) -> None:
         """Write a file as a command would, making its folders and keeping its mode."""
         self._on_file(_WRITE, path, str(Path(path).parent), content, 0)
+
+    def touch(self, paths: Iterable[str]) -> None:
+        """Give the present time to those of the files that exist."""
+        if names := join_names(paths):
+            variables = {"PATH": f"{_SYSTEM_PATH}:{self._path}"}
+            self._execute(["-c", "xargs -0 touch -c -h --"], variables, names, Output(0), _FILE_TIMEOUT_S, None)
 
     def _launch(self, arguments: list[str]) -> list[str]:
         """Bash's arguments for a command, given those that run the command alone."""

@@ -6,7 +6,7 @@ import signal
 import subprocess
 import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import IO
 
@@ -14,7 +14,7 @@ import psutil
 
 from scarsd.contracts.base import SetupError
 from scarsd.contracts.settings import Environment
-from scarsd.workspace.checkouts import Checkout
+from scarsd.workspace.checkouts import Checkout, Twin
 from scarsd.workspace.editables import checkout_above, checkouts_named, install_files, read_install, redirect
 from scarsd.workspace.git import Repository
 from scarsd.workspace.lending import Loan, Place, copy_in, outside_prefixes
@@ -25,13 +25,17 @@ _MARK = "SCARSD_COMMAND"
 
 
 class Unconfined:
-    def __init__(self, repo: Repository, checkout: Checkout, environment: Environment, toolchains: Toolchains) -> None:
+    def __init__(
+        self, repo: Repository, checkout: Checkout, environment: Environment, toolchains: Toolchains, twin: Twin | None
+    ) -> None:
         refuse_leaks(repo, environment, toolchains)
         self._repo = repo
-        self._lock = checkout.lock
+        self._checkout = checkout
+        self._seen_as = twin.checkout if twin else checkout
         self.workdir = checkout.folder
         # Not in the slot: a tool in a temporary folder must not find the user's repository above it.
         self.scratch = Path(tempfile.mkdtemp(prefix="scarsd-")).resolve()
+        self.shared = twin.scratch if twin else self.scratch
         self._places: dict[Place, Path] = {"checkout": self.workdir, "home": self.inside("home")}
 
     def lend(self, loans: Sequence[Loan]) -> None:
@@ -43,11 +47,11 @@ class Unconfined:
             remove_within(self._places[loan.place], loan.path)
 
     def inside(self, name: str) -> Path:
-        return self.scratch / name
+        return (self.scratch if name == "home" else self.shared) / name
 
     def check_reach(self, path: str) -> None:
         target = Path(os.path.realpath(self.workdir / path))
-        if not target.is_relative_to(self.workdir) and not target.is_relative_to(self.scratch):
+        if not any(map(target.is_relative_to, (self.workdir, self.scratch, self.shared))):
             raise OSError(errno.EACCES, "Outside the checkout", path)
 
     def close(self) -> None:
@@ -59,20 +63,26 @@ class Unconfined:
     ) -> Iterator[tuple[subprocess.Popen[bytes], Callable[[], None]]]:
         mark = os.urandom(16).hex()
         # A command that names the user's checkout means this one, as it does in the sandbox.
-        moves = {self._repo.root: self.workdir, self.workdir: self.workdir, self.scratch: self.scratch}
+        top = self._seen_as.folder
+        moves = {self._repo.root: top} | {own: own for own in (top, self.workdir, self.scratch, self.shared)}
         env = {name: redirect(value, moves) for name, value in variables.items()}
-        with subprocess.Popen(
-            [argv[0], *(redirect(word, moves) for word in argv[1:])],
-            cwd=self.workdir,
-            # The ceiling keeps git from finding the user's repository if a command deletes the private one.
-            env={**env, _MARK: mark, "GIT_CEILING_DIRECTORIES": str(self.workdir.parent)},
-            stdin=stdin,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            # If scarsd is killed, the command keeps the slot, and no other lessee gets a tree that is still changing.
-            pass_fds=[self._lock],
-            start_new_session=True,
-        ) as process:
+        # Nothing can be mounted here, so a link gives this checkout its twin's path.
+        linked = nullcontext() if self._seen_as is self._checkout else self._seen_as.leading_to(self._checkout)
+        with (
+            linked,
+            subprocess.Popen(
+                [argv[0], *(redirect(word, moves) for word in argv[1:])],
+                cwd=self.workdir,
+                # The ceiling keeps git from finding the user's repository if a command deletes the private one.
+                env={**env, "PWD": str(top), _MARK: mark, "GIT_CEILING_DIRECTORIES": str(self.workdir.parent)},
+                stdin=stdin,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                # If scarsd is killed, the command keeps the slots, so no one leases a tree that is still changing.
+                pass_fds={self._checkout.lock, self._seen_as.lock},
+                start_new_session=True,
+            ) as process,
+        ):
             done = False
 
             def kill() -> None:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
-from scarsd.cli.recorders import Follower, action
+from scarsd.cli.recorders import Follower, action, details
 from scarsd.contracts.base import SetupError
 from scarsd.contracts.text import clipped, counted, printable
 from scarsd.contracts.transcript import Call, End, Line, Note, Output, Reply
@@ -55,10 +55,9 @@ def _said(line: Line) -> Iterator[tuple[str, str]]:
             yield "reply", line.text
         case Call():
             yield "call", action(line)
-            for name, value in line.arguments.items():
-                if name != ("command" if line.tool == "bash" else "path"):
-                    text = value if isinstance(value, str) else json.dumps(value, indent=2, ensure_ascii=False)
-                    yield "argument", f"{name}:\n{text}" if "\n" in text else f"{name}: {text}"
+            for name, value in details(line).items():
+                text = value if isinstance(value, str) else json.dumps(value, indent=2, ensure_ascii=False)
+                yield "argument", f"{name}:\n{text}" if "\n" in text else f"{name}: {text}"
         case Output():
             yield "output", line.text
         case Note():
