@@ -1,21 +1,26 @@
 """What a worker is told. Each job's template is handed only what that job may see."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
+from contextlib import suppress
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from scarsd.contracts.decoding import decode
+from scarsd.contracts.record import output_limit
 from scarsd.contracts.results import Job
 from scarsd.contracts.settings import Model
 from scarsd.contracts.shipped import shipped
-from scarsd.contracts.text import clipped, listed, storable
+from scarsd.contracts.text import clipped, counted, listed, storable
+from scarsd.gate.square import Square, SquareName
 from scarsd.ledger.entries import Item
 from scarsd.ledger.standing import Standing
 from scarsd.ledger.state import TicketState
+from scarsd.orchestrator.grouping import Group, grouped
 from scarsd.orchestrator.lessons import lessons
-from scarsd.workspace.git import Repository
+from scarsd.workspace.git import GitError, Repository
+from scarsd.workspace.suite import load_report
 
 if TYPE_CHECKING:
     import jinja2
@@ -39,6 +44,7 @@ def brief(repo: Repository, state: TicketState, job: Job, model: Model, items: S
         "agents": clipped(agents.decode(errors="replace"), _AGENTS_LIMIT),
         "guidance": state.guidance,
         "job": job,
+        "output_limit": output_limit(model),
         "lessons": lessons(repo, state, job),
         "conflicts": state.footing.conflicts if state.footing else (),
     }
@@ -47,13 +53,15 @@ def brief(repo: Repository, state: TicketState, job: Job, model: Model, items: S
         case Job.PLAN:
             given |= {"retracted": state.retracted}
         case Job.TESTS | Job.FIX:
-            given |= _for_author(state, job) | {"proof": proof}
+            given |= _for_author(state, job) | {"failures": _failures(repo, state)}
         case Job.VERDICT:
             blockers = [finding for review in state.reviews for finding in review.verdict.blockers]
             standing = Standing(state)
             waived = standing.waived
             given |= {"met": [name for name in standing.team if standing.holds(name) and name not in waived]}
             given |= _change(repo, state, model) | {"proof": proof, "blockers": blockers, "waived": waived}
+            given |= {"witnesses": _as_they_failed(repo, state, "red", proof.witnesses if proof else ())}
+            given |= _earlier_reviews(repo, state, model)
             given |= {"feedback": [feedback for each in state.reopenings for feedback, _ in each.accepted]}
         case Job.TRIAGE:
             given |= _change(repo, state, model) | {"items": items}
@@ -85,19 +93,80 @@ def _for_author(state: TicketState, job: Job) -> dict[str, object]:
     }
 
 
+def _failures(repo: Repository, state: TicketState) -> list[Group]:
+    if state.proved is None:
+        return []
+    proof = state.proved.proof
+    if "green" in proof.squares:
+        return _as_they_failed(repo, state, "green", {*proof.unfixed, *proof.regressions})
+    return _as_they_failed(repo, state, "red", proof.newly_failing)
+
+
+def _as_they_failed(repo: Repository, state: TicketState, square: SquareName, tests: Collection[str]) -> list[Group]:
+    """Messages come from the reports. The proof keeps only the first few, which can all belong to one function."""
+    runs = state.proved.runs.get(square, ()) if state.proved and tests else ()
+    reports = [(run, load_report(repo.state.blobs, run.report)) for run in runs if run.report]
+    return grouped(tests, Square(reports).message)
+
+
+def _earlier_reviews(repo: Repository, state: TicketState, model: Model) -> dict[str, object]:
+    """Notes on this very tree are left out, so that each of its critics judges it alone."""
+    assert state.candidate, "there is no review without a candidate"
+    earlier = [review for review in state.reviews if review.tree != state.candidate.tree]
+    notes = [finding for review in earlier for finding in review.verdict.findings if finding.severity == "note"]
+    since = None
+    if any(review.tree == earlier[-1].tree and review.verdict.blockers for review in earlier):
+        with suppress(GitError):  # The rejected tree can be gone, if git has pruned it.
+            since = _since(repo, state.opened.base, earlier[-1].tree, state.candidate.commit, _diff_limit(model) // 3)
+    return {
+        "notes": list(dict.fromkeys(notes)),
+        "since": since,
+        "repros": [(item.finding, _repro_outcome(state, path, item)) for path, item in state.repros.items()],
+    }
+
+
+def _since(repo: Repository, base: str, rejected: str, commit: str, limit: int) -> dict[str, object] | None:
+    """None if the rejected tree stood on another base, because the diff would then be full of other people's work."""
+    if repo.resolve(f"refs/scarsd/candidates/{repo.candidate(rejected, base)}") is None:
+        return None
+    return _diff(repo, rejected, commit, limit) | {"files": [change.path for change in repo.changes(rejected, commit)]}
+
+
+def _repro_outcome(state: TicketState, path: str, item: Item) -> str:
+    if state.candidate and path in state.candidate.altered_repros:
+        return "It was CHANGED OR REMOVED since, so it shows nothing"
+    green = state.proved.proof.squares.get("green") if state.proved else None
+    if state.proved and green and green.whole and set(item.repro_fails).isdisjoint(state.proved.proof.unfixed):
+        return "It failed then, and now passes unchanged"
+    return "It has NOT been seen to pass"
+
+
 def _change(repo: Repository, state: TicketState, model: Model) -> dict[str, object]:
     assert state.candidate, "there is no review or triage without a candidate"
-    # At about four characters a token, this leaves three quarters of a small context for the work.
-    limit = min(_DIFF_LIMIT, model.context_tokens or _DIFF_LIMIT)
-    diff = repo.diff(state.opened.base, state.candidate.commit, limit=limit + 1)
-    is_cut = len(diff.encode()) > limit
-    return {"diff": diff.rpartition("\n")[0], "is_cut": is_cut, "survey": state.candidate.survey}
+    diff = _diff(repo, state.opened.base, state.candidate.commit, _diff_limit(model))
+    return diff | {"survey": state.candidate.survey}
+
+
+def _diff_limit(model: Model) -> int:
+    """At about four characters a token, this leaves three quarters of a small context for the work."""
+    return min(_DIFF_LIMIT, model.context_tokens or _DIFF_LIMIT)
+
+
+def _diff(repo: Repository, old: str, new: str, limit: int) -> dict[str, object]:
+    diff = repo.diff(old, new, limit=limit + 1)
+    return {"diff": diff.rpartition("\n")[0], "is_cut": len(diff.encode()) > limit}
 
 
 def _fenced(text: str) -> str:
     """Quote text in a fence that nothing inside it can close."""
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
     return f"{fence}\n{text.rstrip()}\n{fence}"
+
+
+def _tallied(groups: Sequence[Group]) -> str:
+    """`41 tests: tests/test_a.py::test_b (40 cases), tests/test_a.py::test_c`."""
+    total = sum(len(group.cases) for group in groups)
+    return f"{counted(total, 'test')}: {listed([str(group) for group in groups], 15)}"
 
 
 def _one_line(text: str) -> str:
@@ -116,4 +185,5 @@ def _templates() -> "jinja2.Environment":
         keep_trailing_newline=True,
     )
     templates.filters |= {"fenced": _fenced, "listed": listed, "clipped": clipped, "one_line": _one_line}
+    templates.filters |= {"grouped": grouped, "tallied": _tallied}
     return templates
