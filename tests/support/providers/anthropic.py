@@ -2,7 +2,7 @@
 
 import json
 
-from tests.support.providers.strict import TOOL_NAME, StrictServer, called, only, require, said, sign
+from tests.support.providers.strict import TOOL_NAME, StrictServer, called, only, pieces, require, said, sign
 
 _FIELDS = {
     "text": ("text", "citations", "cache_control"),
@@ -12,6 +12,7 @@ _FIELDS = {
     "tool_result": ("tool_use_id", "content", "is_error", "cache_control"),
 }
 _ERRORS = {401: "authentication_error", 404: "not_found_error", 429: "rate_limit_error", 529: "overloaded_error"}
+_STOPS = {"tool_calls": "tool_use", "length": "max_tokens", "stop": "end_turn", "content_filter": "refusal"}
 _LOOKBACK = 20
 
 
@@ -38,6 +39,28 @@ def _thinking(body, messages):
     ]
 
 
+def _layout(blocks):
+    return [block["type"] for block in blocks]
+
+
+def _block_events(block):
+    match block:
+        case {"type": "text", "text": text}:
+            empty, deltas = {"text": ""}, [{"type": "text_delta", "text": piece} for piece in pieces(text)]
+        case {"type": "thinking", "thinking": text, "signature": signature}:
+            empty = {"thinking": "", "signature": ""}
+            deltas = [{"type": "thinking_delta", "thinking": piece} for piece in pieces(text)]
+            deltas.append({"type": "signature_delta", "signature": signature})
+        case {"type": "tool_use", "input": given}:
+            empty = {"input": {}}
+            deltas = [{"type": "input_json_delta", "partial_json": piece} for piece in ("", *pieces(json.dumps(given)))]
+        case _:
+            empty, deltas = {}, []
+    yield {"type": "content_block_start", "content_block": block | empty}
+    yield from ({"type": "content_block_delta", "delta": delta} for delta in deltas)
+    yield {"type": "content_block_stop"}
+
+
 class Messages(StrictServer):
     model_id = "anthropic/claude-sonnet-5-5"
     path = "/v1/messages"
@@ -48,6 +71,7 @@ class Messages(StrictServer):
         super().__init__(script, key=key)
         self.usages = []
         self._cached = set()
+        self._issued = {}  # Each reply's blocks, by the id of its last call.
         self._refused_thinking = False
 
     def check(self, body):
@@ -80,6 +104,11 @@ class Messages(StrictServer):
 
     def _check_thinking(self, at, blocks, issued):
         if blocks[: len(issued)] == issued:
+            whole = next((self._issued[block["id"]] for block in blocks if block.get("id") in self._issued), None)
+            if whole:
+                thoughts = [[block for block in each if "thinking" in block["type"]] for each in (blocks, whole)]
+                in_place = _layout(blocks) == _layout(whole) and thoughts[0] == thoughts[1]
+                require(in_place, "`thinking` blocks cannot be modified")
             return
         if not any("thinking" in block["type"] for block in blocks):
             # Older models refuse this, and it costs the newer their reasoning. So it is allowed only as a remedy.
@@ -104,13 +133,29 @@ class Messages(StrictServer):
     def write(self, body, choice):
         message, content = choice["message"], _thinking(body, body["messages"])
         content += [{"type": "text", "text": message["content"]}] if message["content"] else []
-        for call in message.get("tool_calls", ()):
+        for at, call in enumerate(message.get("tool_calls", ())):
+            if at % 2 == 0 and (at or message["content"]):  # A progress update may come before any call.
+                content.append({"type": "thinking", "thinking": f"Call {at}.", "signature": sign(call["id"])})
             name, arguments = call["function"]["name"], json.loads(call["function"]["arguments"])
             content.append({"type": "tool_use", "id": call["id"], "name": name, "input": arguments})
         self.usages.append(self._use_cache(body) | {"output_tokens": self.count(content)})
-        stop = {"tool_calls": "tool_use", "length": "max_tokens", "stop": "end_turn"}[choice["finish_reason"]]
+        if "id" in content[-1]:
+            self._issued[content[-1]["id"]] = content
+        stop = {"stop_reason": _STOPS[choice["finish_reason"]]}
+        if stop["stop_reason"] == "refusal":
+            stop["stop_details"] = {"type": "refusal", "category": "cyber", "explanation": "It could do harm."}
         fixed = {"id": "msg_1", "type": "message", "role": "assistant", "model": body["model"]}
-        return fixed | {"content": content, "stop_reason": stop, "usage": self.usages[-1]}
+        return fixed | stop | {"content": content, "usage": self.usages[-1]}
+
+    def events(self, body, reply):
+        stop = {name: reply[name] for name in ("stop_reason", "stop_details") if name in reply}
+        begun = dict.fromkeys(stop) | {"content": [], "usage": reply["usage"] | {"output_tokens": 1}}
+        yield {"type": "message_start", "message": reply | begun}
+        yield {"type": "ping"}
+        for index, block in enumerate(reply["content"]):
+            yield from (event | {"index": index} for event in _block_events(block))
+        yield {"type": "message_delta", "delta": stop, "usage": {"output_tokens": reply["usage"]["output_tokens"]}}
+        yield {"type": "message_stop"}
 
     def _use_cache(self, body):
         """A prefix is kept only up to a marker, and looked for only a few blocks back from one."""

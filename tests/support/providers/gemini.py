@@ -3,11 +3,12 @@
 import base64
 import json
 
-from tests.support.providers.strict import StrictServer, called, only, require, said, schemas_in, sign
+from tests.support.providers.strict import StrictServer, called, only, pieces, require, said, schemas_in, sign
 
 _KEYWORDS = ("type", "format", "title", "description", "nullable", "enum", "items", "properties", "required", "anyOf")
 _KEYWORDS += ("minItems", "maxItems", "minLength", "maxLength", "minimum", "maximum", "default", "propertyOrdering")
 _STATUSES = {401: "UNAUTHENTICATED", 404: "NOT_FOUND", 429: "RESOURCE_EXHAUSTED", 503: "UNAVAILABLE"}
+_FINISHES = {"length": "MAX_TOKENS", "content_filter": "SAFETY", "stop": "STOP", "tool_calls": "STOP"}
 # What a client may send with a call that the model did not make.
 _UNSIGNED = base64.b64encode(b"skip_thought_signature_validator").decode()
 
@@ -27,7 +28,7 @@ def _parts(content, kind):
 
 class GenerateContent(StrictServer):
     model_id = "gemini/gemini-3.1-pro-preview"
-    path = r"/v1beta/models/[\w.-]+:generateContent"
+    path = r"/v1beta/models/[\w.-]+:(generateContent|streamGenerateContent\?alt=sse)"
     base_path = "/v1beta"
     key_header = "x-goog-api-key"
 
@@ -80,12 +81,32 @@ class GenerateContent(StrictServer):
             calls[0]["thoughtSignature"] = sign(at)  # Of parallel calls, only the first is signed.
             self._signed.add(at)
         parts = [{"text": message["content"]}] * bool(message["content"]) + calls
-        candidate = {"finishReason": "MAX_TOKENS" if choice["finish_reason"] == "length" else "STOP"}
-        candidate |= (
-            {"content": {"role": "model", "parts": parts}} if parts else {"finishReason": "MALFORMED_FUNCTION_CALL"}
-        )
+        candidate = {"finishReason": _FINISHES.get(choice["finish_reason"], choice["finish_reason"])}
+        if parts:
+            candidate["content"] = {"role": "model", "parts": parts}
+        elif candidate["finishReason"] == "STOP":
+            candidate["finishReason"] = "MALFORMED_FUNCTION_CALL"
         usage = {"promptTokenCount": self.count(body), "candidatesTokenCount": 10, "thoughtsTokenCount": 90}
-        return {"candidates": [candidate], "usageMetadata": usage | {"totalTokenCount": sum(usage.values())}}
+        reply = {"usageMetadata": usage | {"totalTokenCount": sum(usage.values())}}
+        if choice["finish_reason"] == "blocked":  # The prompt itself, so there is no candidate.
+            return reply | {"promptFeedback": {"blockReason": "PROHIBITED_CONTENT"}}
+        return reply | {"candidates": [candidate]}
+
+    def wants_stream(self, path, body):
+        return "stream" in path
+
+    def events(self, body, reply):
+        """Text comes in pieces, and each call whole. The last event has the last part and the reason."""
+        parts = []
+        for candidate in reply.get("candidates", ()):
+            for part in candidate.get("content", {}).get("parts", ()):
+                parts += [{"text": piece} for piece in pieces(part["text"])] if "text" in part else [part]
+        so_far = {"promptTokenCount": reply["usageMetadata"]["promptTokenCount"]}
+        for part in parts[:-1]:
+            yield {"candidates": [{"content": {"role": "model", "parts": [part]}}], "usageMetadata": so_far}
+        if parts:
+            reply["candidates"][0]["content"]["parts"] = parts[-1:]
+        yield reply
 
     def error(self, fault):
         error = {

@@ -11,6 +11,7 @@ class Ollama(StrictServer):
     path = "/api/chat"
     base_path = ""
     key_header = "authorization"
+    stream_type = "application/x-ndjson"
 
     def respond(self, path, body, headers):
         return (200, {"template": "{{ .Tools }}"}, {}) if path == "/api/show" else super().respond(path, body, headers)
@@ -35,6 +36,13 @@ class Ollama(StrictServer):
             "prompt_eval_count": min(self.count(body), body["options"].get("num_ctx", 4096)),
             "eval_count": self.count(calls),
         }
+
+    def events(self, body, reply):
+        yield {"model": reply["model"], "message": reply["message"], "done": False}
+        yield reply | {"message": {"role": "assistant", "content": ""}}
+
+    def frame(self, event):
+        return json.dumps(event) + "\n"
 
     def error(self, fault):
         return {"error": fault.message}

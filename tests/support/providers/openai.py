@@ -2,7 +2,7 @@
 
 import json
 
-from tests.support.providers.strict import TOOL_NAME, StrictServer, called, only, require, said, schemas_in, sign
+from tests.support.providers.strict import TOOL_NAME, StrictServer, called, only, pieces, require, said, schemas_in, sign
 
 
 def _check_strict(schema):
@@ -35,6 +35,7 @@ class ChatCompletions(_OpenAI):
     path = "/v1/chat/completions"
 
     def check(self, body):
+        require(body.get("stream") or "stream_options" not in body, "stream_options is only allowed with stream")
         for tool in body.get("tools", ()):
             _check_function(tool["function"])
         if wanted := body.get("response_format", {}).get("json_schema"):
@@ -66,6 +67,23 @@ class ChatCompletions(_OpenAI):
         usage["total_tokens"] = sum(usage.values())
         return {"id": "1", "object": "chat.completion", "model": body["model"], "choices": [choice], "usage": usage}
 
+    def events(self, body, reply):
+        (choice,) = reply["choices"]
+        message, deltas = choice["message"], [{"role": "assistant", "content": ""}]
+        for field in ("reasoning_content", "content", "refusal"):
+            deltas += [{field: piece} for piece in pieces(message.get(field) or "")]
+        for index, call in enumerate(message.get("tool_calls", ())):
+            parts = [call | {"function": call["function"] | {"arguments": ""}}]
+            parts += [{"function": {"arguments": piece}} for piece in pieces(call["function"]["arguments"])]
+            deltas += [{"tool_calls": [part | {"index": index}]} for part in parts]
+        chunk = {"id": "1", "object": "chat.completion.chunk", "created": 1, "model": reply["model"]}
+        for delta in deltas:
+            yield chunk | {"choices": [{"index": 0, "delta": delta, "finish_reason": None}]}
+        yield chunk | {"choices": [{"index": 0, "delta": {}, "finish_reason": choice["finish_reason"]}]}
+        if body.get("stream_options", {}).get("include_usage"):
+            yield chunk | {"choices": [], "usage": reply["usage"]}
+        yield "[DONE]"
+
 
 class Responses(_OpenAI):
     model_id = "openai/responses/gpt-6.2-sol"
@@ -74,6 +92,8 @@ class Responses(_OpenAI):
     def check(self, body):
         for tool in body["tools"]:
             _check_function(tool)
+            # The service would make such a schema strict, and the model would have to fill every optional field.
+            require(tool.get("strict") is not None, "This server takes no tool that leaves `strict` open")
         calls, outputs, reasoning = [], [], None
         for item in body["input"]:
             match item.get("type", "message"):
@@ -110,25 +130,47 @@ class Responses(_OpenAI):
         text, calls = choice["message"]["content"], choice["message"].get("tool_calls", [])
         name = _reasoning_id(calls[0]["id"]) if calls else f"rs_{len(self.bodies)}"
         output = [{"type": "reasoning", "id": name, "summary": [], "encrypted_content": sign(name)}]
-        if text:
-            content = [{"type": "output_text", "text": text, "annotations": []}]
+        content = [{"type": "output_text", "text": text, "annotations": []}] if text else []
+        if refusal := choice["message"].get("refusal"):
+            content.append({"type": "refusal", "refusal": refusal})
+        if content:
             output.append({"type": "message", "id": "msg_1", "role": "assistant", "content": content})
         for call in calls:
             output.append(
                 {"type": "function_call", "id": f"fc_{call['id']}", "call_id": call["id"], **call["function"]}
             )
         usage = {"input_tokens": self.count(body), "output_tokens": len(json.dumps(output)) // 4}
-        cut = choice["finish_reason"] == "length"
+        cut = {"length": "max_output_tokens", "content_filter": "content_filter"}.get(choice["finish_reason"])
         return {
             "id": "resp_1",
             "object": "response",
             "created_at": 1,
             "model": body["model"],
             "status": "incomplete" if cut else "completed",
-            "incomplete_details": {"reason": "max_output_tokens"} if cut else None,
+            "incomplete_details": {"reason": cut} if cut else None,
             "output": [item if item["type"] == "reasoning" else item | {"status": "completed"} for item in output],
             "usage": usage | {"total_tokens": sum(usage.values())},
         }
+
+    def events(self, body, reply):
+        begun = reply | {"status": "in_progress", "incomplete_details": None, "output": [], "usage": None}
+        events = [{"type": "response.created", "response": begun}]
+        for index, item in enumerate(reply["output"]):
+            events += [event | {"output_index": index} for event in _item_events(item)]
+        events.append({"type": f"response.{reply['status']}", "response": reply})
+        return [event | {"sequence_number": number} for number, event in enumerate(events)]
+
+
+def _item_events(item):
+    empty = {"function_call": {"arguments": ""}, "message": {"content": []}}.get(item["type"], {})
+    yield {"type": "response.output_item.added", "item": item | empty}
+    for piece in pieces(item.get("arguments", "")):
+        yield {"type": "response.function_call_arguments.delta", "item_id": item["id"], "delta": piece}
+    for index, part in enumerate(item.get("content", ())):
+        place = {"item_id": item["id"], "content_index": index}
+        for piece in pieces(part.get("text") or part["refusal"]):
+            yield {"type": f"response.{part['type']}.delta", "delta": piece, **place}
+    yield {"type": "response.output_item.done", "item": item}
 
 
 def _reasoning_id(call_id):

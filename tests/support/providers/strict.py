@@ -10,6 +10,7 @@ from scarsd.contracts.settings import Model
 from scarsd.demo.scripted import Fault, ScriptedServer
 
 TOOL_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
+DROP = object()  # In a stream, where the connection is lost.
 
 
 class Refusal(Exception):
@@ -38,6 +39,10 @@ def schemas_in(schema):
         yield from schemas_in(each)
 
 
+def pieces(text):
+    return [text[at : at + 16] for at in range(0, len(text), 16)]
+
+
 def said(role, text):
     return {"role": role, "content": text}
 
@@ -47,12 +52,13 @@ def called(ids):
 
 
 class StrictServer(ScriptedServer):
-    """A subclass gives `check`, `read`, `write` and `error`. What it reads is only enough to follow the script."""
+    """A subclass gives `check`, `read`, `write`, `events` and `error`. It reads only enough to follow the script."""
 
     model_id: str
     path: str
     key_header: str
     base_path = "/v1"
+    stream_type = "text/event-stream"
 
     def __init__(self, script=None, *, key):
         super().__init__(script)
@@ -61,6 +67,8 @@ class StrictServer(ScriptedServer):
         self.key = key
         self.bodies = []  # As they were sent, whether or not they were refused.
         self.refusals = []
+        self.streams = True  # If not, it answers whole whatever it is asked.
+        self.mishaps = []  # Each turns the events of one stream into those that are sent.
 
     def model(self, name=None, **settings):
         return Model(id=name or self.model_id, api_base=self.url, **settings)
@@ -83,6 +91,13 @@ class StrictServer(ScriptedServer):
             return answer.status, self.error(answer), answer.headers
         return 200, self.write(body, answer["choices"][0]), {}
 
+    def wants_stream(self, path, body):
+        return body.get("stream")
+
+    def frame(self, event):
+        name = f"event: {event['type']}\n" if isinstance(event, dict) and "type" in event else ""
+        return f"{name}data: {event if isinstance(event, str) else json.dumps(event)}\n\n"
+
     def count(self, sent):
         return len(json.dumps(sent)) // 4
 
@@ -95,9 +110,26 @@ class _Handler(BaseHTTPRequestHandler):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         headers = {name.lower(): value for name, value in self.headers.items()}
         status, answer, extra = self.server.respond(self.path, body, headers)
+        if status == 200 and self.server.streams and self.server.wants_stream(self.path, body):
+            return self._stream(self.server.events(body, answer))
         content = json.dumps(answer).encode()
+        self._begin(status, {"Content-Type": "application/json", "Content-Length": len(content), **extra})
+        self.wfile.write(content)
+
+    def _stream(self, events):
+        if self.server.mishaps:
+            events = self.server.mishaps.pop(0)(list(events))
+        self._begin(200, {"Content-Type": self.server.stream_type, "Transfer-Encoding": "chunked"})
+        for event in events:
+            if event is DROP:
+                self.close_connection = True
+                return
+            content = self.server.frame(event).encode()
+            self.wfile.write(b"%x\r\n%b\r\n" % (len(content), content))
+        self.wfile.write(b"0\r\n\r\n")
+
+    def _begin(self, status, headers):
         self.send_response_only(status)
-        for name, value in {"Content-Type": "application/json", "Content-Length": len(content), **extra}.items():
+        for name, value in headers.items():
             self.send_header(name, str(value))
         self.end_headers()
-        self.wfile.write(content)
