@@ -6,6 +6,7 @@ import socket
 import subprocess
 import sys
 import time
+from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import count
 
@@ -140,3 +141,16 @@ class Workers:
 @pytest.fixture
 def workers(zygote, repo, server):
     return Workers(zygote, repo, server)
+
+
+@pytest.fixture
+def serve(workers):
+    """Points the workers at a new server of this kind, and gives it with a way to run a job there."""
+
+    def start(kind, **settings):
+        workers.server = server = stack.enter_context(kind(key=workers.keys["MODEL_KEY"]))
+        model = server.model(api_key_env="MODEL_KEY", **settings)
+        return server, lambda *steps, job="fix", **allowance: workers.run(job, *steps, model=model, **allowance)
+
+    with ExitStack() as stack:
+        yield start

@@ -2,7 +2,6 @@
 
 import copy
 import json
-from contextlib import ExitStack
 from dataclasses import replace
 
 import pytest
@@ -21,19 +20,6 @@ VENDORS = [ChatCompletions, Responses, Messages, GenerateContent]
 HISTORY = {ChatCompletions: "messages", Responses: "input", Messages: "messages", GenerateContent: "contents"}
 
 
-@pytest.fixture
-def serve(workers):
-    """Points the workers at a new server of this kind, and gives it with a way to run a job there."""
-
-    def start(kind, **settings):
-        workers.server = server = stack.enter_context(kind(key=workers.keys["MODEL_KEY"]))
-        model = server.model(api_key_env="MODEL_KEY", **settings)
-        return server, lambda *steps, job="fix": workers.run(job, *steps, model=model)
-
-    with ExitStack() as stack:
-        yield start
-
-
 def in_turn(*replies):
     waiting = list(replies)
     return lambda _: waiting.pop(0)
@@ -43,9 +29,10 @@ def without_markers(value):
     return json.dumps(value).replace(', "cache_control": {"type": "ephemeral"}', "")
 
 
+@pytest.mark.parametrize("stream", [True, False], ids=["streamed", "whole"])
 @pytest.mark.parametrize("kind", [*VENDORS, Ollama])
-def test_an_untidy_conversation_stays_acceptable_and_only_grows(serve, kind):
-    server, run = serve(kind)
+def test_an_untidy_conversation_stays_acceptable_and_only_grows(serve, kind, stream):
+    server, run = serve(kind, params={} if stream else {"stream": False})
     end = run(
         replace(bash("echo 1") + bash("true") + call("read", path="shop.py"), text="Looking."),
         say("I am done."),
@@ -154,6 +141,8 @@ SPOILED = {
     "a call without its result": (ChatCompletions, lambda body: body["messages"].pop()),
     "dropped reasoning": (Responses, lambda body: _drop_first(body, "input", lambda i: i.get("type") == "reasoning")),
     "dropped thinking": (Messages, lambda body: body["messages"][1]["content"].pop(0)),
+    "moved thinking": (Messages, lambda body: body["messages"][1]["content"].sort(key=lambda block: "id" in block)),
+    "a tool that may be made strict": (Responses, lambda body: body["tools"][0].update(strict=None)),
     "an edited prefix": (Messages, lambda body: body["system"][0].update(text="Other")),
     "a tool_result without its tool_use": (Messages, lambda body: body["messages"][1]["content"].pop()),
     "a dropped signature": (GenerateContent, lambda body: body["contents"][1]["parts"][0].pop("thoughtSignature")),
@@ -167,7 +156,7 @@ SPOILED = {
 @pytest.mark.parametrize("kind", VENDORS)
 def test_the_servers_do_refuse(serve, kind, subtests):
     server, run = serve(kind)
-    run(bash("true"), DONE)
+    run(bash("true") + bash("true") + bash("true") if kind is Messages else bash("true"), DONE)
     for name, (_, spoil) in ((name, each) for name, each in SPOILED.items() if each[0] is kind):
         body = copy.deepcopy(server.bodies[1])
         spoil(body)

@@ -170,13 +170,18 @@ class _Handler(BaseHTTPRequestHandler):
                 self._respond(status, {"error": error}, fault.headers)
             case Fault():
                 self.close_connection = True
+            case completion if body.get("stream"):
+                self._send(200, "text/event-stream", _as_stream(completion), {})
             case completion:
                 self._respond(200, completion, {})
 
     def _respond(self, status: int, body: Json, headers: Mapping[str, str]) -> None:
-        content = json.dumps(body).encode()
+        self._send(status, "application/json", json.dumps(body), headers)
+
+    def _send(self, status: int, content_type: str, text: str, headers: Mapping[str, str]) -> None:
+        content = text.encode()
         self.send_response_only(status)
-        self.send_header("Content-Type", "application/json")
+        self.send_header("Content-Type", content_type)
         self.send_header("Content-Length", str(len(content)))
         for name, value in headers.items():
             self.send_header(name, value)
@@ -203,6 +208,18 @@ def _completion(request: Request, reply: Reply) -> Json:
         "usage": {"prompt_tokens": read, "completion_tokens": written, "total_tokens": read + written},
         **reply.body,
     }
+
+
+def _as_stream(completion: Json) -> str:
+    """The whole reply in one chunk."""
+    choices = []
+    for choice in completion["choices"]:
+        delta = dict(choice["message"])
+        if "tool_calls" in delta:
+            delta["tool_calls"] = [made | {"index": index} for index, made in enumerate(delta["tool_calls"])]
+        choices.append({"index": 0, "delta": delta, "finish_reason": choice["finish_reason"]})
+    chunk = completion | {"object": "chat.completion.chunk", "choices": choices}
+    return f"data: {json.dumps(chunk)}\n\ndata: [DONE]\n\n"
 
 
 def _text_of(message: Json) -> str:

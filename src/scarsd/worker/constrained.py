@@ -6,7 +6,7 @@ The conversation keeps the usual form, with calls and their outputs, and is put 
 import json
 from typing import Any
 
-from scarsd.worker.conversation import Message
+from scarsd.worker.conversation import LAYOUT, Message
 from scarsd.worker.schemas import Schema
 
 _INSTRUCTIONS = """
@@ -43,7 +43,7 @@ def _plain_turns(messages: list[Message]) -> list[Message]:
     turns: list[Message] = []
     for message in messages:
         if message["role"] == "assistant":
-            turn = {name: value for name, value in message.items() if name != "tool_calls"}
+            turn = {name: value for name, value in message.items() if name not in ("tool_calls", LAYOUT)}
             turns.append(turn | {"content": message["content"] or _as_text(message["tool_calls"])})
         elif turns and turns[-1]["role"] == "user":
             turns[-1]["content"] += f"\n\n{message['content']}"

@@ -5,7 +5,8 @@ from typing import Any
 # In litellm's format, and untyped on purpose: a provider rejects a history that lacks a field it once sent.
 Message = dict[str, Any]
 
-_THINKING = ("thinking_blocks", "reasoning_content", "reasoning_details")
+LAYOUT = "layout"  # The one field of a message that is scarsd's own, and is never sent. See thinking.py.
+_THINKING = ("thinking_blocks", "reasoning_content", "reasoning_details", LAYOUT)
 _KEPT_OF_OLD_OUTPUT = 200
 _SHRUNK = "\n[The rest of this old output was dropped to save room. Make the call again if you need it.]"
 
@@ -25,20 +26,17 @@ class Conversation:
         self.messages.append({"role": "tool", "tool_call_id": call_id, "content": text})
 
     def tell(self, text: str) -> None:
-        """Say something as scarsd. It joins an unsent output, since some providers refuse a user message after one."""
-        if self.messages[-1]["role"] == "assistant":
+        """Say something as scarsd."""
+        if self.messages[-1]["role"] != "user":
             self.messages.append({"role": "user", "content": f"[scarsd] {text}"})
         else:
             self.messages[-1]["content"] += f"\n\n[scarsd] {text}"
 
     def shrink(self, *, spare_latest: bool) -> int:
         """Cut the older half of the tool output, in one batch since each cut costs the cache. Counts the characters."""
-        candidates = self.messages[:-1] if spare_latest else self.messages
-        long = [
-            message
-            for message in candidates
-            if message["role"] == "tool" and len(message["content"]) > _KEPT_OF_OLD_OUTPUT + len(_SHRUNK)
-        ]
+        outputs = [message for message in self.messages if message["role"] == "tool"]
+        candidates = outputs[:-1] if spare_latest else outputs
+        long = [message for message in candidates if len(message["content"]) > _KEPT_OF_OLD_OUTPUT + len(_SHRUNK)]
         cuttable = [len(message["content"]) - _KEPT_OF_OLD_OUTPUT - len(_SHRUNK) for message in long]
         freed = 0
         for message, cut in zip(long, cuttable, strict=True):

@@ -128,6 +128,7 @@ class _Examiner:
             signal.alarm(0)
         if isinstance(answer, Answer):
             self._usage += answer.tokens.cost(self._model)
+            return answer.fault or answer
         return answer
 
     def _explained(self, fault: Fault, remedy: str | None = None) -> str:

@@ -26,7 +26,7 @@ _GARBLED = re.compile(
     r"|(error parsing|failed to parse) (tool call|input at pos)",
     re.IGNORECASE,
 )
-_STALE_THINKING = re.compile(r"invalid\W+signature\W+in\W+thinking", re.IGNORECASE)
+_STALE_THINKING = re.compile(r"invalid\W+signature\W+in\W+thinking|thinking.{0,60}cannot be modified", re.IGNORECASE)
 # The words, too, since an error in the middle of a stream has no status of its own.
 _BUSY = re.compile(r"overloaded|rate[ _]limit|slow_down|throttling|RESOURCE_EXHAUSTED", re.IGNORECASE)
 _BUSY_STATUSES = (429, 502, 503, 504, 529)

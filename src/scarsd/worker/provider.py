@@ -23,7 +23,7 @@ class Provider:
         if limits.allowance.usd is not None and None in (model.input_price, model.output_price):
             raise JobFailed(f"budget.usd cannot be enforced, since {model.id} has no price", permanent=True)
         self._model = model
-        self._endpoint = Endpoint(model, keys, limits.allowance.seconds)
+        self._endpoint = Endpoint(model, keys, limits.allowance.seconds, recorder.note)
         self._limits = limits
         self._recorder = recorder
         self._counted_tokens = 0
@@ -49,6 +49,8 @@ class Provider:
         self._counted_tokens, self._counted_messages = answer.tokens.prompt, len(conversation.messages)
         text, reasoning = answer.message.get("content", ""), answer.message.get("reasoning_content", "")
         self._recorder.reply(answer.tokens.cost(self._model), text, reasoning)
+        if answer.fault:
+            return answer.fault
         if not answer.message:
             return Fault(Kind.TRANSIENT, "the response held no message")
         return read_reply(answer.message, cut_off=answer.cut_off)

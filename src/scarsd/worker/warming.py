@@ -29,6 +29,7 @@ FIRST_CALL_MODULES = (
     "litellm.cost.video.pricing",
     "litellm.litellm_core_utils.logging_callback_manager",
     "litellm.llms.anthropic.completion.transformation",
+    "litellm.llms.bedrock.chat.invoke_transformations.amazon_ai21_transformation",
     "litellm.llms.edenai.chat.transformation",
     "litellm.llms.fal_ai.chat.transformation",
     "litellm.llms.gemini.chat.transformation",
@@ -40,6 +41,7 @@ FIRST_CALL_MODULES = (
     "litellm.llms.vertex_ai.context_caching.vertex_ai_context_caching",
     "litellm.proxy.openai_files_endpoints.common_utils",
     "litellm.proxy.spend_tracking.savings",
+    "litellm.types.litellm_core_utils.streaming_chunk_builder_utils",
     "openai.resources.chat",
     "pathspec",
 )
@@ -63,6 +65,8 @@ class _TokenizerOnDemand:
 
 def warm() -> None:
     litellm.suppress_debug_info = True
+    litellm.disable_token_counter = True  # Or it passes off its own count of a stream as the server's.
+    litellm.disable_streaming_logging = True
     litellm.disable_hf_tokenizer_download = True
     importlib.import_module("litellm.main").__dict__["_encoding_cache"] = _TokenizerOnDemand()
     for name in FIRST_CALL_MODULES:

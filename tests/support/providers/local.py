@@ -28,9 +28,10 @@ class Ollama(StrictServer):
         cut = choice["finish_reason"] == "length"  # Ollama passes on only the calls that it parsed whole.
         functions = [] if cut else [call["function"] for call in choice["message"].get("tool_calls", ())]
         calls = [{"function": {**each, "arguments": json.loads(each["arguments"])}} for each in functions]
+        message = {"role": "assistant", "content": choice["message"]["content"] or ""}
         return {
             "model": body["model"],
-            "message": {"role": "assistant", "content": choice["message"]["content"] or "", "tool_calls": calls},
+            "message": message | {"tool_calls": calls} if calls else message,
             "done": True,
             "done_reason": "length" if cut else "stop",
             "prompt_eval_count": min(self.count(body), body["options"].get("num_ctx", 4096)),

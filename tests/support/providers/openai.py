@@ -2,7 +2,17 @@
 
 import json
 
-from tests.support.providers.strict import TOOL_NAME, StrictServer, called, only, pieces, require, said, schemas_in, sign
+from tests.support.providers.strict import (
+    TOOL_NAME,
+    StrictServer,
+    called,
+    only,
+    pieces,
+    require,
+    said,
+    schemas_in,
+    sign,
+)
 
 
 def _check_strict(schema):
@@ -72,6 +82,7 @@ class ChatCompletions(_OpenAI):
         message, deltas = choice["message"], [{"role": "assistant", "content": ""}]
         for field in ("reasoning_content", "content", "refusal"):
             deltas += [{field: piece} for piece in pieces(message.get(field) or "")]
+        deltas += [{"reasoning_details": [detail]} for detail in message.get("reasoning_details", ())]
         for index, call in enumerate(message.get("tool_calls", ())):
             parts = [call | {"function": call["function"] | {"arguments": ""}}]
             parts += [{"function": {"arguments": piece}} for piece in pieces(call["function"]["arguments"])]

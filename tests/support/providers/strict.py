@@ -111,7 +111,8 @@ class _Handler(BaseHTTPRequestHandler):
         headers = {name.lower(): value for name, value in self.headers.items()}
         status, answer, extra = self.server.respond(self.path, body, headers)
         if status == 200 and self.server.streams and self.server.wants_stream(self.path, body):
-            return self._stream(self.server.events(body, answer))
+            self._stream(self.server.events(body, answer))
+            return
         content = json.dumps(answer).encode()
         self._begin(status, {"Content-Type": "application/json", "Content-Length": len(content), **extra})
         self.wfile.write(content)
