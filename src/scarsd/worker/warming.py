@@ -6,11 +6,13 @@ from contextlib import suppress
 from typing import Any
 
 import litellm
+from litellm.litellm_core_utils.litellm_logging import Logging
 from litellm.llms.custom_httpx.http_handler import get_ssl_configuration
 from litellm.types.router import GenericLiteLLMParams, LiteLLM_Params
-from litellm.types.utils import ModelResponse
+from litellm.types.utils import ModelResponse, ModelResponseStream
 from litellm.utils import get_model_cost_key
-from openai.types.chat import ChatCompletion
+from openai.types import CompletionUsage
+from openai.types.chat import ChatCompletion, ChatCompletionChunk
 
 from scarsd.contracts.record import Process, Record
 from scarsd.contracts.transcript import Call, End, Note, Output, Reply, Start, Usage
@@ -54,6 +56,10 @@ _COMPLETION: dict[str, Any] = {
     "choices": [{"index": 0, "finish_reason": "tool_calls", "message": {"role": "assistant", "tool_calls": [_CALL]}}],
     "usage": {"prompt_tokens": 1, "completion_tokens": 1, "total_tokens": 2},
 }
+_CHUNK: dict[str, Any] = _COMPLETION | {
+    "object": "chat.completion.chunk",
+    "choices": [{"index": 0, "finish_reason": "tool_calls", "delta": {"tool_calls": [_CALL | {"index": 0}]}}],
+}
 
 
 class _TokenizerOnDemand:
@@ -67,6 +73,8 @@ def warm() -> None:
     litellm.suppress_debug_info = True
     litellm.disable_token_counter = True  # Or it passes off its own count of a stream as the server's.
     litellm.disable_streaming_logging = True
+    # scarsd has its own prices. litellm would price each stream five times, which is half the work of a call.
+    Logging.response_cost_calculator = lambda *_, **__: None
     litellm.disable_hf_tokenizer_download = True
     importlib.import_module("litellm.main").__dict__["_encoding_cache"] = _TokenizerOnDemand()
     for name in FIRST_CALL_MODULES:
@@ -78,6 +86,10 @@ def warm() -> None:
 
     # pydantic builds a type's schema on first use.
     ModelResponse(**ChatCompletion.model_construct(None, **_COMPLETION).model_dump()).model_dump()
+    chunk = ChatCompletionChunk.model_construct(None, **_CHUNK)
+    for part in (chunk.choices[0], chunk.choices[0].delta, ModelResponseStream(**chunk.model_dump())):
+        part.model_dump()
+    CompletionUsage.model_rebuild()
     for kind in (GenericLiteLLMParams, LiteLLM_Params, Record, Process, Usage, Start, Reply, Call, Output, Note, End):
         kind.model_rebuild()
     for tools in TOOLS_OF.values():
