@@ -5,7 +5,8 @@ from itertools import count
 import pytest
 
 from scarsd.contracts.suite import Report, file_of
-from scarsd.gate.builtin import Fact, conditions, proof_facts
+from scarsd.contracts.versions import CURRENT_RULES
+from scarsd.gate.builtin import Fact, Scope, TeamPart, conditions, proof_facts
 from scarsd.gate.conditions import Docket
 from scarsd.gate.evidence import Evidence
 from scarsd.gate.proof import Comparison, Terms
@@ -92,7 +93,7 @@ def prove(request):
 def judged(proof, kind="red_green"):
     facts = [*proof_facts(proof), Fact("diff.files", 1), Fact("kept.repros", 0)]
     docket = Docket([Evidence(fact.key, fact.value, "tree", 0, complete=fact.complete) for fact in facts], "tree", 0)
-    stages = conditions(kind, "tree", None, planless=True)
+    stages = conditions(Scope(CURRENT_RULES, kind, "tree", None, planless=True), TeamPart())
     return {stage.name: docket.judge(stage.requirement).truth for stage in stages}
 
 

@@ -2,26 +2,17 @@
 
 import json
 import re
-import shutil
 from pathlib import Path
 
 import pytest
 
+from scarsd.ledger.entries import Entry
+from scarsd.ledger.store import Link
 from tests.support.story import scarsd
 
 RECORDS = ["delivered", "repaired", "waiting", "reopened", "pull-request", "check"]
 RECORDS += ["pytest", "vitest", "node", "go", "cargo", "junit"]
 each_record = pytest.mark.parametrize("name", RECORDS)
-
-
-@pytest.fixture
-def ticket(name, tmp_path, monkeypatch):
-    """The record's ticket. The current folder is its repository, and the rest of the archive is in the one above."""
-    shutil.unpack_archive(Path(__file__).with_name(f"{name}.tar.xz"), tmp_path)
-    monkeypatch.setenv("HOME", str(tmp_path))
-    monkeypatch.delenv("XDG_CONFIG_HOME", raising=False)
-    monkeypatch.chdir(tmp_path / "repo")
-    return released("status")["ticket"]
 
 
 def released(command):
@@ -69,8 +60,22 @@ def test_status_and_log_print_all_that_the_release_printed(ticket):
         assert without_new_keys(printed(command, ticket), expected) == expected
 
 
-@pytest.mark.parametrize("name", ["repaired"])
 def test_scars_keep_their_names(ticket):
     book = printed("scars")
     assert [each["id"] for each in book["proposed"]] == ["1c8c37b0"]
     assert [each["name"] for each in book["kept"]] == ["no-todo"]
+
+
+@each_record
+def test_entries_are_still_written_with_the_released_keys(ticket):
+    for stored in released("log"):
+        del stored["hash"]
+        written = json.loads(Link.of(Entry.model_validate_json(json.dumps(stored))).text)
+        assert without_new_keys(written, stored) == stored
+
+
+def test_verify_names_the_old_rules(ticket):
+    found = printed("verify", ticket)
+    assert found["rules"] == 1
+    assert any("judged by rules 1" in each for each in found["cautions"])
+    assert re.search(r"rules +1\n", scarsd("verify", ticket).output)

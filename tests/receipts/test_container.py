@@ -8,6 +8,7 @@ import pytest
 
 from scarsd.contracts.base import SetupError, digest
 from scarsd.contracts.team import TeamGate
+from scarsd.contracts.versions import RECEIPT_FORMAT
 from scarsd.ledger.entries import Act, Attested, Measured
 from scarsd.receipts.container import Altered, Receipt, Writer
 from tests.support.ledgers import History, opened, suite_run
@@ -63,7 +64,7 @@ def test_every_byte_is_covered_and_so_are_both_ends(path):
 @pytest.mark.parametrize(
     ("edit", "words"),
     [
-        (lambda whole: whole.replace(b"receipt 1", b"receipt 2"), "has format 2, and this scarsd reads up to 1"),
+        (lambda whole: whole.replace(b"receipt %d" % RECEIPT_FORMAT, b"receipt 99"), "has format 99, .* Upgrade"),
         (lambda whole: whole.replace(b"\n", b"\r\n"), "line ends converted"),
         (lambda whole: b"S" + whole[1:], "is not a receipt"),
         (lambda whole: b"", "is not a receipt"),

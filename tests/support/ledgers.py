@@ -9,6 +9,7 @@ from scarsd.contracts.suite import SuiteRun, Survey
 from scarsd.contracts.team import StageRun, TeamGate
 from scarsd.contracts.ticket import Ticket
 from scarsd.contracts.transcript import Usage
+from scarsd.contracts.versions import CURRENT_RULES
 from scarsd.gate.proof import Proof
 from scarsd.gate.square import Tally
 from scarsd.ledger import entries, testimonies
@@ -30,6 +31,7 @@ def sitting(**settings):
 def opened(*, body="It is broken.", proof=None, checking=None, team=(), **settings):
     ticket = Ticket(id="T-1", title="Fix it", body=body, source="tickets/T-1.md", proof=proof)
     return entries.Opened(
+        rules=CURRENT_RULES,
         ticket=ticket,
         base="base",
         sitting=sitting(**settings),

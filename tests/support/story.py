@@ -14,6 +14,7 @@ from scarsd.contracts.settings import Budget, Role, Roles, Settings
 from scarsd.contracts.suite import SuiteRun, Survey
 from scarsd.contracts.ticket import Ticket
 from scarsd.contracts.transcript import Usage
+from scarsd.contracts.versions import CURRENT_RULES
 from scarsd.gate.proof import Proof
 from scarsd.gate.square import Tally
 from scarsd.ledger import entries
@@ -44,7 +45,9 @@ class Story:
         roles = Roles(**{role.value: f"made-up/{role}" for role in Role})
         sitting = entries.Sitting(settings=Settings(roles=roles, budget=Budget(rounds=rounds)), path="")
         request = Ticket(id=ticket, title=title, body="", source="-")
-        self.journal.record(entries.Opened(ticket=request, base=project.base, sitting=sitting, rubric="r"))
+        self.journal.record(
+            entries.Opened(rules=CURRENT_RULES, ticket=request, base=project.base, sitting=sitting, rubric="r")
+        )
 
     @property
     def state(self):

@@ -211,3 +211,12 @@ def test_a_pytest_that_writes_its_own_report_goes_on_too(tmp_path):
     command = "python -m pytest -x --junitxml=out.xml"
     _, report = observe(Repo(tmp_path / "shop", files), command=command, reports=["out.xml"])
     assert report.cases["tests/test_c.py::test_it"] == "passed"
+
+
+def test_a_run_is_reused_only_under_the_rules_that_read_it(tmp_path):
+    repo = Repo(tmp_path / "repo", {"tests/test_a.py": "import uuid\ndef test_a(): assert not uuid.uuid4()\n"})
+    asked = order(repo)
+    first, again, older = (
+        run_suite(repo.repository, each) for each in (asked, asked, asked.model_copy(update={"rules": 1}))
+    )
+    assert first.output == again.output != older.output

@@ -12,6 +12,7 @@ from scarsd.battery.trials import Result, Trial, read_result
 from scarsd.contracts.base import SetupError
 from scarsd.contracts.results import Job
 from scarsd.contracts.settings import Role
+from scarsd.contracts.versions import CURRENT_RULES
 from scarsd.ledger.agenda import Work
 from scarsd.ledger.entries import Candidate, Measured, Opened, Proved, Resumed, Sitting
 from scarsd.ledger.journal import Journal
@@ -90,6 +91,7 @@ def _opening(stage: Stage) -> Opened:
     sitting = _sitting(stage, None)
     found = survey(repo, base, commit, sitting.settings.tests)
     return Opened(
+        rules=CURRENT_RULES,
         ticket=stage.ticket,
         base=base,
         sitting=sitting,

@@ -19,7 +19,7 @@ from scarsd.contracts.transcript import End
 from scarsd.ledger.audit import TURNS_NEEDED, Audit, Property, Violation, Window
 from scarsd.ledger.state import Worker
 from scarsd.ledger.state_dir import StateDir
-from scarsd.ledger.store import BrokenChain, Ledger
+from scarsd.ledger.store import Ledger, UnusableRecord
 from scarsd.ledger.transcripts import first_line, last_line
 from scarsd.workspace.git import Repository
 
@@ -81,7 +81,7 @@ def _read(state: StateDir, audit: Audit) -> list[Violation]:
         for ticket in ledger.every_ticket():
             try:
                 audit.add([link.entry for link in ledger.chain(ticket)])
-            except BrokenChain as error:
+            except UnusableRecord as error:
                 unreadable.append(Violation(str(error), ticket))
             except (LookupError, ValueError):
                 unreadable.append(Violation("Its entries refer to something that they never recorded.", ticket))

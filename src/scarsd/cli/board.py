@@ -15,7 +15,7 @@ from scarsd.cli.summary import URGENCY, Summary, summarize
 from scarsd.contracts.transcript import Usage
 from scarsd.ledger.journal import Journal
 from scarsd.ledger.locks import is_held
-from scarsd.ledger.store import BrokenChain, Ledger
+from scarsd.ledger.store import Ledger, UnusableRecord
 from scarsd.workspace.git import Repository
 
 _TICK_S = 0.5
@@ -48,7 +48,7 @@ class Board:
         """Returns the tickets whose status has changed."""
         moved, self._mark = self._ledger.moved_since(self._mark)
         for ticket in () if self._only else sorted(set(moved) - self._journals.keys()):
-            with suppress(BrokenChain):  # Plain `status` reports it.
+            with suppress(UnusableRecord):  # Plain `status` reports it.
                 self._journals[ticket] = Journal(self._ledger, ticket)
         self._served = is_held(self._repo.state.daemon_lock)
         changed = []

@@ -15,7 +15,7 @@ from scarsd.contracts.transcript import End
 from scarsd.ledger.entries import Failed
 from scarsd.ledger.journal import Journal
 from scarsd.ledger.state import Worker
-from scarsd.ledger.store import BrokenChain, Ledger
+from scarsd.ledger.store import Ledger, UnusableRecord
 from scarsd.workspace.git import Repository
 
 _TICK_S = 0.2
@@ -49,7 +49,7 @@ class Chorus:
     def print_news(self) -> None:
         moved, self._mark = self._ledger.moved_since(self._mark)
         for ticket in moved:
-            with suppress(BrokenChain):  # `status` reports it. It must not silence the others.
+            with suppress(UnusableRecord):  # `status` reports it. It must not silence the others.
                 self._journals[ticket] = self._journals.get(ticket) or Journal(self._ledger, ticket)
         for ticket, journal in list(self._journals.items()):
             journal.refresh()

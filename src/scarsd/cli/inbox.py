@@ -14,7 +14,7 @@ from scarsd.contracts.transcript import Usage
 from scarsd.ledger.journal import Journal
 from scarsd.ledger.locks import is_held
 from scarsd.ledger.state import TicketState
-from scarsd.ledger.store import BrokenChain, Ledger
+from scarsd.ledger.store import Ledger, UnusableRecord
 from scarsd.workspace.git import Repository
 
 _FINISHED_SHOWN = 10
@@ -27,7 +27,7 @@ class Inbox:
     deafness: str = ""
     """Why the daemon cannot read its label, which must not look like having no work."""
     # One damaged record must not hide the others.
-    broken: list[BrokenChain] = field(default_factory=list)
+    broken: list[UnusableRecord] = field(default_factory=list)
 
 
 def read_inbox(repo: Repository, *, everything: bool) -> Inbox:
@@ -43,7 +43,7 @@ def read_inbox(repo: Repository, *, everything: bool) -> Inbox:
         for ticket in ledger.tickets(live=True) + shown:
             try:
                 state = Journal(ledger, ticket).state
-            except BrokenChain as error:
+            except UnusableRecord as error:
                 inbox.broken.append(error)
             else:
                 inbox.tickets.append((summarize(repo, state), state))

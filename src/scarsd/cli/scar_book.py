@@ -18,7 +18,7 @@ from scarsd.contracts.scar import ProposedScar, Scar
 from scarsd.contracts.text import listed, printable
 from scarsd.ledger.journal import Journal
 from scarsd.ledger.proposals import Proposal, proposals
-from scarsd.ledger.store import BrokenChain, Ledger
+from scarsd.ledger.store import Ledger, UnusableRecord
 from scarsd.settings.scars import path_of, scars_at, scars_in_checkout, stage_of, write
 from scarsd.workspace.git import Repository
 
@@ -62,7 +62,7 @@ def _proposals(repo: Repository, broken: list[str]) -> Iterator[Proposal]:
         for ticket in ledger.tickets(live=True) + ledger.tickets(live=False):
             try:
                 yield from proposals(Journal(ledger, ticket).state)
-            except BrokenChain as error:
+            except UnusableRecord as error:
                 broken.append(str(error))
 
 

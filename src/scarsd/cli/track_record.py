@@ -15,7 +15,7 @@ from scarsd.contracts.text import counted, listed
 from scarsd.contracts.transcript import Usage
 from scarsd.ledger.journal import Journal
 from scarsd.ledger.state import Worker
-from scarsd.ledger.store import BrokenChain, Ledger
+from scarsd.ledger.store import Ledger, UnusableRecord
 from scarsd.workspace.git import Repository
 
 
@@ -48,7 +48,7 @@ def read_records(repo: Repository) -> TrackRecords:
         for ticket in tickets:
             try:
                 workers = Journal(ledger, ticket).state.workers.values()
-            except BrokenChain:
+            except UnusableRecord:
                 damaged.append(ticket)
                 continue
             # Being stopped says nothing of a model.

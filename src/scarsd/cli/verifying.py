@@ -49,6 +49,7 @@ class Result(Frozen):
     violations: tuple[str, ...] = ()
     title: str | None = None
     status: str | None = None
+    rules: int | None = None
     base: str | None = None
     tree: str | None = None
     commit: str | None = None
@@ -168,6 +169,7 @@ def _result(links: Sequence[Link], file: str | None, found: Sequence[str], *, re
         verified=True,
         title=printable(state.ticket.title),
         status=_status(state),
+        rules=state.opened.rules,
         base=state.opened.base,
         tree=state.candidate.tree if state.candidate else None,
         commit=state.end.commit if isinstance(state.end, Delivered) else None,
@@ -208,7 +210,7 @@ def print_result(result: Result) -> None:
 
 def _facts(result: Result) -> list[tuple[str, str]]:
     facts = [("ticket", one_line(result.title or "")), ("base", result.base), ("tree", result.tree)]
-    facts.append(("commit", result.commit))
+    facts += [("commit", result.commit), ("rules", str(result.rules))]
     facts += [(truth, ", ".join(name for name, each in result.conditions.items() if each is truth)) for truth in Truth]
     facts += [("waived", one_line(f"{each.condition}, by {each.by}: {each.because}")) for each in result.waived]
     facts += [

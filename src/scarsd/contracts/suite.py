@@ -6,6 +6,7 @@ from pydantic import Field
 
 from scarsd.contracts.base import Blob, Frozen
 from scarsd.contracts.settings import Environment
+from scarsd.contracts.versions import CURRENT_RULES
 
 Status = Literal["passed", "failed", "skipped"]
 
@@ -28,6 +29,7 @@ class SuiteOrder(Frozen):
     environment: Environment
     files: tuple[str, ...] | None = Field(default=None, description="The test files to run, or None for all.")
     attempt: int = Field(default=1, description="Tells a deliberate second run from the cached first.")
+    rules: int = Field(default=CURRENT_RULES, description="The rules by which the report is read.")
 
 
 class SuiteRun(Frozen):

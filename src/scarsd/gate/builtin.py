@@ -1,7 +1,8 @@
-"""The built-in conditions, written on the engine, and the facts that a proof gives them."""
+"""The built-in conditions, their order, and the facts that a proof gives them."""
 
-from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from collections.abc import Callable, Collection, Iterable, Iterator
+from dataclasses import dataclass, replace
+from enum import Enum, auto
 
 from scarsd.contracts.settings import Review
 from scarsd.contracts.suite import Survey
@@ -41,6 +42,46 @@ class Fact:
     complete: bool = True
 
 
+@dataclass(frozen=True)
+class Scope:
+    """What decides which built-in conditions apply to one tree, and what they ask of it."""
+
+    rules: int
+    kind: ProofKind
+    tree: str
+    review: Review | None
+    planless: bool
+    conflicted: bool = False
+
+
+@dataclass(frozen=True)
+class BuiltIn:
+    """A built-in condition. It exists, and its name is reserved, from the rules numbered `since`."""
+
+    name: str
+    meaning: str
+    # Gives None where the condition does not apply.
+    requirement: Callable[[Scope], Requirement | None]
+    since: int
+    waivable: bool = True
+
+
+@dataclass(frozen=True)
+class TeamPart:
+    """What a team adds to the gate. Here `after` names only the team's own stages."""
+
+    stages: tuple[Condition, ...] = ()
+    conditions: tuple[Condition, ...] = ()
+    sign_off: Condition | None = None
+
+
+class Place(Enum):
+    """A place in `ORDER` that a team's settings fill."""
+
+    TEAM_STAGES = auto()
+    SIGN_OFF = auto()
+
+
 def _none(key: str) -> Predicate:
     return Predicate(key, "==", 0)
 
@@ -49,47 +90,108 @@ def _some(key: str) -> Predicate:
     return Predicate(key, ">=", 1)
 
 
-def conditions(
-    kind: ProofKind, tree: str, review: Review | None, *, planless: bool, conflicted: bool = False
-) -> list[Condition]:
+def _premises(scope: Scope) -> Requirement | None:
+    declared = Predicate("plan.approved", "==", True, TESTIMONY)
+    return None if scope.planless else any_of(_none("plan.doubtful"), declared)
+
+
+def _resolved(scope: Scope) -> Requirement | None:
+    return _none("merge.markers") if scope.conflicted else None
+
+
+def _red(scope: Scope) -> Requirement | None:
+    if scope.kind != "red_green":
+        return None
+    failing = _some("red.failing")
+    return failing if scope.planless else all_of(_none("tests.strays"), failing)
+
+
+def _frozen(scope: Scope) -> Requirement | None:
+    return None if scope.planless else _none("fix.strays")
+
+
+def _green(scope: Scope) -> Requirement | None:
+    return all_of(_none("green.unfixed"), _some("green.witnesses")) if scope.kind == "red_green" else None
+
+
+def _no_regression(scope: Scope) -> Requirement:
+    exit_agrees = Predicate("green.exit_agrees", "==", True)
+    return all_of(_none("green.regressions"), exit_agrees, _some("green.passed"), _some("diff.files"))
+
+
+def _reviewed(scope: Scope) -> Requirement | None:
+    if scope.review is None:
+        return None
+    seats = tuple(Predicate(f"review.{seat}", "==", "pass", TESTIMONY) for seat in range(scope.review.critics))
+    return all_of(Predicate("review.standing", "==", 0, TESTIMONY), Quorum(scope.review.needed, seats))
+
+
+def _tests_kept(scope: Scope) -> Requirement:
+    return all_of(*map(_none, ("kept.unplanned", "kept.removed", "kept.skipped", "kept.dropped", "kept.repros")))
+
+
+def _checks_kept(scope: Scope) -> Requirement:
+    return _none("diff.checks")
+
+
+def _same_tree(scope: Scope) -> Requirement:
+    tree = Digest(scope.tree)
+    return all_of(Predicate("tree.tested", "==", tree), Predicate("tree.delivered", "==", tree))
+
+
+# The order in which the conditions are taken up. Those in one list are taken up together.
+ORDER: list[list[BuiltIn] | Place] = [
+    [BuiltIn("premises", "The ticket's premises hold", _premises, since=1, waivable=False)],
+    [BuiltIn("resolved", "No conflict marker is left", _resolved, since=1, waivable=False)],
+    [BuiltIn("red", "A test fails without the fix", _red, since=1)],
+    [
+        BuiltIn("frozen", "The fix left the tests alone", _frozen, since=1),
+        BuiltIn("green", "It passes with the fix", _green, since=1),
+        BuiltIn("no_regression", "Nothing else broke", _no_regression, since=1),
+    ],
+    # Before the review, so that no critic is paid to read what a linter rejects.
+    Place.TEAM_STAGES,
+    [BuiltIn("reviewed", "The critic passed this tree", _reviewed, since=1)],
+    [
+        BuiltIn("tests_kept", "No test was dropped or bent", _tests_kept, since=1),
+        BuiltIn("checks_kept", "What does the checking is unchanged", _checks_kept, since=1),
+    ],
+    Place.SIGN_OFF,
+    [BuiltIn("same_tree", "One tree was tested, reviewed and delivered", _same_tree, since=1, waivable=False)],
+]
+
+
+def reserved_names(rules: int) -> set[str]:
+    """The names of the built-in conditions under these rules, which a team cannot use for its own."""
+    return {each.name for step in ORDER if not isinstance(step, Place) for each in step if each.since <= rules}
+
+
+def conditions(scope: Scope, team: TeamPart) -> list[Condition]:
     """The conditions that apply to one tree, in the order in which they are taken up."""
-    stages: list[Condition] = []
+    found: list[Condition] = []
+    awaited: tuple[str, ...] = ()
+    for step in ORDER:
+        if step is Place.TEAM_STAGES:
+            found += [replace(each, after=(*awaited, *each.after)) for each in (*team.stages, *team.conditions)]
+            # A team's conditions may wait for evidence from outside, so the review waits only for its stages.
+            awaited += _names(team.stages)
+        elif step is Place.SIGN_OFF:
+            if team.sign_off:
+                found.append(replace(team.sign_off, after=_names(found)))
+            awaited = _names(found)
+        else:
+            group = [
+                Condition(each.name, each.meaning, requirement, awaited, each.waivable)
+                for each in step
+                if each.since <= scope.rules and (requirement := each.requirement(scope))
+            ]
+            found += group
+            awaited += _names(group)
+    return found
 
-    def then(*group: tuple[str, str, Requirement], waivable: bool = True) -> None:
-        after = tuple(stage.name for stage in stages)
-        stages.extend(Condition(*each, after=after, waivable=waivable) for each in group)
 
-    if not planless:
-        declared = Predicate("plan.approved", "==", True, TESTIMONY)
-        then(("premises", "The ticket's premises hold", any_of(_none("plan.doubtful"), declared)), waivable=False)
-    if conflicted:
-        then(("resolved", "No conflict marker is left", _none("merge.markers")), waivable=False)
-    proving: list[tuple[str, str, Requirement]] = []
-    if not planless:
-        proving.append(("frozen", "The fix left the tests alone", _none("fix.strays")))
-    if kind == "red_green":
-        failing = _some("red.failing")
-        then(("red", "A test fails without the fix", failing if planless else all_of(_none("tests.strays"), failing)))
-        proving.append(("green", "It passes with the fix", all_of(_none("green.unfixed"), _some("green.witnesses"))))
-    sound = all_of(
-        _none("green.regressions"),
-        Predicate("green.exit_agrees", "==", True),
-        _some("green.passed"),
-        _some("diff.files"),
-    )
-    then(*proving, ("no_regression", "Nothing else broke", sound))
-    if review:
-        seats = tuple(Predicate(f"review.{seat}", "==", "pass", TESTIMONY) for seat in range(review.critics))
-        unrejected = Predicate("review.standing", "==", 0, TESTIMONY)
-        then(("reviewed", "The critic passed this tree", all_of(unrejected, Quorum(review.needed, seats))))
-    kept = all_of(*map(_none, ("kept.unplanned", "kept.removed", "kept.skipped", "kept.dropped", "kept.repros")))
-    then(
-        ("tests_kept", "No test was dropped or bent", kept),
-        ("checks_kept", "What does the checking is unchanged", _none("diff.checks")),
-    )
-    same = all_of(Predicate("tree.tested", "==", Digest(tree)), Predicate("tree.delivered", "==", Digest(tree)))
-    then(("same_tree", "One tree was tested, reviewed and delivered", same), waivable=False)
-    return stages
+def _names(group: Iterable[Condition]) -> tuple[str, ...]:
+    return tuple(each.name for each in group)
 
 
 def count(key: str, names: Collection[str], noun: str, problem: str, *, complete: bool = True) -> Fact:

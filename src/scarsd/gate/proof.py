@@ -13,6 +13,7 @@ from typing import Literal
 from scarsd.contracts.base import Frozen
 from scarsd.contracts.suite import file_of, function_of
 from scarsd.contracts.ticket import ProofKind
+from scarsd.contracts.versions import CURRENT_RULES
 from scarsd.gate.square import Seen, Square, SquareName, Tally, named
 
 _MESSAGES_KEPT = 20
@@ -22,6 +23,7 @@ Tests = tuple[str, ...]
 class Terms(Frozen):
     """What the squares are held to, besides each other."""
 
+    rules: int = CURRENT_RULES
     kind: ProofKind = "red_green"
     planless: bool = False
     changed_files: Tests = ()
@@ -56,7 +58,7 @@ class Proof(Frozen):
 
 
 class Comparison:
-    """Each property is one definition from docs/proof.md."""
+    """Each property is one definition from docs/proof.md. A changed one keeps its old branch by `terms.rules`."""
 
     def __init__(self, squares: Mapping[SquareName, Square], terms: Terms) -> None:
         self.terms = terms

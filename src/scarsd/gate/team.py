@@ -1,11 +1,11 @@
-"""A team's stages, conditions and sign-offs, written on the engine and placed among the built-in conditions."""
+"""A team's stages, conditions and sign-offs, written on the engine."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from scarsd.contracts.settings import TeamCondition
 from scarsd.contracts.team import TeamGate
-from scarsd.gate.builtin import Condition
+from scarsd.gate.builtin import Condition, TeamPart
 from scarsd.gate.conditions import Predicate, Quorum, Requirement, leaves
 from scarsd.gate.evidence import Integrity, Policy
 from scarsd.gate.expressions import TEAM, parse, spell
@@ -25,21 +25,14 @@ OWN_FACTS = {
 }
 
 
-def with_team(builtin: list[Condition], gate: TeamGate) -> list[Condition]:
-    """Stages follow the proof, so that no critic is paid to read what a linter rejects. People are asked last."""
-    split = 1 + [each.name for each in builtin].index("no_regression")
-    proof, later, last = builtin[:split], builtin[split:-1], builtin[-1]
-    proven = tuple(each.name for each in proof)
-    stages = [
-        Condition(name, f"`{stage.run}` succeeds", Predicate(stage_key(name), "==", True), (*proven, *stage.after))
+def team_part(gate: TeamGate) -> TeamPart:
+    """The team's settings as conditions, for `conditions` to place among the built-in ones."""
+    stages = tuple(
+        Condition(name, f"`{stage.run}` succeeds", Predicate(stage_key(name), "==", True), stage.after)
         for name, stage in gate.stages.items()
-    ]
-    # These may wait for evidence from outside, so the review does not wait for them.
-    own = [replace(each, after=(*proven, *_sources(each.requirement, gate))) for each in team_conditions(gate)]
-    found = [*proof, *stages, *own, *(replace(each, after=(*each.after, *gate.stages)) for each in later)]
-    if gate.people:
-        found.append(replace(_sign_off(gate), after=tuple(each.name for each in found)))
-    return [*found, replace(last, after=tuple(each.name for each in found))]
+    )
+    own = tuple(replace(each, after=tuple(_sources(each.requirement, gate))) for each in team_conditions(gate))
+    return TeamPart(stages, own, _sign_off(gate) if gate.people else None)
 
 
 def team_conditions(gate: TeamGate) -> list[Condition]:

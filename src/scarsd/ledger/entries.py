@@ -1,4 +1,7 @@
-"""What can be written in the ledger. Each kind of entry is one speech act."""
+"""What can be written in the ledger. Each kind of entry is one speech act.
+
+A new field needs a default that means the old behaviour, and no field is ever removed or narrowed.
+"""
 
 from typing import Annotated, ClassVar, Literal
 
@@ -23,6 +26,7 @@ from scarsd.contracts.suite import SuiteRun, Survey
 from scarsd.contracts.team import StageRun, TeamGate
 from scarsd.contracts.ticket import ProofKind, Ticket
 from scarsd.contracts.transcript import Outcome, Usage
+from scarsd.contracts.versions import FIRST_RULES
 from scarsd.gate.proof import Proof
 from scarsd.gate.square import SquareName
 from scarsd.ledger.acts import Act
@@ -110,6 +114,7 @@ class Opened(Frozen):
 
     act: ClassVar = Act.COMMAND
     kind: Literal["opened"] = "opened"
+    rules: int = Field(default=FIRST_RULES, ge=FIRST_RULES, description="The rules by which the ticket is judged.")
     ticket: Ticket
     base: str
     sitting: Sitting

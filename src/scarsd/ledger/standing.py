@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from scarsd.contracts.results import Job
-from scarsd.gate.builtin import Fact, conditions, count, proof_facts, survey_facts
+from scarsd.gate.builtin import Fact, Scope, conditions, count, proof_facts, survey_facts
 from scarsd.gate.conditions import Docket, Judgement, Not, Predicate, all_of
 from scarsd.gate.evidence import Digest, Evidence, Insufficient, ObservedAbsent, Present
 from scarsd.gate.stages import Progress, progress
-from scarsd.gate.team import SIGNED_OFF, with_team
+from scarsd.gate.team import SIGNED_OFF, team_part
 from scarsd.gate.truth import Truth
 from scarsd.ledger.entries import ORCHESTRATOR, Candidate, Review
 from scarsd.ledger.state import TicketState
@@ -20,11 +20,12 @@ class Standing:
         tree = state.candidate.tree if state.candidate else None
         review = None if state.planless and not state.settings.roles.critic else state.settings.review
         conflicted = bool(state.footing and state.footing.conflicts)
-        builtin = conditions(state.proof_kind, tree or "", review, planless=state.planless, conflicted=conflicted)
-        stages = with_team(builtin, state.gate)
+        team = team_part(state.gate)
+        stages = conditions(
+            Scope(state.opened.rules, state.proof_kind, tree or "", review, state.planless, conflicted), team
+        )
         self._state = state
-        others = {SIGNED_OFF, *(stage.name for stage in builtin)}
-        self.team = [stage.name for stage in stages if stage.name not in others]
+        self.team = [each.name for each in (*team.stages, *team.conditions)]
         """The names of the team's own stages and conditions."""
         self.conditions = {stage.name: stage for stage in stages}
         self.waived = [stage.name for stage in stages if stage.waivable and state.waiver(stage.name)]

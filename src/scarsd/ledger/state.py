@@ -285,6 +285,7 @@ class TicketState:
         """What this candidate's squares are held to."""
         repros = (test for item in self.repros.values() for test in item.repro_fails)
         return Terms(
+            rules=self.opened.rules,
             kind=self.proof_kind,
             planless=self.planless,
             changed_files=candidate.survey.test_files,

@@ -8,15 +8,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from pydantic import ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError
 
 from scarsd.contracts.base import SetupError, digest
 from scarsd.contracts.results import Job
 from scarsd.contracts.text import storable
-from scarsd.ledger.entries import Assigned, Entry
+from scarsd.contracts.versions import CURRENT_RULES, LEDGER_FORMAT
+from scarsd.ledger.entries import Assigned, Entry, Opened
 from scarsd.ledger.locks import held
 
-LEDGER_FORMAT = 1
 GENESIS = "0" * 64
 
 # `topic` and `heads` only index what the entries say. `heads` also shows when a chain's end was cut off.
@@ -27,7 +27,8 @@ _SCHEMA = (
     "CREATE INDEX topics ON entries (topic) WHERE topic IS NOT NULL",
     "CREATE TABLE heads (ticket TEXT PRIMARY KEY, hash TEXT NOT NULL, entry INTEGER NOT NULL, live INTEGER NOT NULL)",
     "CREATE INDEX recent ON heads (live, entry)",
-    f"PRAGMA user_version = {LEDGER_FORMAT}",
+    # Any scarsd can use an empty ledger. The first entry raises its format.
+    "PRAGMA user_version = 1",
 )
 
 
@@ -35,8 +36,26 @@ class HeadMoved(Exception):
     """Someone else appended first, so what was decided must be decided again."""
 
 
-class BrokenChain(SetupError):
+class UnusableRecord(SetupError):
+    """One ticket's record cannot be used. The other tickets in the ledger may be sound."""
+
+
+class BrokenChain(UnusableRecord):
     """An entry was altered, removed or reordered."""
+
+
+class NewerRecord(UnusableRecord):
+    """The hashes hold, but the record has fields or rules that this scarsd does not know."""
+
+
+class _Position(BaseModel):
+    """The fields that place an entry in its chain. They are the same in every format, and the rest is ignored."""
+
+    model_config = ConfigDict(defer_build=True)
+
+    ticket: str
+    seq: int
+    previous: str
 
 
 @dataclass(frozen=True)
@@ -58,25 +77,55 @@ class Link:
 
 
 def read_chain(ticket: str, texts: Sequence[str], head: str, known: Sequence[Link] = ()) -> list[Link]:
-    """Extend a chain with stored entries, checking that each follows the last and that the last is the head."""
+    """Extend a chain with stored entries. All hashes are checked first, so that new is never mistaken for altered."""
+    hashes = _checked_hashes(ticket, texts, head, known)
+    links = list(known)
+    for text, name in zip(texts, hashes, strict=True):
+        links.append(Link(_parse(ticket, len(links), text), text, name))
+    return links
+
+
+def ticket_of(text: str) -> str:
+    """The ticket that a stored entry names. Raises ValidationError if the text is no entry of any format."""
+    return _Position.model_validate_json(text).ticket
+
+
+def _checked_hashes(ticket: str, texts: Sequence[str], head: str, known: Sequence[Link]) -> list[str]:
+    """Each entry's hash, provided that each follows the one before it and that the last is the head."""
 
     def broken(problem: str) -> BrokenChain:
         return BrokenChain(f"The record of {ticket} cannot be trusted: {problem}. Restore it from a backup.")
 
-    links = list(known)
-    for text in texts:
+    hashes = [known[-1].hash if known else GENESIS]
+    for seq, text in enumerate(texts, len(known)):
         try:
-            entry = Entry.model_validate_json(text)
+            position = _Position.model_validate_json(text)
         except ValidationError:
-            raise broken(f"entry {len(links)} is unreadable") from None
-        if (entry.ticket, entry.seq) != (ticket, len(links)):
-            raise broken(f"entry {len(links)} is missing or out of order")
-        if entry.previous != (links[-1].hash if links else GENESIS):
-            raise broken(f"entry {entry.seq} does not follow from the one before it, so one of them was altered")
-        links.append(Link(entry, text, digest(text)))
-    if head != (links[-1].hash if links else GENESIS):
+            raise broken(f"entry {seq} is garbled") from None
+        if (position.ticket, position.seq) != (ticket, seq):
+            raise broken(f"entry {seq} is missing or out of order")
+        if position.previous != hashes[-1]:
+            raise broken(f"entry {seq} does not follow from the one before it, so one of them was altered")
+        hashes.append(digest(text))
+    if head != hashes[-1]:
         raise broken("its last entry was altered or removed")
-    return links
+    return hashes[1:]
+
+
+def _parse(ticket: str, seq: int, text: str) -> Entry:
+    try:
+        entry = Entry.model_validate_json(text)
+    except ValidationError:
+        raise NewerRecord(
+            f"Entry {seq} of {ticket} matches its hash, but holds something that this scarsd does not know. "
+            "Upgrade scarsd."
+        ) from None
+    if isinstance(entry.body, Opened) and entry.body.rules > CURRENT_RULES:
+        raise NewerRecord(
+            f"{ticket} is judged by rules {entry.body.rules}, and this scarsd knows up to {CURRENT_RULES}. "
+            "Upgrade scarsd."
+        )
+    return entry
 
 
 class Ledger:
@@ -109,6 +158,9 @@ class Ledger:
         with self._transaction("BEGIN IMMEDIATE"):
             if self._head(ticket) != links[0].entry.previous:
                 raise HeadMoved(ticket)
+            # With the entries, so that an older scarsd can use the ledger until it holds one that is new to it.
+            if self._format() < LEDGER_FORMAT:
+                self._db.execute(f"PRAGMA user_version = {LEDGER_FORMAT}")
             for link in links:
                 row = (ticket, link.entry.seq, link.hash, link.text, _topic(link.entry))
                 self._db.execute("INSERT INTO entries (ticket, seq, hash, text, topic) VALUES (?, ?, ?, ?, ?)", row)

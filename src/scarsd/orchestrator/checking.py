@@ -8,6 +8,7 @@ from scarsd.contracts.base import SetupError
 from scarsd.contracts.settings import Role, Roles, Service, Settings
 from scarsd.contracts.text import storable
 from scarsd.contracts.ticket import ProofKind, Ticket
+from scarsd.contracts.versions import CURRENT_RULES
 from scarsd.ledger.entries import Candidate, Opened, Waived
 from scarsd.ledger.fold import opened_state
 from scarsd.ledger.standing import Standing
@@ -57,6 +58,7 @@ def open_check(repo: Repository, check: Check) -> Opened:
     ticket = check.ticket or Ticket(id=name, title=storable(f"{check.branch}, against {target}"), body="", source="")
     proof = check.proof or ticket.proof or ("red_green" if found.has_code else "no_regression")
     return Opened(
+        rules=CURRENT_RULES,
         ticket=ticket.model_copy(update={"id": name, "proof": proof}),
         base=base,
         sitting=sitting,

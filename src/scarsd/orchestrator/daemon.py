@@ -15,7 +15,7 @@ from scarsd.ledger.entries import Resumed, Stopped
 from scarsd.ledger.journal import Journal
 from scarsd.ledger.locks import claim, try_lock
 from scarsd.ledger.state import TicketState
-from scarsd.ledger.store import BrokenChain, Ledger
+from scarsd.ledger.store import Ledger, UnusableRecord
 from scarsd.ledger.switch import has_work
 from scarsd.orchestrator.concurrency import beside, stop_signals, tasks
 from scarsd.orchestrator.driver import attend, halt
@@ -106,7 +106,7 @@ class Daemon:
 
     def _resume_last_night(self, rationed: Rationed) -> None:
         for ticket in self._ledger.tickets(live=True):
-            with suppress(BrokenChain):  # It is reported when the ticket is looked at for work.
+            with suppress(UnusableRecord):  # It is reported when the ticket is looked at for work.
                 journal = Journal(self._ledger, ticket)
                 # Before any ticket is given room, or what these workers hold would be given out again.
                 for worker in journal.state.running:
@@ -146,7 +146,7 @@ class Daemon:
         self._queue.pop(ticket, None)
         try:
             journal = Journal(self._ledger, ticket)
-        except BrokenChain as error:
+        except UnusableRecord as error:
             self._bulletin.trouble(str(error))
             return None
         if not has_work(journal.state):

@@ -10,6 +10,7 @@ from pydantic import JsonValue
 from scarsd.contracts.base import SetupError
 from scarsd.contracts.settings import Model, Role, Settings
 from scarsd.contracts.ticket import Ticket
+from scarsd.contracts.versions import CURRENT_RULES
 from scarsd.ledger.entries import Flag, Opened, Reopened, Resumed, Sitting
 from scarsd.ledger.state import TicketState
 from scarsd.orchestrator.briefs import instructions
@@ -72,7 +73,7 @@ class Opener:
         gate = pin_gate(repo, base, settings)
         if settings.fleet.place is None:
             probe_stages(repo, sitting.environment, base, gate.stages)
-        self._first = Opened(ticket=ticket, base=base, sitting=sitting, rubric=rubric, gate=gate)
+        self._first = Opened(rules=CURRENT_RULES, ticket=ticket, base=base, sitting=sitting, rubric=rubric, gate=gate)
         return Admission(self._first, notices)
 
 

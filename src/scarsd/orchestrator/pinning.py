@@ -7,6 +7,8 @@ from scarsd.contracts.base import SetupError
 from scarsd.contracts.decoding import decode, read_file
 from scarsd.contracts.settings import Settings, Stage
 from scarsd.contracts.team import TeamGate
+from scarsd.contracts.versions import CURRENT_RULES
+from scarsd.gate.builtin import reserved_names
 from scarsd.settings.scars import path_of, scars_at, stage_of
 from scarsd.workspace.git import Repository
 from scarsd.workspace.signing import require_signers
@@ -14,6 +16,7 @@ from scarsd.workspace.signing import require_signers
 
 def pin_gate(repo: Repository, trusted: str, settings: Settings) -> TeamGate:
     """`trusted` is the commit whose files say how a change is judged: a ticket's base, or a check's target."""
+    _refuse_reserved_names(settings)
     approvals = settings.approvals
     path = approvals.allowed_signers
     in_repository = path is not None and not path.startswith(("/", "~"))
@@ -40,6 +43,15 @@ def pinned_stages(repo: Repository, trusted: str, settings: Settings) -> dict[st
             raise SetupError(f"{section}.{stage} has the name of the check in {path_of(name)}. Rename one of them.")
         stages[stage] = Stage(run=scar.check)
     return stages
+
+
+def _refuse_reserved_names(settings: Settings) -> None:
+    for section, names in (("stages", settings.stages), ("conditions", settings.conditions)):
+        if taken := sorted(reserved_names(CURRENT_RULES) & names.keys()):
+            raise SetupError(
+                f"{section}.{taken[0]} has a name that is now built into the gate. Rename it. "
+                "Tickets that are open already keep the old name."
+            )
 
 
 def _signers(repo: Repository, commit: str | None, path: str) -> str:

@@ -20,7 +20,7 @@ from scarsd.ledger.exchanges import Exchange
 from scarsd.ledger.journal import Journal
 from scarsd.ledger.outbox import next_letter, watched
 from scarsd.ledger.state import TicketState
-from scarsd.ledger.store import BrokenChain, Ledger
+from scarsd.ledger.store import Ledger, UnusableRecord
 from scarsd.orchestrator.idling import until_news
 from scarsd.orchestrator.labels import LabelOrder, LabelReader
 from scarsd.orchestrator.listening import Listener
@@ -106,7 +106,7 @@ class Postman:
         if moved:
             self._forget_the_ended()
         for ticket in moved:
-            with suppress(BrokenChain):  # The daemon reports it.
+            with suppress(UnusableRecord):  # The daemon reports it.
                 if ticket not in self._stops:
                     journal = Journal(self._ledger, ticket)
                     self._stops[ticket] = _Stop(journal=journal, listener=Listener(self._repo, self._connections))

@@ -35,5 +35,12 @@ class Turn:
 
     async def run_suite(self, commit: str, files: tuple[str, ...] | None = None, attempt: int = 1) -> SuiteRun:
         tree = await in_thread(self.repo.tree_of, commit)
-        order = SuiteOrder(commit=commit, tree=tree, environment=self.state.environment, files=files, attempt=attempt)
+        order = SuiteOrder(
+            commit=commit,
+            tree=tree,
+            environment=self.state.environment,
+            files=files,
+            attempt=attempt,
+            rules=self.state.opened.rules,
+        )
         return await self.executor.run_suite(order)

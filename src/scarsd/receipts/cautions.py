@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from scarsd.contracts.text import listed
+from scarsd.contracts.versions import CURRENT_RULES
 from scarsd.gate.conditions import Judgement
 from scarsd.gate.evidence import ObservedAbsent, Present
 from scarsd.ledger.entries import Delivered
@@ -12,6 +13,8 @@ from scarsd.ledger.state import TicketState
 
 def cautions(state: TicketState, standing: Standing) -> Iterator[str]:
     proof = state.proved.proof if state.proved else None
+    if (rules := state.opened.rules) < CURRENT_RULES:
+        yield f"It is judged by rules {rules}, under which it was opened. New work is held to rules {CURRENT_RULES}."
     if "reviewed" not in standing.conditions:
         yield "No critic read this change."
     elif state.settings.review.independence == "process":

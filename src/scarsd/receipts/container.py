@@ -16,10 +16,10 @@ from typing import BinaryIO
 from pydantic import ValidationError
 
 from scarsd.contracts.base import SetupError, digest
-from scarsd.ledger.entries import Entry
-from scarsd.ledger.store import BrokenChain, Link, read_chain
+from scarsd.contracts.text import printable
+from scarsd.contracts.versions import RECEIPT_FORMAT
+from scarsd.ledger.store import BrokenChain, Link, NewerRecord, read_chain, ticket_of
 
-RECEIPT_FORMAT = 1
 GIT_KINDS = ("commit", "tree", "blob")
 
 _MIB = 2**20
@@ -162,13 +162,11 @@ class Receipt:
             raise self._altered("it has no entries")
         texts = [self._section("entry", name).decode(errors="replace") for name in self._entries]
         try:
-            return read_chain(Entry.model_validate_json(texts[0]).ticket, texts, self._entries[-1])
+            return read_chain(ticket_of(texts[0]), texts, self._entries[-1])
         except (ValidationError, BrokenChain):
-            # The seal holds, so this is either forged or has a kind of entry that is newer than this program.
-            raise Altered(
-                f"The entries in {self._name} do not form a chain that this scarsd can read. "
-                "If a newer scarsd wrote it, upgrade; otherwise it was altered and sealed again."
-            ) from None
+            raise self._altered("its seal holds, but its entries do not form a chain") from None
+        except NewerRecord as error:
+            raise NewerRecord(printable(f"{self._name} cannot be checked. {error}")) from None
 
     def _section(self, kind: str, name: str) -> bytes:
         if (kind, name) not in self._places:

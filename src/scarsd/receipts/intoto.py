@@ -19,7 +19,7 @@ def render(entries: Sequence[Entry], materials: Materials) -> str:
     if state.proved is None:
         raise SetupError(f"No change to {state.ticket.id} has been tested yet. `scarsd run` takes it further.")
     statements = (
-        _statement(state, name, run, reread(run, state.settings, materials))
+        _statement(state, name, run, reread(run, state, materials))
         for name, square in state.proved.runs.items()
         for run in square
     )

@@ -90,7 +90,7 @@ def rerun(repo: Repository, state: TicketState, environment: Environment, starti
         runs: dict[SquareName, tuple[SuiteRun, ...]] = {}
         for name, square in recorded.runs.items():
             starting(name)
-            runs[name] = tuple(_repeat(apart, run, commits[name], environment) for run in square)
+            runs[name] = tuple(_repeat(apart, run, commits[name], environment, state.opened.rules) for run in square)
         again = Proved(tree=recorded.tree, runs=runs, proof=recompute(runs, surveyed, OnDisk(apart)))
         stage_runs = {}
         for staged in stages_run(state):
@@ -102,8 +102,10 @@ def rerun(repo: Repository, state: TicketState, environment: Environment, starti
     ]
 
 
-def _repeat(repo: Repository, run: SuiteRun, commit: str, environment: Environment) -> SuiteRun:
-    order = SuiteOrder(commit=commit, tree=run.tree, environment=environment, files=run.files, attempt=run.attempt)
+def _repeat(repo: Repository, run: SuiteRun, commit: str, environment: Environment, rules: int) -> SuiteRun:
+    order = SuiteOrder(
+        commit=commit, tree=run.tree, environment=environment, files=run.files, attempt=run.attempt, rules=rules
+    )
     return run_suite(repo, order)
 
 

@@ -2,14 +2,17 @@
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+
+from pydantic import BaseModel
 
 from scarsd.contracts.base import SetupError
 from scarsd.contracts.results import Verdict
-from scarsd.contracts.settings import Settings
 from scarsd.contracts.suite import Report, SuiteRun, file_of
 from scarsd.contracts.transcript import End, parse_line
 from scarsd.gate.proof import Comparison, Proof
 from scarsd.gate.square import Square, SquareName
+from scarsd.gate.truth import Truth
 from scarsd.ledger.audit import unsafe
 from scarsd.ledger.entries import (
     Assigned,
@@ -40,6 +43,28 @@ from scarsd.ledger.testimonies import Objected, SignedOff, Submitted
 from scarsd.receipts.materials import Materials, blobs_named
 from scarsd.receipts.team import forgeries, misreadings
 from scarsd.workspace.runners import ReportError, read_report
+
+# Every scarsd writes these fields of a proof, so leaving one out does not exempt it from the comparison.
+_ALWAYS_STORED = {
+    "extent",
+    "squares",
+    "newly_failing",
+    "new_tests",
+    "embedded",
+    "witnesses",
+    "weak_witnesses",
+    "unfixed",
+    "regressions",
+    "flaky",
+    "changed_expectations",
+    "unplanned",
+    "removed",
+    "skipped",
+    "dropped",
+    "exit_code",
+    "exit_agrees",
+    "messages",
+}
 
 
 def violations(entries: Sequence[Entry], materials: Materials) -> list[str]:
@@ -84,11 +109,9 @@ def _problems(entry: Entry, before: TicketState, materials: Materials) -> Iterat
         case Proposed() | Responded() | Declined() | Failed():
             yield from _transcript_problems(body, materials)
         case Measured():
-            reread(body.run, before.settings, materials)
+            reread(body.run, before, materials)
         case Proved():
-            recomputed = recompute(body.runs, before, materials)
-            if differing := [field for field, value in recomputed if value != getattr(body.proof, field)]:
-                yield f"the stored reports do not give what it records for {', '.join(differing)}"
+            yield from _proof_problems(body, before, materials)
         case Staged():
             yield from misreadings(body, before, materials)
         case SignedOff() | Objected() | Submitted():
@@ -139,21 +162,46 @@ def _transcript_problems(ending: Ending, materials: Materials) -> Iterator[str]:
             yield f"the transcript of {ending.worker} does not end with this result"
 
 
+def _proof_problems(proved: Proved, before: TicketState, materials: Materials) -> Iterator[str]:
+    """A field that is newer than the record is not compared, unless the gate would then decide otherwise."""
+    stored, recomputed = proved.proof, recompute(proved.runs, before, materials)
+    differing = [field for field, value in recomputed if not _agrees(getattr(stored, field), value)]
+    if wrong := [field for field in differing if field in stored.model_fields_set | _ALWAYS_STORED]:
+        yield f"the stored reports do not give what it records for {', '.join(wrong)}"
+    elif stored != recomputed:
+        whole = proved.model_copy(update={"proof": recomputed})
+        if _truths(replace(before, proved=proved)) != _truths(replace(before, proved=whole)):
+            yield "it leaves out a finding of the stored reports on which the gate depends"
+
+
+def _agrees(stored: object, recomputed: object) -> bool:
+    """Whether the two are equal, apart from fields at any depth that were not stored."""
+    if isinstance(stored, BaseModel) and type(stored) is type(recomputed):
+        return all(_agrees(getattr(stored, field), getattr(recomputed, field)) for field in stored.model_fields_set)
+    if isinstance(stored, dict) and isinstance(recomputed, dict):
+        return stored.keys() == recomputed.keys() and all(_agrees(stored[key], recomputed[key]) for key in stored)
+    return stored == recomputed
+
+
+def _truths(state: TicketState) -> dict[str, Truth]:
+    standing = Standing(state)
+    return {name: standing.truth(name) for name in standing.conditions}
+
+
 def recompute(runs: Mapping[SquareName, Sequence[SuiteRun]], before: TicketState, materials: Materials) -> Proof:
     """The proof that the runner's own reports give."""
     if before.candidate is None or "baseline" not in runs:
         raise SetupError("it has no candidate or no baseline")
     if any(len({run.tree for run in square}) > 1 for square in runs.values()):
         raise SetupError("the runs of one square are of different trees")
-    settings = before.settings
     squares = {
-        name: Square(((run, reread(run, settings, materials)) for run in square), settings.tests.quarantine)
+        name: Square(((run, reread(run, before, materials)) for run in square), before.settings.tests.quarantine)
         for name, square in runs.items()
     }
     return Comparison(squares, before.terms(before.candidate)).proof()
 
 
-def reread(run: SuiteRun, settings: Settings, materials: Materials) -> Report | None:
+def reread(run: SuiteRun, state: TicketState, materials: Materials) -> Report | None:
     """A run's report, provided that what the runner wrote still reads that way."""
     if run.report is None:
         return None
@@ -161,7 +209,7 @@ def reread(run: SuiteRun, settings: Settings, materials: Materials) -> Report | 
     try:
         stored = Report.model_validate_json(materials.blob(run.report))
         files = {file_of(name) for name in (*stored.cases, *stored.load_errors)}
-        report = read_report(settings.tests.runner or "", raw, files, "") if raw else Report()
+        report = read_report(state.settings.tests.runner or "", raw, files, "", state.opened.rules) if raw else Report()
     except (ValueError, ReportError):
         raise SetupError("a stored report cannot be read") from None
     if (report.cases, report.load_errors.keys()) != (stored.cases, stored.load_errors.keys()):

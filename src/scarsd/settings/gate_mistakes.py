@@ -4,9 +4,10 @@ import re
 from collections.abc import Collection, Iterator
 from graphlib import CycleError, TopologicalSorter
 
-from scarsd.contracts.settings import Review, Settings
+from scarsd.contracts.settings import Settings
 from scarsd.contracts.team import JSON_PLACEHOLDER
-from scarsd.gate.builtin import conditions
+from scarsd.contracts.versions import FIRST_RULES
+from scarsd.gate.builtin import reserved_names
 from scarsd.gate.conditions import Predicate, Requirement, leaves
 from scarsd.gate.evidence import Integrity, Policy
 from scarsd.gate.expressions import parse
@@ -14,10 +15,8 @@ from scarsd.gate.team import OWN_FACTS, REQUIRED, SCARSD, SIGNED_OFF, requiremen
 from scarsd.settings.mistakes import Mistake, suggestion
 
 _NAME = re.compile(r"[A-Za-z][A-Za-z0-9_-]{0,63}")
-_BUILT_IN = {
-    SIGNED_OFF,
-    *(each.name for each in conditions("red_green", "", Review(), planless=False, conflicted=True)),
-}
+# A name that later rules reserve is refused only when a ticket is opened, so that older tickets can still use it.
+_BUILT_IN = {SIGNED_OFF, *reserved_names(FIRST_RULES)}
 
 
 def gate_mistakes(settings: Settings) -> Iterator[Mistake]:

@@ -20,7 +20,7 @@ from scarsd.workspace.runners.command_line import filled
 from scarsd.workspace.runners.scripts import scripts_started
 from scarsd.workspace.sandbox import Shell
 
-# Raise this when the same run would be read differently, so that no result from before is served.
+# Raise this when the same order would be run differently. The rules that read its report are in the key already.
 _CACHE_FORMAT = 3
 _REPORT_NAME = "report.xml"
 # Linux allows one argument 128 KiB, and the whole command is one argument to the shell.
@@ -91,7 +91,7 @@ def _run(repo: Repository, order: SuiteOrder, cancel: threading.Event | None) ->
             # Stored without the checkout's path, so that it can be read again anywhere.
             written = [portable(each.stored(), shell.workdir) for each in reports.collect(completed.exit_code)]
             raw = written if (context := runner.context(project)) is None else [context, *written]
-            report = read_report(runner.name, raw, project.files, "")
+            report = read_report(runner.name, raw, project.files, "", order.rules)
         except ReportError as error:
             problem = str(error)
         # Only a baseline's is ever used, and that is a first run of the whole suite.

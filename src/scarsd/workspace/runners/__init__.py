@@ -7,6 +7,7 @@ from collections.abc import Collection, Sequence
 from scarsd.contracts.base import SetupError
 from scarsd.contracts.settings import Tests
 from scarsd.contracts.suite import Report
+from scarsd.contracts.versions import CURRENT_RULES
 from scarsd.workspace.git import Repository
 from scarsd.workspace.globs import matcher
 from scarsd.workspace.runners.base import Project, Raw, ReportError, Runner
@@ -84,11 +85,13 @@ def _choose(project: Project) -> tuple[Runner, str]:
     )
 
 
-def read_report(runner: str, raw: Sequence[bytes], files: Collection[str], workdir: str) -> Report:
+def read_report(
+    runner: str, raw: Sequence[bytes], files: Collection[str], workdir: str, rules: int = CURRENT_RULES
+) -> Report:
     """Pure. Given only those of the tree's `files` that the result names, it gives the same result."""
     if sum(map(len, raw)) > REPORT_LIMIT:
         raise ReportError(f"wrote a report of over {REPORT_LIMIT // 2**20} MiB. Keep captured output out of it")
-    return runner_named(runner).read([Raw.restored(portable(report, workdir)) for report in raw], files)
+    return runner_named(runner).read([Raw.restored(portable(report, workdir)) for report in raw], files, rules)
 
 
 def portable(raw: bytes, workdir: str) -> bytes:

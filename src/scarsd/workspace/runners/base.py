@@ -124,8 +124,11 @@ class Runner(ABC):
         """Whether a test file is run by itself, as opposed to data or code that other tests use."""
 
     @abstractmethod
-    def read(self, raw: Sequence[Raw], files: Collection[str]) -> Report:
-        """Pure. In `raw` the checkout's path is `.`. Files that the result does not name must not affect it."""
+    def read(self, raw: Sequence[Raw], files: Collection[str], rules: int) -> Report:
+        """Pure. In `raw` the checkout's path is `.`. Files that the result does not name must not affect it.
+
+        `verify` reads old reports again, so a change in how they are read keeps its old branch under `rules < N`.
+        """
 
     def settings_in(self, path: str, text: str | None) -> object:
         """The part of a file that configures this runner, for comparison. `text` is None if the file is absent."""

@@ -73,7 +73,7 @@ class Cargo(Runner):
     def holds_tests(self, path: str) -> bool:
         return bool(re.search(r"(?:^|/)tests/[^/]+\.rs$", path))
 
-    def read(self, raw: Sequence[Raw], files: Collection[str]) -> Report:
+    def read(self, raw: Sequence[Raw], files: Collection[str], rules: int) -> Report:
         return read_cargo([report.content for report in raw], files)
 
     def may_configure(self, path: str) -> bool:

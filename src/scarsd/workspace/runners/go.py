@@ -84,7 +84,7 @@ class Go(Runner):
     def context(self, project: Project) -> bytes:
         return index(project)
 
-    def read(self, raw: Sequence[Raw], files: Collection[str]) -> Report:
+    def read(self, raw: Sequence[Raw], files: Collection[str], rules: int) -> Report:
         return read_go(raw[0].content, [report.content for report in raw[1:]])
 
     def may_configure(self, path: str) -> bool:

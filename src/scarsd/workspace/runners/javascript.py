@@ -23,7 +23,7 @@ class JavaScript(Runner):
     def holds_tests(self, path: str) -> bool:
         return bool(re.search(rf"\.(?:test|spec){SCRIPT}$", path)) and not is_data(path)
 
-    def read(self, raw: Sequence[Raw], files: Collection[str]) -> Report:
+    def read(self, raw: Sequence[Raw], files: Collection[str], rules: int) -> Report:
         return read_javascript(raw[0].content)
 
     def may_configure(self, path: str) -> bool:

@@ -54,7 +54,7 @@ class JUnit(Runner):
     def holds_tests(self, path: str) -> bool:
         return bool(_TEST_NAME.fullmatch(posixpath.basename(path))) and not is_data(path)
 
-    def read(self, raw: Sequence[Raw], files: Collection[str]) -> Report:
+    def read(self, raw: Sequence[Raw], files: Collection[str], rules: int) -> Report:
         paths, tally = Paths(files), Tally()
         for report in raw:
             names = _Names(paths, report.origin)

@@ -147,7 +147,7 @@ class Pytest(Runner):
     def holds_tests(self, path: str) -> bool:
         return is_test_module(path)
 
-    def read(self, raw: Sequence[Raw], files: Collection[str]) -> Report:
+    def read(self, raw: Sequence[Raw], files: Collection[str], rules: int) -> Report:
         return read_pytest([each.content for each in raw], files)
 
     def may_configure(self, path: str) -> bool:
