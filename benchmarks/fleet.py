@@ -79,7 +79,7 @@ def backlog(folder: Path, temporal: fleet.Temporal, nodes: int) -> float:
         with closing(Ledger(served.repo.state.ledger)) as ledger:
             fleet.until(lambda: not ledger.tickets(live=True), 900)
             seconds = time.perf_counter() - start
-            endings = [Journal(ledger, name).state.end.kind for name in ledger.tickets(live=False)]
+            endings = [Journal(ledger, name).state.delivery.end.kind for name in ledger.tickets(live=False)]
         assert endings == ["delivered"] * TICKETS
         after = (*cpu_seconds(served.daemon), cpu_seconds(temporal.pid)[0])
         attempts = sum(node.said.count(" handed in") for node in served.cluster.nodes)

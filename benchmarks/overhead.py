@@ -92,7 +92,7 @@ async def ticket_seconds(repo: Repository) -> list[float]:
                 journal = Journal(ledger, ticket.id)
                 await Session(repo, executor).run([Errand(journal, Opener(repo, Request()).open(ticket).body)])
                 seconds.append(time.perf_counter() - start)
-                assert journal.state.end, f"{ticket.id} was not delivered"
+                assert journal.state.delivery.end, f"{ticket.id} was not delivered"
     return seconds[2:]  # The first two warm the zygote and the checkouts.
 
 

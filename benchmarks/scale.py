@@ -39,7 +39,7 @@ def long_night() -> None:
         branches = len(project.git("branch", "--list", "scarsd/*").split())
         chains = ([link.entry for link in journal.links] for journal in journals)
         unverified = sum(any(violations(chain, OnDisk(repo))) for chain in chains)
-    workers = sum(len(journal.state.workers) for journal in journals)
+    workers = sum(len(journal.state.history.workers) for journal in journals)
     print(f"{BACKLOG} tickets at --jobs {JOBS}: {branches} branches in {seconds:.0f} s")
     print(f"  {workers} workers for {4 * BACKLOG} jobs, and {unverified} records that do not verify")
     # Peaks over windows, because both figures move with what is running at that instant.

@@ -23,8 +23,8 @@ def test_it_passes_the_proof_and_its_hidden_check_bears_out_its_label(case, new_
     stage = Stage(case, prepare(project.root, Request(folder=folder, vet_only=True)).conditions)
     with closing(Ledger(stage.proof)) as ledger:
         state = Journal(ledger, stage.ticket.id).state
-    proof = state.proved.proof
-    assert isinstance(state.end, Passed)
+    proof = state.change.proved.proof
+    assert isinstance(state.delivery.end, Passed)
     assert proof.witnesses
     assert stage.vetted.exists()
     if case.defect == "stub":

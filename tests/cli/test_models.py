@@ -94,7 +94,9 @@ def test_stats_without_a_ledger_make_none(project):
 def test_stats_count_each_role_apart_and_only_what_is_known(project):
     Story(project, "T-1").fixed().passed().delivered()
     waived = Story(project, "T-2").fixed(b"OTHER = 1\n").disputed()
-    waived.journal.record(entries.Waived(condition="reviewed", tree=waived.state.candidate.tree, because="It is right"))
+    waived.journal.record(
+        entries.Waived(condition="reviewed", tree=waived.state.change.candidate.tree, because="It is right")
+    )
     unpriced = Story(project, "T-3", usd=None).planned()
     unpriced.end(unpriced.assign(Job.TESTS), entries.Failed, outcome="expired", reason="Slow")
 

@@ -61,6 +61,6 @@ def test_the_timeline_leaves_out_the_wait_for_a_person():
     history = fixed().prove().judge("fail").waive("reviewed")
     last = next(index for index, entry in enumerate(history.entries) if entry.actor == "me")
     entries = [*history.entries[:last], history.entries[last].model_copy(update={"actor": "person me", "at": 10**6})]
-    found = timeline(entries, history.state)
+    found = timeline(entries, history.state.history)
     assert (found.seconds, found.moments[-1].kind) == (last - 1, "person")
-    assert sum(moment.usage.tokens for moment in found.moments if moment.usage) == history.state.spent.tokens
+    assert sum(moment.usage.tokens for moment in found.moments if moment.usage) == history.state.history.spent.tokens

@@ -23,7 +23,7 @@ def test_a_delivered_ticket_has_its_branch_and_nothing_open(project):
     story = Story(project).fixed(flaky=("t::f",)).passed().delivered()
     summary = summary_of(story).model_dump(mode="json")
     assert (summary["status"], summary["case"], summary["open"]) == ("delivered", None, [])
-    assert (summary["branch"], summary["commit"]) == ("scarsd/T-1", story.state.candidate.commit)
+    assert (summary["branch"], summary["commit"]) == ("scarsd/T-1", story.state.change.candidate.commit)
     assert set(summary["conditions"].values()) == {"true"}
     assert summary["witnesses"] == [WITNESS]
     assert [worker["role"] for worker in summary["workers"]] == ["archaeologist", "tdd", "tdd", "critic"]
@@ -62,7 +62,7 @@ def test_a_ticket_with_work_left_is_running_only_while_it_has_a_driver(project):
 def test_a_waived_condition_stays_false_and_is_no_longer_open(project):
     story = Story(project).fixed(removed=("t::old",)).passed()
     assert [(each.condition, "t::old" in each.why) for each in summary_of(story).open] == [("tests_kept", True)]
-    waiver = entries.Waived(condition="tests_kept", tree=story.state.candidate.tree, because="Obsolete")
+    waiver = entries.Waived(condition="tests_kept", tree=story.state.change.candidate.tree, because="Obsolete")
     story.journal.record(waiver, actor="person a@example.org")
     summary = summary_of(story)
     assert (summary.conditions["tests_kept"], summary.open) == ("false", ())

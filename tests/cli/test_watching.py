@@ -8,7 +8,7 @@ from tests.support.story import HOSTILE, Story, scarsd, screen
 
 
 def prints(story, text):
-    transcript = story.repo.state.worker(story.state.running[0].record.id).transcript
+    transcript = story.repo.state.worker(story.state.history.running[0].record.id).transcript
     transcript.parent.mkdir(parents=True, exist_ok=True)
     with transcript.open("a") as file:
         print(Output(at=0, usage=Usage(tokens=7), tool="bash", text=text).model_dump_json(), file=file)

@@ -103,7 +103,7 @@ def test_nothing_is_lost_or_done_twice(project, shared_zygote, point, monkeypatc
     assert project.git("rev-parse", "scarsd/T-1").strip() == summary["commit"]
     assert project.delivered("library/loans.py") == FIXED
 
-    workers = project.state().workers
+    workers = project.state().history.workers
     lines = {path.parent.name: last_line(path) for path in project.repository.state.folder.glob("workers/*/*.jsonl")}
     finished = [workers[name].record.job for name, line in lines.items() if isinstance(line, End) and line.result]
     assert Counter(finished) == FINISHED[story]

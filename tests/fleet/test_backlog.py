@@ -70,7 +70,7 @@ def test_each_ticket_is_delivered_once_whatever_is_killed(switch, join, tmp_path
         flowing.set()
 
         until(lambda: delivered() == len(TICKETS), 300)
-        until(lambda: all(switch.state(ticket).end for ticket in TICKETS))
+        until(lambda: all(switch.state(ticket).delivery.end for ticket in TICKETS))
         daemon.terminate()
         assert daemon.wait() == 0, (switch.home / "output.log").read_text()
         recorded = histories(temporal.address)

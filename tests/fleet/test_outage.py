@@ -25,10 +25,10 @@ def test_nothing_is_lost_to_an_outage_longer_than_the_limit(switch, join, tmp_pa
         gates["judge"].set()
         time.sleep(25)
         temporal.start()
-        until(lambda: len(switch.state().running) < 2)
+        until(lambda: len(switch.state().history.running) < 2)
         gates["other-judge"].set()
         assert run.wait() == 0
-    assert [worker.outcome for worker in switch.state().workers.values()] == ["exited"] * 5
+    assert [worker.outcome for worker in switch.state().history.workers.values()] == ["exited"] * 5
     assert len(switch.server.requests) == 5
     said = (switch.home / "output.log").read_text()
     assert "does not answer. Waiting for it." in said

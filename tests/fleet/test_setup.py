@@ -57,7 +57,7 @@ def test_with_no_node_listening_every_command_says_so_and_a_stop_withdraws_the_w
     until(lambda: "No node is listening" in (switch.home / "output.log").read_text())
     switch.scarsd("stop", "T-1")
     assert run.wait() == 4
-    assert [worker.outcome for worker in switch.state().workers.values()] == ["stopped"]
+    assert [worker.outcome for worker in switch.state().history.workers.values()] == ["stopped"]
     assert cluster.refs() == ["refs/heads/main"]
 
 

@@ -20,7 +20,7 @@ def critic_is_waiting(project):
     """Returns its id, once what it has done so far has reached this clone."""
     state = project.repository.state
     until(lambda: project.server.requests_for("verdict"))
-    critic = project.state().running[0].record.id
+    critic = project.state().history.running[0].record.id
     until(lambda: isinstance(last_line(state.worker(critic).transcript), Output))
     return critic
 
@@ -33,7 +33,7 @@ def test_a_silent_node_s_worker_is_lost_and_charged_and_its_late_result_is_refus
     node.process.suspend()
     gate.set()  # Its worker is a process of its own, and goes on to a verdict.
 
-    ending = until(lambda: switch.state().workers[critic].ending)
+    ending = until(lambda: switch.state().history.workers[critic].ending)
     transcript = switch.repository.state.worker(critic).transcript
     assert (ending.outcome, ending.node, ending.reason) == ("lost", "flaky", "its node was not heard from for 6 s")
     assert ending.usage == last_line(transcript).usage
@@ -53,7 +53,7 @@ def test_a_node_that_comes_back_stops_what_was_given_up(switch, join):
     run = switch.start("run", "T-1", "--plan-only")
     until(lambda: switch.server.requests)
     node.process.suspend()
-    until(lambda: switch.state().failed)
+    until(lambda: switch.state().run.failed)
     node.process.resume()
     until(lambda: "was given up for lost" in node.said)
     assert run.wait() == 3

@@ -41,7 +41,7 @@ def test_a_bad_ticket_a_closed_one_and_a_token_that_expires(project, jira):
 
     wait_for(lambda: project.server.requests)
     jira.close_issue(closed)
-    wait_for(lambda: project.state(closed).stop and not project.state(closed).running)
+    wait_for(lambda: project.state(closed).run.stop and not project.state(closed).history.running)
     release.set()
     assert "closed on its tracker" in project.scarsd("status", closed).out
 

@@ -12,7 +12,7 @@ def test_a_labelled_issue_is_run_once_and_watched_until_a_person_merges_it(proje
     serve(project, "--label", "scarsd", "--pr")
     wait_for(lambda: output(project).count("is not started") == 2)
     host.merge(number)
-    wait_for(lambda: project.state(key).correspondence.publication.ended == "merged")
+    wait_for(lambda: project.state(key).services.pull_request.ended == "merged")
 
     assert (len(project.server.requests), host.pull_comments(number)) == (asked, said)
     assert not host.connect().is_closed(key)

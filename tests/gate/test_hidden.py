@@ -43,7 +43,7 @@ def test_a_file_that_broke_after_its_tests_ran_excuses_none_of_them():
     assert prove(baseline=baseline, green=failing).regressions == (OLD,)
 
 
-@pytest.mark.parametrize("terms", [{"planless": True}, {"failing_tests": ("lib.py::lib.fee",)}])
+@pytest.mark.parametrize("terms", [{"is_check": True}, {"failing_tests": ("lib.py::lib.fee",)}])
 @pytest.mark.parametrize(("changed", "witnesses"), [("lib.py", ()), ("other.py", ("lib.py::lib.fee",))])
 def test_a_doctest_is_no_witness_of_a_change_to_its_own_file(terms, changed, witnesses):
     before, after = square({OLD: P, "lib.py::lib.fee": F}), square({OLD: P, "lib.py::lib.fee": P})

@@ -93,7 +93,7 @@ def prove(request):
 def judged(proof, kind="red_green"):
     facts = [*proof_facts(proof), Fact("diff.files", 1), Fact("kept.repros", 0)]
     docket = Docket([Evidence(fact.key, fact.value, "tree", 0, complete=fact.complete) for fact in facts], "tree", 0)
-    stages = conditions(Scope(CURRENT_RULES, kind, "tree", None, planless=True), TeamPart())
+    stages = conditions(Scope(CURRENT_RULES, kind, "tree", None, is_check=True), TeamPart())
     return {stage.name: docket.judge(stage.requirement).truth for stage in stages}
 
 
@@ -270,7 +270,7 @@ def test_a_name_that_recurs_by_chance_is_no_lost_test_unless_the_function_has_fe
 
 
 def test_editing_a_test_that_failed_already_is_no_proof_and_the_reason_is_given(prove):
-    proof = prove({OLD: F}, {OLD: F}, {OLD: P}, {OLD: F}, new=False, planless=True, changed_files=("t/old.py",))
+    proof = prove({OLD: F}, {OLD: F}, {OLD: P}, {OLD: F}, new=False, is_check=True, changed_files=("t/old.py",))
     assert "red" in false(proof)
     assert "passes unedited" in next(proof_facts(proof)).detail
 
@@ -343,18 +343,18 @@ def test_a_file_that_did_not_load_is_no_place_to_hide_a_new_test(prove, result, 
 
 
 def test_without_a_plan_a_repaired_test_is_a_witness(prove):
-    proof = prove({OLD: F}, {OLD: F}, new=False, planless=True)
+    proof = prove({OLD: F}, {OLD: F}, new=False, is_check=True)
     assert proven(proof)
     assert proof.witnesses == (OLD,)
 
 
 def test_without_a_plan_a_chance_failure_in_baseline_is_no_witness(prove):
-    assert "red" in false(prove({OLD: [F, P]}, new=False, planless=True, changed_files=("t/old.py",)))
+    assert "red" in false(prove({OLD: [F, P]}, new=False, is_check=True, changed_files=("t/old.py",)))
 
 
 def test_without_a_plan_only_a_witness_may_change_its_expectation(prove):
-    assert proven(prove(**CHANGED, planless=True))
-    assert prove(replay={OLD: F}, planless=True).unplanned == (OLD,)
+    assert proven(prove(**CHANGED, is_check=True))
+    assert prove(replay={OLD: F}, is_check=True).unplanned == (OLD,)
 
 
 def test_a_refactor_needs_no_witness_but_may_break_nothing(prove):

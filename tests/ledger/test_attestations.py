@@ -9,7 +9,9 @@ def split_panel():
 
 
 def flagged_judges(history):
-    judges = (worker for worker in history.state.workers.values() if worker.record.job in (Job.VERDICT, Job.TRIAGE))
+    judges = (
+        worker for worker in history.state.history.workers.values() if worker.record.job in (Job.VERDICT, Job.TRIAGE)
+    )
     return [worker.record.model.id for worker in judges if worker.attestation == "flagged"]
 
 

@@ -32,9 +32,9 @@ def reviewed_by(name, **opening):
 
 
 def hand_over(history, name):
-    old = list(history.state.workers)[-1]
+    old = list(history.state.history.workers)[-1]
     history.assign(Job.PLAN, model=Model(id=name))
-    return history.add(HandedOff(worker=old, successor=list(history.state.workers)[-1])).fail(Job.PLAN)
+    return history.add(HandedOff(worker=old, successor=list(history.state.history.workers)[-1])).fail(Job.PLAN)
 
 
 def test_an_honest_delivery_is_examined_and_violates_nothing():
@@ -118,7 +118,7 @@ def test_a_missing_or_second_attestation_violates_evidence_completeness():
 
 def test_only_what_happened_in_the_window_is_held_against_a_history():
     history = fixed().prove().judge("fail").deliver()
-    moment = next(entry.at for entry in history.entries if entry.body is history.state.end)
+    moment = next(entry.at for entry in history.entries if entry.body is history.state.delivery.end)
     assert problems(history, window=Window(since=moment))
     assert not problems(history, window=Window(since=moment + 1))
     assert not problems(history, window=Window(until=moment))
@@ -129,7 +129,7 @@ def test_only_what_happened_in_the_window_is_held_against_a_history():
 def test_whatever_the_switch_and_people_do_raises_no_alarm(random):
     history = History(**opening(random))
     for _ in range(50):
-        if history.state.end:
+        if history.state.delivery.end:
             break
         (interfere if halted(history) or random.random() < 0.05 else take_a_step)(history, random)
     # These histories stop critics, and always ask the pool's first, neither of which the orchestrator does.

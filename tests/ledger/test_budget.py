@@ -15,7 +15,7 @@ UNKNOWN = Model(id="unknown")
 def after(*work, **budget):
     history = History(budget=budget)
     for model, tokens, usd in work:
-        worker = history.assign(Job.PLAN, model=model).state.running[0].record.id
+        worker = history.assign(Job.PLAN, model=model).state.history.running[0].record.id
         usage = Usage(tokens=tokens, usd=usd)
         history.add(Failed(worker=worker, transcript=None, usage=usage, outcome="failed", reason="", permanent=False))
     return history.state

@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 from scarsd.contracts.results import Job, Repro
 from scarsd.ledger.agenda import Collect, Declare, Deliver, Freeze, Measure, Prove, RunStages, Work
 from scarsd.ledger.entries import Attested, CaughtUp, Closed, Delivered, Froze, Resumed, Revoked, Stopped
-from scarsd.ledger.fold import fold
 from scarsd.ledger.standing import Standing
+from scarsd.ledger.state.fold import fold
 from scarsd.ledger.switch import AwaitingDeclaration, Case, RetractedPremise
 from scarsd.orchestrator.testimony import takes_sign_offs
 from tests.support.ledgers import BLOCKER, WITNESS, History, candidate, fixed, footing, opened, sitting
@@ -43,7 +43,7 @@ def usually(random, usual, *others):
 
 
 def end_a_worker(history, random):
-    job = history.state.running[0].record.job
+    job = history.state.history.running[0].record.job
     mishap = usually(random, None, None, "failed", "stopped", "lost", "decline", "tests", "premise")
     if mishap in ("failed", "stopped", "lost"):
         history.fail(job, mishap)
@@ -61,7 +61,7 @@ def end_a_worker(history, random):
         history.sort(*usually(random, ["accept"], ["defend"], []), job=random.choice([None, "tests", "fix"]))
     else:
         faults = [{"strays": ["x"]}, {"checks_changed": ["x"]}]
-        if history.state.footing and history.state.footing.conflicts:
+        if history.state.delivery.footing and history.state.delivery.footing.conflicts:
             faults += [{"unresolved": {"x": owner}} for owner in (Job.TESTS, Job.FIX)]
         history.hand_in(job, random.choice("abc"), **usually(random, {}, *faults))
 
@@ -95,7 +95,7 @@ def take_a_step(history, random):
             name = random.choice(Standing(history.state).ready_stages)
             found = usually(random, {"critical": "0"}, {"critical": "2"}, {"critical": "0.0"}, {})
             history.stage(name, usually(random, 0, 1, 1, None), **found)
-        case Deliver() if history.state.footing and random.random() < 0.1:
+        case Deliver() if history.state.delivery.footing and random.random() < 0.1:
             history.add(CaughtUp(footing=moved(history, random)))
         case Deliver():
             history.deliver()
@@ -115,7 +115,7 @@ def reopen(history, random):
 
 
 def halted(history):
-    return history.state.end is not None or isinstance(history.case, AwaitingDeclaration)
+    return history.state.delivery.end is not None or isinstance(history.case, AwaitingDeclaration)
 
 
 def follow(history, random):
@@ -134,7 +134,7 @@ def run_again(random):
     """A ticket that is reopened after each of its first few deliveries."""
     history = fixed(budget={"rounds": random.randint(1, 4)}).prove().judge("pass").deliver()
     for _ in range(random.randint(1, 3)):
-        if history.state.end:
+        if history.state.delivery.end:
             reopen(history, random)
             follow(history, random)
     return history
@@ -148,9 +148,9 @@ def interfere(history, random):
         lambda: history.add(Resumed(sitting=sitting(budget={"rounds": 9}, review=state.settings.review))),
         lambda: history.add(opened(**opening(random))),
     ]
-    if state.offer:
+    if state.planning.offer:
         acts += [lambda: history.declare("me")] * 3
-    if state.candidate:
+    if state.change.candidate:
         acts += [lambda name=name: history.waive(name) for name in Standing(state).open]
     random.choice(acts)()
 
@@ -160,7 +160,7 @@ def interfere(history, random):
 def test_the_switch_is_total_whatever_people_do_and_whenever(random):
     history = History(**opening(random))
     for _ in range(60):
-        if history.state.end:
+        if history.state.delivery.end:
             assert Standing(history.state).complete
             reopen(history, random)
         assert isinstance(history.case, Case)
@@ -177,14 +177,16 @@ def test_every_sequence_of_worker_results_ends_in_a_halt_or_a_finish(random):
 @given(chance)
 def test_a_delivery_happens_only_with_a_true_gate(random):
     state = run(random).state
-    if state.end:
-        proof, panel = state.proved.proof, state.settings.review
-        verdicts = Counter(review.verdict.verdict for review in state.reviews if review.tree == state.end.tree)
+    if state.delivery.end:
+        proof, panel = state.change.proved.proof, state.settings.review
+        verdicts = Counter(
+            review.verdict.verdict for review in state.history.reviews if review.tree == state.delivery.end.tree
+        )
         assert {judgement.truth for judgement in Standing(state).judgements.values()} == {"true"}
-        assert (state.proved.tree, proof.extent) == (state.end.tree, "whole")
+        assert (state.change.proved.tree, proof.extent) == (state.delivery.end.tree, "whole")
         assert proof.newly_failing
         assert not any(getattr(proof, fault) for fault in FAULTS)
-        assert state.candidate.strays == state.candidate.survey.checks_changed == ()
+        assert state.change.candidate.strays == state.change.candidate.survey.checks_changed == ()
         assert verdicts["pass"] >= panel.needed
 
 
@@ -192,10 +194,10 @@ def test_a_delivery_happens_only_with_a_true_gate(random):
 @given(chance)
 def test_each_fulfilled_job_of_a_finished_ticket_has_exactly_one_attestation(random):
     history = run(random)
-    if not history.state.end:
+    if not history.state.delivery.end:
         history.add(Closed(because="Enough."))
     attested = [entry.body.worker for entry in history.entries if isinstance(entry.body, Attested)]
-    fulfilled = [name for name, worker in history.state.workers.items() if worker.commitment == "fulfilled"]
+    fulfilled = [name for name, worker in history.state.history.workers.items() if worker.commitment == "fulfilled"]
     assert sorted(attested) == sorted(fulfilled)
 
 
@@ -207,31 +209,31 @@ def test_a_reopened_ticket_halts_too_and_each_of_its_deliveries_stands_by_itself
     for entry in (entry for entry in history.entries if isinstance(entry.body, Delivered)):
         state = fold(history.entries[: entry.seq])
         assert Standing(state).complete
-        assert not state.candidate.unresolved
+        assert not state.change.candidate.unresolved
         assert [review.verdict.verdict for review in state.verdicts] == ["pass"]
-        if reopening := state.reopening:
+        if reopening := state.delivery.reopening:
             assert len(reopening.answers) == len(reopening.feedback)
             assert entry.body.tree != reopening.wanting
             began = max(each.seq for each in history.entries[: entry.seq] if each.body.kind == "reopened")
             if reopening.accepted or state.opened.base != fold(history.entries[:began]).opened.base:
-                assert state.workers[state.verdicts[0].worker].started > began
-    if not history.state.end:
+                assert state.history.workers[state.verdicts[0].worker].started > began
+    if not history.state.delivery.end:
         history.add(Closed(because="Enough."))
     attested = [entry.body.worker for entry in history.entries if isinstance(entry.body, Attested)]
-    fulfilled = [name for name, worker in history.state.workers.items() if worker.commitment == "fulfilled"]
+    fulfilled = [name for name, worker in history.state.history.workers.items() if worker.commitment == "fulfilled"]
     assert sorted(attested) == sorted(fulfilled)
 
 
 def answer_for_the_team(history, random):
     state = history.state
-    if state.offer:
+    if state.planning.offer:
         return history.declare("me")
     if takes_sign_offs(state):
         return history.say(random.choice(TEAM["people"]), approves=usually(random, True, False))
     if history.case.question.reason == "evidence" and random.random() < 0.8:
         return history.submit({"ci.passed": usually(random, "true", "false")}, tree=usually(random, None, "other"))
     standing = Standing(state)
-    held = [name for name in standing.open if state.candidate and standing.conditions[name].waivable]
+    held = [name for name in standing.open if state.change.candidate and standing.conditions[name].waivable]
     waivers = [lambda name=name: history.waive(name) for name in held]
     resume = Resumed(sitting=sitting(budget={"rounds": state.settings.budget.rounds + 1}))
     return random.choice([history.reject, lambda: history.add(resume), *waivers])()
@@ -243,10 +245,10 @@ def test_a_teams_gate_halts_after_every_answer_and_delivers_only_what_meets_it(r
     history = fixed(team=TEAM, budget={"rounds": random.randint(1, 4)}).prove()
     for _ in range(8):
         assert halted(follow(history, random))
-        if history.state.end:
+        if history.state.delivery.end:
             break
         answer_for_the_team(history, random)
-    if not (end := history.state.end):
+    if not (end := history.state.delivery.end):
         return
     # Judged from the entries alone, so that a fault in the gate cannot vouch for itself.
     bodies = [entry.body for entry in history.entries]

@@ -71,7 +71,7 @@ def test_a_decision_on_a_stale_head_writes_nothing(ledger):
         with pytest.raises(HeadMoved):
             second.decide(Closed(because="second"), seen=seen)
         second.refresh()
-    assert (second.head, second.state.end) == (first.head, None)
+    assert (second.head, second.state.delivery.end) == (first.head, None)
 
 
 def test_a_fact_is_recorded_whatever_came_first(ledger):
@@ -84,7 +84,7 @@ def test_a_fact_is_recorded_whatever_came_first(ledger):
 def test_a_lone_surrogate_leaves_the_ledger_valid(ledger):
     journal = Journal(ledger, "T-1")
     journal.record(Stopped(because="caf\udce9"))
-    assert Journal(ledger, "T-1").state.stop.because == journal.state.stop.because == "caf\ufffd"
+    assert Journal(ledger, "T-1").state.run.stop.because == journal.state.run.stop.because == "caf\ufffd"
 
 
 def test_an_unknown_ticket_is_named(ledger):

@@ -28,14 +28,14 @@ def rejected(**opening):
 
 
 def qualities(history):
-    return [worker.attestation for worker in history.state.workers.values()]
+    return [worker.attestation for worker in history.state.history.workers.values()]
 
 
 def test_an_honest_ticket_goes_from_request_to_delivery():
     history = History()
     assert history.case == OpenRequest(Work(PLAN))
     assert history.assign(PLAN).case == OpenRequest(Collect())
-    assert history.offer().case == OpenRequest(Declare(history.state.offer))
+    assert history.offer().case == OpenRequest(Declare(history.state.planning.offer))
     assert history.declare().case == ActivePromise(Measure())
     assert history.measure().case.step == Work(TESTS)
     assert history.hand_in(TESTS, "tests").case.step == Prove(candidate("tests"), "red")
@@ -171,7 +171,7 @@ def test_an_accepted_repro_is_frozen_before_the_repair():
     history = rejected().sort("accept", findings=[finding])
     assert history.case.step == Freeze()
     assert history.add(Froze(candidate=candidate("frozen"))).case.step == Work(FIX)
-    assert history.state.terms(history.state.candidate).repro_tests == ("tests/test_repro.py::test_it",)
+    assert history.state.terms(history.state.change.candidate).repro_tests == ("tests/test_repro.py::test_it",)
 
 
 @pytest.mark.parametrize("repro", [None, Repro(path="tests/test_repro.py", content="assert False")])
@@ -180,7 +180,7 @@ def test_a_waiver_moves_past_an_accepted_blocker_that_no_round_is_left_to_repair
     assert history.case.question.reason is Reason.ROUNDS
     assert Standing(history.state).open == ["reviewed"]
     assert history.waive("reviewed").case.step == Deliver(candidate("fix"))
-    assert not history.state.repros
+    assert not history.state.repairs.repros
 
 
 def test_a_waiver_takes_back_the_same_persons_no():
@@ -190,7 +190,7 @@ def test_a_waiver_takes_back_the_same_persons_no():
 
 def test_a_witness_that_red_hid_is_frozen_once_green_shows_it():
     history = planned().hand_in(TESTS, "tests").prove("red", newly_failing=["tests/test_new.py"], new_tests=())
-    assert history.hand_in(FIX, "fix").prove(newly_failing=["tests/test_new.py"]).state.frozen_tests == {WITNESS}
+    assert history.hand_in(FIX, "fix").prove(newly_failing=["tests/test_new.py"]).state.change.frozen_tests == {WITNESS}
 
 
 def test_a_rejected_tree_that_comes_back_spends_a_round_without_a_review():
@@ -205,7 +205,7 @@ def test_a_rejection_outlasts_new_pins_and_a_kinder_panel():
 
 
 def test_a_rejection_under_another_ticket_counts_once():
-    review = rejected().state.reviews[0].model_copy(update={"ticket": "T-2"})
+    review = rejected().state.history.reviews[0].model_copy(update={"ticket": "T-2"})
     history = fixed().prove().add(Inherited(reviews=[review]), Inherited(reviews=[review]))
     assert history.case.step == Work(TRIAGE)
     assert history.state.rejections("fix") == [review]
@@ -227,19 +227,19 @@ def test_a_critic_that_outlives_a_fresh_start_passed_only_the_old_ticket():
 
 def test_work_that_outlives_a_fresh_start_is_paid_for_and_not_used():
     history = red().assign(FIX).add(opened()).hand_in(FIX, "stale")
-    assert (history.state.candidate, history.state.spent.tokens) == (None, 300)
+    assert (history.state.change.candidate, history.state.history.spent.tokens) == (None, 300)
 
 
 def test_a_resume_forgets_stops_and_failures_but_not_the_spend():
     history = red().fail(FIX).assign(FIX).add(STOPPED, Resumed(sitting=sitting())).fail(FIX, "stopped")
     assert history.case.step == Work(FIX)
-    assert (history.state.failed, history.state.spent.tokens) == ([], 400)
+    assert (history.state.run.failed, history.state.history.spent.tokens) == ([], 400)
 
 
 def test_only_fulfilled_commitments_are_attested():
     history = History().fail(PLAN).add(HandedOff(worker="plan-0", successor="plan-1")).offer().declare()
     history.fail(TESTS, "expired").decline(TESTS).add(Closed(because="Stale."))
-    assert [each.commitment for each in history.state.workers.values()] == [
+    assert [each.commitment for each in history.state.history.workers.values()] == [
         "delegated",
         "fulfilled",
         "expired",
@@ -259,7 +259,7 @@ def test_a_check_without_a_critic_leaves_out_what_it_cannot_know():
 def test_running_out_of_a_share_of_the_daemons_cap_is_no_failure_of_the_model(is_share, usd, failures):
     history = History().assign(PLAN, allowance=ALLOWANCE.model_copy(update={"usd": 1, "is_share": is_share}))
     history.end(PLAN, Failed, outcome="failed", reason="It ended.", usd=usd)
-    assert len(history.state.failed) == failures
+    assert len(history.state.run.failed) == failures
 
 
 def test_a_stopped_ticket_has_no_work_though_a_retraction_waits():

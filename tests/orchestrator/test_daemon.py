@@ -57,7 +57,7 @@ def test_a_night_of_tickets(project):
     handed = project.scarsd("run", *fronts, "--detach", "--json")
     assert (handed.code, {each["status"] for each in handed.json}) == (0, {"running"})
     wait_for(lambda: project.server.requests)
-    assert [name for name in fronts if project.state(name).workers] == ["URGENT"]
+    assert [name for name in fronts if project.state(name).history.workers] == ["URGENT"]
     project.git("branch", "scarsd/TAKEN")
     release.set()
     wait_for(lambda: all(status(project, name) != "running" for name in fronts), 120)
@@ -65,8 +65,8 @@ def test_a_night_of_tickets(project):
     begun = [name for brief in project.briefs("plan") for name in fronts if f"{name}!" in brief]
     assert begun == ["URGENT", "USUAL", "LOW", "TAKEN"]
     assert [status(project, name) for name in fronts] == ["delivered"] * 3 + ["stalled"]
-    assert "exists already" in project.state("TAKEN").stop.because
-    assert len({project.state(name).baseline.model_dump_json() for name in fronts}) == 1
+    assert "exists already" in project.state("TAKEN").run.stop.because
+    assert len({project.state(name).change.baseline.model_dump_json() for name in fronts}) == 1
 
     (zygote,) = zygotes(daemon)
     zygote.kill()
@@ -180,7 +180,7 @@ def test_a_capped_daemons_work_and_money_wait_for_the_next_daemon(project):
     wait_for(lambda: "T-2 running" in (project.home / "output.log").read_text())
     release.set()
     wait_for(lambda: status(project, "T-1") == status(project, "T-2") == "waiting")
-    (first,), (second,) = (project.state(name).workers.values() for name in ("T-1", "T-2"))
+    (first,), (second,) = (project.state(name).history.workers.values() for name in ("T-1", "T-2"))
     assert (first.record.allowance.usd, first.record.allowance.is_share) == (50, True)
     assert second.record.allowance.usd <= 50 - first.ending.usage.usd
 
@@ -214,7 +214,7 @@ def test_stop_reaches_a_worker_whose_driver_was_killed(project):
     driver.wait()
 
     assert "Stopped T-1" in project.scarsd("stop", "T-1").out
-    assert [worker.outcome for worker in project.state().workers.values()] == ["exited", "exited", "stopped"]
+    assert [worker.outcome for worker in project.state().history.workers.values()] == ["exited", "exited", "stopped"]
 
 
 def test_gc_removes_idle_checkouts_and_no_evidence(project):

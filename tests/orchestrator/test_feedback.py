@@ -42,5 +42,5 @@ def test_accepted_feedback_is_repaired_reviewed_and_added_on_top_and_the_rest_is
     shown = project.scarsd("status", "T-1").out
     assert all(words in shown for words in ("Nothing needed to change", "Thanks!", "acknowledge: Reason 1"))
     attested = Counter(link.entry.body.worker for link in project.links() if link.entry.body.kind == "attested")
-    assert attested == Counter(project.state().workers.keys())
+    assert attested == Counter(project.state().history.workers.keys())
     assert (project.scarsd("verify", "T-1").code, project.scarsd("audit").code) == (0, 0)

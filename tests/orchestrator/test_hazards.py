@@ -24,7 +24,7 @@ def cut_off_during_the_fix(project):
     wait_for(lambda: len(project.server.requests_for("fix")) == 2)
     driver.kill()
     driver.wait()
-    folder = project.repository.state.worker(project.state().running[0].record.id)
+    folder = project.repository.state.worker(project.state().history.running[0].record.id)
     psutil.Process(Process.model_validate_json(folder.process.read_bytes()).pid).kill()
     wait_for(lambda: not is_held(folder.lock))
     return folder
@@ -48,7 +48,7 @@ def test_a_torn_line_deleted_checkouts_and_a_recycled_pid_lose_nothing(project):
 
     project.run().ends("delivered")
 
-    lost = project.state().workers[folder.folder.name]
+    lost = project.state().history.workers[folder.folder.name]
     assert (lost.outcome, lost.ending.usage.tokens) == ("lost", charged)
     assert charged > 0
     assert project.scarsd("verify", "T-1").code == 0

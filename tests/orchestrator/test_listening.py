@@ -7,7 +7,7 @@ import pytest
 from scarsd.contracts.base import SetupError
 from scarsd.contracts.feedback import Feedback
 from scarsd.contracts.settings import Service, Watch
-from scarsd.ledger.correspondence import Publication
+from scarsd.ledger.correspondence import PullRequestState
 from scarsd.ledger.exchanges import HandedOver, PullAsked, PullWritten
 from scarsd.ledger.outbox import is_left_to_a_person
 from scarsd.ledger.reopenings import Reopening
@@ -62,15 +62,15 @@ def look(state, remote):
         fetch=lambda repo, branch: remote,
     )
     written = PullWritten(number=1, url="", into="main", commit=PULL.head)
-    publication = Publication(PullAsked(forge=Service(), into="main", watch=WATCH), pull=written)
-    return Listener(None, None)._look(state, publication, forge)
+    pull_request = PullRequestState(PullAsked(forge=Service(), into="main", watch=WATCH), pull=written)
+    return Listener(None, None)._look(state, pull_request, forge)
 
 
 def test_a_bot_that_answers_every_answer_is_left_to_a_person():
     state, answered = History().state, Reopening((Feedback(text="Thanks!", author="bot", outside_id="1"),))
-    state.reopenings += [answered] * 9
+    state.delivery.reopenings += [answered] * 9
     assert not is_left_to_a_person(state, WATCH)
-    state.reopenings.append(answered)
+    state.delivery.reopenings.append(answered)
     assert isinstance(look(state, PULL.head), HandedOver)
     assert not is_left_to_a_person(state, Watch(repairs=3))
 

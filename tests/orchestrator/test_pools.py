@@ -22,7 +22,7 @@ REPAIRED = library.FIXED.replace("< 1", "<= 0")
 
 
 def critics(project):
-    workers = project.state().workers.values()
+    workers = project.state().history.workers.values()
     return [(each.record.model.id.removeprefix("openai/"), each) for each in workers if each.record.job == "verdict"]
 
 
@@ -91,7 +91,9 @@ def test_a_missing_critic_is_no_pass_and_the_one_that_was_heard_cannot_fill_its_
     project.script["verdict"] = [[library.PASS]]
     project.scarsd("reject", "T-1", "--because", "The critic is right")
     project.run().ends("delivered")
-    flagged = [each.record.model.id for each in project.state().workers.values() if each.attestation == "flagged"]
+    flagged = [
+        each.record.model.id for each in project.state().history.workers.values() if each.attestation == "flagged"
+    ]
     assert flagged == ["openai/author", "openai/judge", "openai/sorter"]
 
 

@@ -121,7 +121,7 @@ def test_a_coverage_threshold_judges_only_the_whole_suite(project):
 
     project.run().ends("delivered")
 
-    assert {(run.files is None, run.exit_code) for run in project.state().proved.runs["green"]} == {
+    assert {(run.files is None, run.exit_code) for run in project.state().change.proved.runs["green"]} == {
         (False, 1),
         (True, 0),
     }

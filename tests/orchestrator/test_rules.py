@@ -35,7 +35,7 @@ def test_a_worker_can_reach_neither_the_ledger_nor_an_orchestrator(project):
 def test_a_worker_is_told_exactly_what_its_record_fixed_beforehand(project):
     project.run().ends("delivered")
 
-    for worker in project.state().workers.values():
+    for worker in project.state().history.workers.values():
         brief = project.repository.state.blobs.get(worker.record.brief).decode()
         first = project.server.requests_for(worker.record.job)[0]
         assert first.last == brief

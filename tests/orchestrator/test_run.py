@@ -18,7 +18,7 @@ def test_an_honest_fix_becomes_one_commit_on_a_branch(project):
         "tests/test_late.py",
     ]
     assert "Scarsd-Critic: openai/judge (pass)" in project.git("log", "-1", "scarsd/T-1")
-    assert [worker.attestation for worker in project.state().workers.values()] == ["sound"] * 4
+    assert [worker.attestation for worker in project.state().history.workers.values()] == ["sound"] * 4
     requests = len(project.server.requests)
     project.run().ends("delivered")
     assert len(project.server.requests) == requests
@@ -69,7 +69,7 @@ def test_a_retraction_keeps_the_work_and_flags_the_plan(project):
     assert "Two callers" in project.briefs("plan")[1]
     kept = project.git("for-each-ref", "--format=%(refname)", "refs/scarsd/retracted")
     assert project.git("show", f"{kept}:library/half.py") == "half"
-    assert next(iter(project.state().workers.values())).attestation == "flagged"
+    assert next(iter(project.state().history.workers.values())).attestation == "flagged"
 
 
 def test_a_disputed_test_goes_back_to_its_author(project):
@@ -135,7 +135,7 @@ def test_a_model_that_cannot_work_hands_over_without_spending_a_round(project):
     project.run().ends("delivered")
 
     assert len(project.server.faulted) == 1
-    assert [worker.commitment for worker in project.state().workers.values()].count("delegated") == 1
+    assert [worker.commitment for worker in project.state().history.workers.values()].count("delegated") == 1
 
 
 def test_a_spent_budget_stays_spent(project):

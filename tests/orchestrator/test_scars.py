@@ -4,7 +4,7 @@ import pytest
 import tomlkit
 
 from scarsd.contracts.results import Job
-from scarsd.ledger.fold import opened_state
+from scarsd.ledger.state.fold import opened_state
 from scarsd.orchestrator.briefs import brief
 from scarsd.orchestrator.checking import Check, open_check
 from scarsd.orchestrator.lessons import SCARS_LIMIT, lessons

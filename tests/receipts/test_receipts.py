@@ -98,7 +98,9 @@ def test_what_a_forger_can_do_to_a_receipt_is_found(project, subtests):
         for section in [section for section in sections if section[0] == "file"][::4]:
             assert not verify(project, seal(forged, [each for each in sections if each != section]))["verified"]
     with subtests.test("the review cut out, and the chain hashed again"):
-        critic = next(name for name, worker in project.state().workers.items() if worker.record.job == "verdict")
+        critic = next(
+            name for name, worker in project.state().history.workers.items() if worker.record.job == "verdict"
+        )
         kept = [each for each in entries if not (isinstance(each.body, Responded) and each.body.worker == critic)]
         found = " ".join(verify(project, seal(forged, [*chained(kept), *files]))["violations"])
         assert "names another chain" in found

@@ -38,8 +38,8 @@ def test_any_change_to_the_ledger_or_the_files_that_it_names_fails(project, subt
             assert project.scarsd("verify", "T-1").code == 1
         shutil.copy(backup, folder.ledger)
 
-    critic = list(state.workers.values())[-1].record
-    green = state.proved.runs["green"][0]
+    critic = list(state.history.workers.values())[-1].record
+    green = state.change.proved.runs["green"][0]
     for path in (
         folder.worker(critic.id).transcript,
         *map(folder.blobs.path, (critic.brief, green.report, *green.raw)),

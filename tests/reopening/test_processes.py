@@ -58,9 +58,9 @@ def test_the_daemon_takes_up_what_anyone_reopens_and_a_receipt_covers_every_deli
     journal = Journal(Ledger(repo.state.ledger), "T-1")
     reopened = for_feedback(repo, journal.state, [failed], Request()).body
     reopen(repo, journal, reopened)
-    wait_for(lambda: project.state().end, 120)
+    wait_for(lambda: project.state().delivery.end, 120)
 
-    [(feedback, decision)] = project.state().reopening.answers
+    [(feedback, decision)] = project.state().delivery.reopening.answers
     assert (feedback.outside_id, decision.action) == ("run/7", "accept")
     assert all(words in project.briefs("triage")[0] for words in ("The check docs failed", "D100 loans.py"))
     journal.refresh()

@@ -48,4 +48,4 @@ def run_doomed(project, zygote, point, *options):
         os.read(pipes[1], 100)
     assert ran.returncode == (0 if point[0] == "worker" else -9), ran
     if point[0] == "worker":
-        assert [worker.outcome for worker in project.state().workers.values()].count("lost") == 1
+        assert [worker.outcome for worker in project.state().history.workers.values()].count("lost") == 1

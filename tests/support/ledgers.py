@@ -14,8 +14,8 @@ from scarsd.gate.proof import Proof
 from scarsd.gate.square import Tally
 from scarsd.ledger import entries, testimonies
 from scarsd.ledger.attestations import attestations_due
-from scarsd.ledger.fold import fold
 from scarsd.ledger.standing import Standing
+from scarsd.ledger.state.fold import fold
 from scarsd.ledger.switch import switch
 
 ROLES = {"archaeologist": "digger", "tdd": "author", "critic": ["critic", "second", "third"], "triage": "sorter"}
@@ -108,10 +108,10 @@ class History:
 
     def assign(self, job, *findings, model=None, allowance=ALLOWANCE):
         state = self.state
-        busy = [worker.record.model for worker in state.running]
-        tree = state.candidate.tree if state.candidate else "base"
+        busy = [worker.record.model for worker in state.history.running]
+        tree = state.change.candidate.tree if state.change.candidate else "base"
         record = Record(
-            id=f"{job}-{len(state.workers)}",
+            id=f"{job}-{len(state.history.workers)}",
             ticket="T-1",
             job=job,
             model=model or next(each for each in state.available(job.role) if each not in busy),
@@ -130,15 +130,15 @@ class History:
         ]
         if job is Job.TRIAGE and (faults := [name for name in Standing(state).faults if not state.ruling(name)]):
             items = [entries.Item(id=f"F{n}", finding=BLOCKER, condition=name) for n, name in enumerate(faults, 1)]
-        if job is Job.TRIAGE and state.reopening and state.reopening.awaits_triage:
-            items = state.reopening.items
+        if job is Job.TRIAGE and state.delivery.reopening and state.delivery.reopening.awaits_triage:
+            items = state.delivery.reopening.items
         return self.add(entries.Assigned(record=record, items=items))
 
     def end(self, job, ending, *, usd=0.0, **fields):
         """End the worker that is running, or else a new one."""
-        if not self.state.running:
+        if not self.state.history.running:
             self.assign(job)
-        worker = self.state.running[0].record.id
+        worker = self.state.history.running[0].record.id
         return self.add(ending(worker=worker, transcript=None, usage=Usage(tokens=100, usd=usd), **fields))
 
     def offer(self, status="established", *, files=("app.py",), proof="red_green", jobs=(Job.TESTS, Job.FIX), usd=0.0):
@@ -146,7 +146,7 @@ class History:
         return self.end(Job.PLAN, entries.Proposed, plan=plan, unfounded=(), proof=proof, jobs=jobs, usd=usd)
 
     def declare(self, actor=entries.ORCHESTRATOR):
-        return self.add(entries.Declared(worker=self.state.offer.worker), actor=actor)
+        return self.add(entries.Declared(worker=self.state.planning.offer.worker), actor=actor)
 
     def measure(self):
         return self.add(entries.Measured(run=suite_run()))
@@ -156,7 +156,7 @@ class History:
         return self.end(job, entries.Responded, result=result, candidate=candidate(tree, **faults))
 
     def prove(self, extent="whole", *, problem=None, tested=(), **found):
-        tree = self.state.candidate.tree
+        tree = self.state.change.candidate.tree
         tally = Tally(passed=1, failed=0, skipped=0, broken=0, whole=True, problem=None)
         squares, runs = {"baseline": tally, "red": tally}, {}
         usual = {"newly_failing": (WITNESS,), "new_tests": (WITNESS,)}
@@ -172,7 +172,7 @@ class History:
         """An exit code of None is a timeout. Values are JSON literals."""
         problem = "timed out" if exit_code is None else None
         run = StageRun(
-            tree=self.state.candidate.tree,
+            tree=self.state.change.candidate.tree,
             command=name,
             exit_code=exit_code,
             problem=problem,
@@ -183,12 +183,12 @@ class History:
         return self.add(entries.Staged(stage=name, run=run, values=values or None))
 
     def submit(self, values, *, tree=None, signers=None):
-        said = {"person": "ci", "tree": tree or self.state.candidate.tree, "identity": _identity(signers)}
+        said = {"person": "ci", "tree": tree or self.state.change.candidate.tree, "identity": _identity(signers)}
         return self.add(testimonies.Submitted(values=values, **said), actor="ci")
 
     def say(self, person, *, approves=True, signers=None):
         word = testimonies.SignedOff if approves else testimonies.Objected
-        said = {"person": person, "tree": self.state.candidate.tree, "identity": _identity(signers)}
+        said = {"person": person, "tree": self.state.change.candidate.tree, "identity": _identity(signers)}
         return self.add(word(because="So.", **said), actor=person)
 
     def judge(self, verdict):
@@ -196,7 +196,7 @@ class History:
         return self.end(Job.VERDICT, entries.Responded, result=result)
 
     def sort(self, *actions, job=None, findings=(BLOCKER,)):
-        if not self.state.running:
+        if not self.state.history.running:
             self.assign(Job.TRIAGE, *findings)
         items = [Decision(finding=f"F{n}", action=each, reason="So.", job=job) for n, each in enumerate(actions, 1)]
         return self.end(Job.TRIAGE, entries.Responded, result=Triage(items=items))
@@ -213,21 +213,23 @@ class History:
         return self.end(job, entries.Failed, outcome=outcome, reason="It crashed.", permanent=permanent)
 
     def waive(self, condition):
-        return self.add(entries.Waived(condition=condition, tree=self.state.candidate.tree, because="So."), actor="me")
+        return self.add(
+            entries.Waived(condition=condition, tree=self.state.change.candidate.tree, because="So."), actor="me"
+        )
 
     def reject(self):
         return self.add(entries.Rejected(because="Not like that."), actor="me")
 
     def reopen(self, *texts, on=None):
-        delivery, feedback = self.state.end, [Feedback(text=text, author="me") for text in texts]
+        delivery, feedback = self.state.delivery.end, [Feedback(text=text, author="me") for text in texts]
         on = on or footing(delivery.tree, base=self.state.opened.base)
         reopened = entries.Reopened(
-            sitting=self.state.sitting, delivered=delivery.commit, footing=on, feedback=feedback
+            sitting=self.state.run.sitting, delivered=delivery.commit, footing=on, feedback=feedback
         )
         return self.add(reopened, actor="me")
 
     def deliver(self):
-        tree = self.state.candidate.tree
+        tree = self.state.change.candidate.tree
         return self.add(entries.Intended(commit=tree, tree=tree), entries.Delivered(branch="b", commit=tree, tree=tree))
 
 

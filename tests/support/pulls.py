@@ -45,8 +45,8 @@ def at_rest(project, key, deliveries):
     if not project.links(key):
         return False
     state = project.state(key)
-    assert state.correspondence.setback is None
-    return len(state.deliveries) == deliveries and watched(state)
+    assert state.services.setback is None
+    return len(state.delivery.deliveries) == deliveries and watched(state)
 
 
 def go_the_whole_way(project, host):

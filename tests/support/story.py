@@ -59,14 +59,14 @@ class Story:
     def assign(self, job, items=()):
         state, base = self.state, self.project.base
         record = Record(
-            id=f"{self.ticket}-{len(state.workers)}",
+            id=f"{self.ticket}-{len(state.history.workers)}",
             ticket=self.ticket,
             job=job,
             model=state.settings.pool(job.role)[0],
             pool=(),
             base=base,
             commit=base,
-            tree=state.candidate.tree if state.candidate else "",
+            tree=state.change.candidate.tree if state.change.candidate else "",
             environment=state.environment,
             allowance=Allowance(tokens=5000, usd=2.0, steps=9, seconds=600, command_s=9),
             prompt="p",
@@ -95,7 +95,9 @@ class Story:
 
     def planned(self):
         self.offer()
-        self.journal.record(entries.Declared(worker=self.state.offer.worker), entries.Measured(run=_run("base")))
+        self.journal.record(
+            entries.Declared(worker=self.state.planning.offer.worker), entries.Measured(run=_run("base"))
+        )
         return self
 
     def fixed(self, code=b"FIXED = 1\n", **found):
@@ -127,7 +129,7 @@ class Story:
         return self.end(worker, entries.Responded, result=triage)
 
     def delivered(self):
-        commit, tree = self.state.candidate.commit, self.state.candidate.tree
+        commit, tree = self.state.change.candidate.commit, self.state.change.candidate.tree
         self.journal.record(entries.Delivered(branch=self.state.ticket.branch, commit=commit, tree=tree))
         return self
 

@@ -43,7 +43,7 @@ class Bench:
         with _journal(stage, stage.proof) as journal:
             journal.record(opened)
             await drive(stage.repo, LocalExecutor(stage.repo, self._zygote), journal)
-        if journal.state.end is None:
+        if journal.state.delivery.end is None:
             standing = Standing(journal.state)
             faults = "; ".join(f"{name}: {standing.why(name)}" for name in standing.open)
             raise SetupError(f"it does not pass the proof, so no critic would see it ({faults}). Correct the case.")
@@ -54,10 +54,10 @@ class Bench:
         """Start the trial's critic, or adopt the one that an earlier run left, and wait for it."""
         executor = LocalExecutor(stage.repo, self._zygote)
         with _journal(stage, stage.ledger(trial)) as journal:
-            if not (journal.links and journal.state.running):
+            if not (journal.links and journal.state.history.running):
                 _take_up(stage, journal, await in_thread(_sitting, stage, trial))
                 await assign(Turn.now(stage.repo, executor, journal), Work(Job.VERDICT))
-            await collect(Turn.now(stage.repo, executor, journal), journal.state.running)
+            await collect(Turn.now(stage.repo, executor, journal), journal.state.history.running)
         return _result(stage, trial, journal)
 
 
@@ -76,7 +76,7 @@ def result_so_far(stage: Stage, trial: Trial) -> Result | None:
     if not stage.ledger(trial).exists():
         return None
     with _journal(stage, stage.ledger(trial)) as journal:
-        has_ended = journal.links and journal.state.workers and not journal.state.running
+        has_ended = journal.links and journal.state.history.workers and not journal.state.history.running
         return _result(stage, trial, journal) if has_ended else None
 
 
@@ -116,5 +116,5 @@ def _take_up(stage: Stage, journal: Journal, sitting: Sitting) -> None:
 
 
 def _result(stage: Stage, trial: Trial, journal: Journal) -> Result:
-    *_, worker = journal.state.workers
-    return read_result(trial, stage.repo.state.worker(worker).transcript, journal.state.spent)
+    *_, worker = journal.state.history.workers
+    return read_result(trial, stage.repo.state.worker(worker).transcript, journal.state.history.spent)

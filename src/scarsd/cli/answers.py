@@ -12,7 +12,7 @@ from scarsd.ledger.agenda import Question, Reason
 from scarsd.ledger.entries import Delivered
 from scarsd.ledger.proposals import proposals
 from scarsd.ledger.standing import Standing
-from scarsd.ledger.state import TicketState
+from scarsd.ledger.state.ticket import TicketState
 
 _BECAUSE = '--because "..."'
 _FIXED = "check again, once that is put right"
@@ -26,31 +26,31 @@ class Answer(Frozen):
 def answers(state: TicketState, standing: Standing, question: Question | None, *, driven: bool) -> Iterator[Answer]:
     """The likeliest comes first."""
     ticket = state.ticket.id
-    if isinstance(state.end, Delivered):
+    if isinstance(state.delivery.end, Delivered):
         yield Answer(command=f"scarsd diff {ticket}", does="read the change")
         yield Answer(command=f"scarsd verify {ticket}", does="recheck the record")
-        yield from _on_the_forge(state) or [Answer(command=f"git merge {state.end.branch}", does="take it")]
+        yield from _on_the_forge(state) or [Answer(command=f"git merge {state.delivery.end.branch}", does="take it")]
         yield Answer(command=f"scarsd run {ticket} --feedback FILE", does="ask for changes")
         if any(proposals(state)):
             yield Answer(command="scarsd scars", does="see what Triage would have later tickets learn")
-    elif state.planless and not state.end and not driven:
+    elif state.is_check and not state.delivery.end and not driven:
         yield from _after_a_check(state, standing, question)
     elif question:
         for verb, options, does in _replies(state, standing, question):
             yield Answer(command=f"scarsd {verb} {ticket} {options}".strip(), does=does)
     elif driven:
         yield Answer(command=f"scarsd tail {ticket} -f", does="watch the workers")
-    elif not state.end:
+    elif not state.delivery.end:
         yield Answer(command=f"scarsd run {ticket}", does="go on from here")
 
 
 def _on_the_forge(state: TicketState) -> list[Answer]:
     run = f"scarsd run {state.ticket.id}"
-    if (publication := state.correspondence.current) is None:
+    if (pull_request := state.services.current) is None:
         return []
-    if state.correspondence.setback or publication.pull is None:
+    if state.services.setback or pull_request.pull is None:
         return [Answer(command=run, does="go on with the pull request")]
-    if publication.handed_over:
+    if pull_request.handed_over:
         return [Answer(command=f"{run} --feedback FILE", does="ask for one more repair")]
     return [Answer(command=run, does="hear CI and reviewers, as `scarsd serve` does")]
 
@@ -62,7 +62,7 @@ def _after_a_check(state: TicketState, standing: Standing, question: Question | 
     for verb, options, does in _submissions(standing) if question and question.reason is Reason.EVIDENCE else ():
         yield Answer(command=f"scarsd {verb} {state.ticket.id} {options}", does=f"{does}, then check again")
     yield Answer(command=command, does="check again" if question is None or question.status != "refused" else _FIXED)
-    if "red" in standing.open and state.candidate and not state.candidate.survey.test_files:
+    if "red" in standing.open and state.change.candidate and not state.change.candidate.survey.test_files:
         yield Answer(command=f"{command} --proof no_regression", does="check it as a change that alters no behaviour")
     is_waivable = all(standing.conditions[name].waivable for name in standing.open)
     if question and question.reason in (Reason.WAIVABLE, Reason.EVIDENCE) and is_waivable:
@@ -91,7 +91,11 @@ def _replies(state: TicketState, standing: Standing, question: Question) -> list
         case Reason.PLAN:
             approve, replan = ("approve", "", "accept the plan"), ("reject", _BECAUSE, "ask for another plan")
             # Approving a plan to change nothing would build nothing.
-            return [approve, replan, close] if state.offer and state.offer.plan.files else [close, replan]
+            return (
+                [approve, replan, close]
+                if state.planning.offer and state.planning.offer.plan.files
+                else [close, replan]
+            )
         case Reason.DECLINED:
             return [("reject", _BECAUSE, "retry, with your guidance"), other_model, close]
         case Reason.DISPUTED | Reason.WAIVABLE:
@@ -103,7 +107,7 @@ def _replies(state: TicketState, standing: Standing, question: Question) -> list
         case Reason.UNFINISHED:
             return [("run", "", "try again"), repair, *waivers]
         case Reason.ROUNDS:
-            return [("run", f"--rounds {state.results[job] + 1}", "allow one more round"), close]
+            return [("run", f"--rounds {state.repairs.results[job] + 1}", "allow one more round"), close]
         case Reason.UNPROVEN:
             return [("diff", "", "read the change")]
         case Reason.BUDGET:

@@ -17,7 +17,7 @@ from scarsd.contracts.base import SetupError
 from scarsd.contracts.text import counted
 from scarsd.contracts.transcript import End
 from scarsd.ledger.audit import TURNS_NEEDED, Audit, Property, Violation, Window
-from scarsd.ledger.state import Worker
+from scarsd.ledger.state.workers import Worker
 from scarsd.ledger.state_dir import StateDir
 from scarsd.ledger.store import Ledger, UnusableRecord
 from scarsd.ledger.transcripts import first_line, last_line

@@ -80,7 +80,7 @@ class Board:
 
     def _place(self, summary: Summary) -> tuple[int, bool, tuple[int, float]]:
         state = self._journals[summary.ticket].state
-        return URGENCY.get(summary.status, len(URGENCY)), not state.running, state.rank
+        return URGENCY.get(summary.status, len(URGENCY)), not state.history.running, state.rank
 
     def _row(self, summary: Summary, width: int) -> Text:
         doing = one_line(situation(summary, self._journals[summary.ticket].state))

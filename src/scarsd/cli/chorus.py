@@ -14,7 +14,7 @@ from scarsd.contracts.settings import Role
 from scarsd.contracts.transcript import End
 from scarsd.ledger.entries import Failed
 from scarsd.ledger.journal import Journal
-from scarsd.ledger.state import Worker
+from scarsd.ledger.state.workers import Worker
 from scarsd.ledger.store import Ledger, UnusableRecord
 from scarsd.workspace.git import Repository
 
@@ -53,11 +53,11 @@ class Chorus:
                 self._journals[ticket] = self._journals.get(ticket) or Journal(self._ledger, ticket)
         for ticket, journal in list(self._journals.items()):
             journal.refresh()
-            for name, worker in journal.state.workers.items():
+            for name, worker in journal.state.history.workers.items():
                 is_recent = worker.ended is None or worker.ended >= self._began
                 if is_recent and name not in self._ended and self._role in (None, worker.record.job.role):
                     self._play(worker)
-            if journal.state.end and not journal.state.running:
+            if journal.state.delivery.end and not journal.state.history.running:
                 del self._journals[ticket]
 
     def _play(self, worker: Worker) -> None:

@@ -78,7 +78,7 @@ def _give_word(repo: "Repository", journal: "Journal", *, approves: bool, becaus
     print(f"{'Signed off' if approves else 'Objected to'} tree {word.tree[:12]} ({identity_words(word)}).")
     if not standing.holds(SIGNED_OFF):
         print(f"{standing.why(SIGNED_OFF)}.")
-    if standing.complete or journal.state.owed:
+    if standing.complete or journal.state.repairs.owed:
         print(what_follows(repo, journal))
 
 
@@ -93,7 +93,7 @@ def what_follows(repo: "Repository", journal: "Journal") -> str:
     from scarsd.cli.summary import is_served
     from scarsd.ledger.switch import has_work
 
-    if journal.state.planless:
+    if journal.state.is_check:
         return f"Next: {journal.state.opened.command}"
     if is_served(repo, journal.state) and has_work(journal.state):
         return "The daemon goes on from here."

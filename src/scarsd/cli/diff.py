@@ -14,11 +14,11 @@ def diff(ticket: Annotated[str, typer.Argument(metavar="TICKET", help="The ticke
 
     with read_journal(ticket) as (repo, journal):
         state = journal.state
-    if state.candidate is None:
+    if state.change.candidate is None:
         typer.echo(f"{state.ticket.id} has no change to show.", err=True)
         return
     in_header = False
-    for line in repo.diff(state.opened.base, state.candidate.commit).split("\n")[:-1]:
+    for line in repo.diff(state.opened.base, state.change.candidate.commit).split("\n")[:-1]:
         in_header = line.startswith("diff ") or (in_header and not line.startswith("@@"))
         text = line.removesuffix("\r")
         shown = spelled_out(text) + line[len(text) :]

@@ -9,14 +9,14 @@ from scarsd.gate.evidence import Evidence, Insufficient, Integrity, ObservedAbse
 from scarsd.gate.expressions import group_word, spell
 from scarsd.gate.truth import Truth
 from scarsd.ledger.standing import Standing
-from scarsd.ledger.state import TicketState
+from scarsd.ledger.state.ticket import TicketState
 
 MARKS = {Truth.TRUE: ("✓", "green"), Truth.FALSE: ("✗", "red"), Truth.UNKNOWN: ("?", "yellow")}
 
 
 def print_gate(console: Console, state: TicketState) -> None:
     standing = Standing(state)
-    subject = f"tree {state.candidate.tree[:12]}" if state.candidate else "the tree to come"
+    subject = f"tree {state.change.candidate.tree[:12]}" if state.change.candidate else "the tree to come"
     hang(console, "", f"Each of these must be true of {subject}, or waived.")
     for name in standing.conditions:
         console.print()
@@ -34,7 +34,7 @@ def print_requirement(console: Console, state: TicketState, standing: Standing, 
         Text.assemble(MARKS[judgement.truth], " "),
         Text.assemble(plain(name, "bold"), plain(f"  {', '.join(notes)}", "dim")),
     )
-    if name in standing.waived and (waiver := state.waiver(name)):
+    if name in standing.waived and (waiver := state.change.waiver(name)):
         hang(
             console,
             plain("│  ", "dim"),
@@ -74,7 +74,7 @@ def _resolution(state: TicketState, leaf: Judgement) -> tuple[str, str]:
 
 
 def _evidence(state: TicketState, evidence: Evidence) -> str:
-    is_current = evidence.subject == (state.candidate and state.candidate.tree)
+    is_current = evidence.subject == (state.change.candidate and state.change.candidate.tree)
     facts = [evidence.arrival, evidence.integrity.name.lower()]
     facts += ["this tree" if is_current else f"tree {(evidence.subject or '')[:12]}"] if evidence.subject else []
     facts += [f"{clock(state.now - evidence.at)} old"] if evidence.at != state.now else []

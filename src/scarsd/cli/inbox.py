@@ -13,7 +13,7 @@ from scarsd.contracts.text import counted
 from scarsd.contracts.transcript import Usage
 from scarsd.ledger.journal import Journal
 from scarsd.ledger.locks import is_held
-from scarsd.ledger.state import TicketState
+from scarsd.ledger.state.ticket import TicketState
 from scarsd.ledger.store import Ledger, UnusableRecord
 from scarsd.workspace.git import Repository
 
@@ -63,13 +63,13 @@ def print_inbox(console: Console, inbox: Inbox) -> None:
         return
     for summary, state in inbox.tickets:
         hang(console, "", headline(summary))
-        if not state.end:
+        if not state.delivery.end:
             hang(console, "  ", one_line(situation(summary, state), 300))
             for obligation in summary.open if summary.status in ("waiting", "refused") else ():
                 hang(console, "  ", one_line(f"{obligation.condition}: {obligation.why}", 300))
         print_pull(console, "  ", state)
         hang(console, "  ", f"{summary.branch}, " * bool(summary.branch) + spend(summary.spent), "dim")
-        if not state.end:
+        if not state.delivery.end:
             print_answers(console, summary.next)
         console.print()
     total = sum((summary.spent for summary, _ in inbox.tickets), Usage())

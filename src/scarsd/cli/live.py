@@ -20,7 +20,8 @@ from scarsd.ledger import entries
 from scarsd.ledger.agenda import Collect, Deliver, Freeze, Measure, Prove, RunStages, Step, Work
 from scarsd.ledger.entries import Body, Entry
 from scarsd.ledger.journal import Journal
-from scarsd.ledger.state import TicketState
+from scarsd.ledger.state.history import History
+from scarsd.ledger.state.ticket import TicketState
 from scarsd.ledger.store import Ledger
 from scarsd.ledger.switch import ActivePromise, OpenRequest, switch
 from scarsd.workspace.git import Repository
@@ -88,7 +89,7 @@ class _View:
         self._activities: dict[str, _Activity] = {}
         self._told = len(journal.links)
         self._step = _step(journal.state) if journal.links else None
-        for worker in journal.state.running if journal.links else ():
+        for worker in journal.state.history.running if journal.links else ():
             self._say(self._began, worker.record.job.role, entries.Assigned(record=worker.record))
 
     @property
@@ -97,7 +98,7 @@ class _View:
 
     @property
     def has_worker(self) -> bool:
-        return bool(self._journal.state.running)
+        return bool(self._journal.state.history.running)
 
     def print_news(self) -> None:
         if not self._journal.refresh():
@@ -105,7 +106,7 @@ class _View:
         state = self._journal.state
         for link in self._journal.links[self._told :]:
             if not isinstance(link.entry.body, _BOOKKEEPING):
-                self._say(link.entry.at, _speaker(link.entry, state), link.entry.body)
+                self._say(link.entry.at, _speaker(link.entry, state.history), link.entry.body)
         self._told, self._step = len(self._journal.links), _step(state)
 
     def _say(self, at: float, speaker: str, body: Body) -> None:
@@ -124,18 +125,18 @@ class _View:
 
     def _rows(self, state: TicketState, step: Step) -> Iterator[Text]:
         now = time.time()
-        self._activities = {worker.record.id: self._activity(worker.record.id) for worker in state.running}
-        spent = sum((activity.usage for activity in self._activities.values()), state.spent)
+        self._activities = {worker.record.id: self._activity(worker.record.id) for worker in state.history.running}
+        spent = sum((activity.usage for activity in self._activities.values()), state.history.spent)
         yield Text()
         yield Text.assemble(plain(state.ticket.id, "bold"), (f"  {clock(now - self._began)}  {spend(spent)}", "dim"))
         yield _stages(state, step)
-        for worker in state.running:
+        for worker in state.history.running:
             record = worker.record
             node = node_of(self._repo, worker)
             doing = plain(f"  {DOING[record.job]}{f', on {node}' if node else ''}", "dim")
             yield Text.assemble("  ", (record.job.role, "bold"), "  ", plain(record.model.id), doing)
             yield Text.assemble((f"  {clock(now - worker.started)}  ", "dim"), self._activities[record.id].latest)
-        if not state.running:
+        if not state.history.running:
             yield Text.assemble("  ", ("scarsd", "bold"), (f"  {_own_work(step)}", "dim"))
 
     def _activity(self, worker: str) -> _Activity:
@@ -145,15 +146,15 @@ class _View:
 
 
 def _step(state: TicketState) -> Step | None:
-    case = None if state.end else switch(state)
+    case = None if state.delivery.end else switch(state)
     return case.step if isinstance(case, ActivePromise | OpenRequest) else None
 
 
-def _speaker(entry: Entry, state: TicketState) -> str:
+def _speaker(entry: Entry, history: History) -> str:
     if isinstance(entry.body, entries.Assigned):
         return entry.body.record.job.role
     if isinstance(entry.body, entries.Ending):
-        return state.workers[entry.body.worker].record.job.role
+        return history.workers[entry.body.worker].record.job.role
     return "scarsd"
 
 
@@ -171,8 +172,8 @@ def _tone(body: Body) -> str:
 
 
 def _stages(state: TicketState, step: Step) -> Text:
-    jobs = state.plan.jobs if state.plan else (Job.TESTS, Job.FIX)
-    current = _stage(state, step)
+    jobs = state.planning.plan.jobs if state.planning.plan else (Job.TESTS, Job.FIX)
+    current = _stage(state.history, step)
     names = [name for name in _STAGES if name not in (Job.TESTS, Job.FIX) or name in (*jobs, current)]
     row = Text()
     for index, name in enumerate(names):
@@ -182,10 +183,10 @@ def _stages(state: TicketState, step: Step) -> Text:
     return row
 
 
-def _stage(state: TicketState, step: Step) -> str:
+def _stage(history: History, step: Step) -> str:
     match step:
         case Collect():
-            return _STAGE_OF[state.running[0].record.job]
+            return _STAGE_OF[history.running[0].record.job]
         case Work(job=job):
             return _STAGE_OF[job]
         case Freeze() | Prove(reach="red"):

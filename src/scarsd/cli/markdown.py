@@ -8,7 +8,7 @@ from scarsd.cli.squares import HEADINGS, square_rows
 from scarsd.cli.summary import Summary
 from scarsd.gate.truth import Truth
 from scarsd.ledger.standing import Standing
-from scarsd.ledger.state import TicketState
+from scarsd.ledger.state.ticket import TicketState
 
 _LISTED = 20
 _RESULTS = {Truth.TRUE: "✅", Truth.FALSE: "❌", Truth.UNKNOWN: "❔"}
@@ -25,8 +25,8 @@ def as_markdown(summary: Summary, state: TicketState) -> str:
     if "reviewed" not in summary.conditions:
         rows.append(("", "`reviewed`", "Left out: no critic read this change"))
     blocks.append(_table(("", "Condition", ""), rows))
-    if state.proved:
-        blocks.append(_table(HEADINGS, square_rows(state.proved.proof)))
+    if state.change.proved:
+        blocks.append(_table(HEADINGS, square_rows(state.change.proved.proof)))
     lists = {"Tests that fail without the change and pass with it": summary.witnesses}
     lists |= {NOTES[kind]: names for kind, names in summary.notes}
     for review in state.verdicts:

@@ -11,7 +11,7 @@ from scarsd.contracts.base import SetupError
 from scarsd.contracts.record import Record
 from scarsd.contracts.settings import Fleet
 from scarsd.ledger.dispatches import read_dispatch
-from scarsd.ledger.state import TicketState
+from scarsd.ledger.state.ticket import TicketState
 from scarsd.settings.files import fleet_in_files
 from scarsd.workspace.git import Repository
 
@@ -41,7 +41,7 @@ def relaying(repo: Repository, tickets: Iterable[TicketState]) -> Iterator[Calla
     """
     away: dict[Fleet, list[Record]] = {}
     for state in tickets:
-        for worker in state.running if state.settings.fleet.place else ():
+        for worker in state.history.running if state.settings.fleet.place else ():
             if (dispatch := read_dispatch(repo.state.worker(worker.record.id).dispatch)) and dispatch.sent:
                 away.setdefault(state.settings.fleet, []).append(worker.record)
     if not away:

@@ -24,7 +24,8 @@ from scarsd.ledger.dispatches import read_dispatch
 from scarsd.ledger.entries import Closed, Item, Proposed, Responded
 from scarsd.ledger.locks import is_held
 from scarsd.ledger.standing import Standing
-from scarsd.ledger.state import TicketState
+from scarsd.ledger.state.change import ChangeState
+from scarsd.ledger.state.ticket import TicketState
 from scarsd.workspace.git import Repository
 
 _WITNESSES_SHOWN = 8
@@ -45,12 +46,12 @@ def print_outcome(console: Console, repo: Repository, state: TicketState) -> Non
     hang(console, "", headline(summary))
     hang(console, "", situation(summary, state))
     print_pull(console, "", state)
-    if state.offer:
-        _plan(console, state.offer)
-    elif state.plan or state.candidate:
-        _squares(console, state)
+    if state.planning.offer:
+        _plan(console, state.planning.offer)
+    elif state.planning.plan or state.change.candidate:
+        _squares(console, state.change)
         _conditions(console, state, summary)
-        _stage_output(console, repo, state, summary)
+        _stage_output(console, repo, state.change, summary)
     _witnesses(console, state, summary)
     _feedback(console, summary)
     _findings(console, state)
@@ -63,7 +64,7 @@ def print_outcome(console: Console, repo: Repository, state: TicketState) -> Non
     if summary.next:
         _heading(console, "Next")
         print_answers(console, summary.next)
-    if summary.status == "waiting" and not state.planless and not is_served(repo, state):
+    if summary.status == "waiting" and state.is_for_daemon and not is_served(repo, state):
         hang(console, "  ", f"An answer is only recorded. `scarsd run {summary.ticket}` acts on it.", "dim")
 
 
@@ -75,13 +76,13 @@ def headline(summary: Summary) -> Text:
 def situation(summary: Summary, state: TicketState) -> str:
     if summary.question:
         return summary.question.text
-    if summary.commit and [each.commit for each in state.deliveries[-2:-1]] == [summary.commit]:
+    if summary.commit and [each.commit for each in state.delivery.deliveries[-2:-1]] == [summary.commit]:
         return f"Nothing needed to change. Branch {summary.branch} is still at {summary.commit[:12]}."
     if summary.commit:
         return f"Branch {summary.branch} is at {summary.commit[:12]}."
-    if isinstance(state.end, Closed):
-        return state.end.because
-    if state.end:
+    if isinstance(state.delivery.end, Closed):
+        return state.delivery.end.because
+    if state.delivery.end:
         return "Every condition holds or is waived."
     if summary.status == "stalled":
         return "There is work left, and no `scarsd run` is doing it."
@@ -110,10 +111,10 @@ def _mark(truth: Truth) -> Text:
     return Text.assemble("  ", MARKS[truth], " ")
 
 
-def _squares(console: Console, state: TicketState) -> None:
-    if state.proved:
+def _squares(console: Console, change: ChangeState) -> None:
+    if change.proved:
         table = Table(*HEADINGS, box=None, padding=(0, 0, 0, 2), header_style="dim")
-        for label, *cells in square_rows(state.proved.proof):
+        for label, *cells in square_rows(change.proved.proof):
             table.add_row(plain(label, "dim"), *cells)
         console.print()
         console.print(table)
@@ -142,8 +143,8 @@ def _conditions(console: Console, state: TicketState, summary: Summary) -> None:
         hang(console, plain(f"  - {'reviewed':<{width}}", "yellow"), "Left out: no critic read this change", "yellow")
 
 
-def _stage_output(console: Console, repo: Repository, state: TicketState, summary: Summary) -> None:
-    for staged in filter(None, (state.staged(each.condition) for each in summary.open)):
+def _stage_output(console: Console, repo: Repository, change: ChangeState, summary: Summary) -> None:
+    for staged in filter(None, (change.staged(each.condition) for each in summary.open)):
         path = repo.state.blobs.path(staged.run.output)
         if lines := path.read_text(errors="replace").strip().splitlines() if path.exists() else []:
             _heading(console, f"What the stage {staged.stage} printed")
@@ -183,7 +184,9 @@ def _witnesses(console: Console, state: TicketState, summary: Summary) -> None:
     if summary.witnesses:
         _heading(console, "Tests that fail without the fix and pass with it")
         for test in summary.witnesses[:_WITNESSES_SHOWN]:
-            note = " (weak)" * (test in summary.notes.weak_witnesses) + " (critic's)" * (file_of(test) in state.repros)
+            note = " (weak)" * (test in summary.notes.weak_witnesses) + " (critic's)" * (
+                file_of(test) in state.repairs.repros
+            )
             hang(console, "  ", Text.assemble(plain(test), (note, "dim")))
         if (more := len(summary.witnesses) - _WITNESSES_SHOWN) > 0:
             hang(console, "  ", f"and {more:,} more, which --json lists", "dim")
@@ -195,10 +198,10 @@ def _witnesses(console: Console, state: TicketState, summary: Summary) -> None:
 
 def _claim(state: TicketState) -> str | None:
     """What the tests job said that it wrote, beside what scarsd counted."""
-    author = state.workers.get(state.authors.get(Job.TESTS, ""))
+    author = state.history.workers.get(state.repairs.authors.get(Job.TESTS, ""))
     match author and author.ending:
-        case Responded(result=TestsWritten(new_tests=int(claimed))) if state.proved:
-            seen = sum(file_of(test) not in state.repros for test in state.proved.proof.new_tests)
+        case Responded(result=TestsWritten(new_tests=int(claimed))) if state.change.proved:
+            seen = sum(file_of(test) not in state.repairs.repros for test in state.change.proved.proof.new_tests)
             return f"The tests job claimed {counted(claimed, 'new test')}, and scarsd saw {seen:,}."
     return None
 
@@ -215,11 +218,11 @@ def _feedback(console: Console, summary: Summary) -> None:
 
 
 def _findings(console: Console, state: TicketState) -> None:
-    if not state.candidate:
+    if not state.change.candidate:
         return
-    reviews = {review.worker: review for review in (*state.rejections(state.candidate.tree), *state.verdicts)}
+    reviews = {review.worker: review for review in (*state.rejections(state.change.candidate.tree), *state.verdicts)}
     standing = [finding for review in reviews.values() for finding in review.verdict.findings]
-    repaired = (item for item, _ in state.accepted if not (item.feedback or _persists(state, item)))
+    repaired = (item for item, _ in state.repairs.accepted if not (item.feedback or _persists(state, item)))
     if earlier := [item.finding for item in repaired if item.finding not in standing]:
         _heading(console, "Found in an earlier version, and sent for repair")
         for finding in earlier:
@@ -250,7 +253,7 @@ def _notes(console: Console, summary: Summary) -> None:
 
 
 def print_reviews_going_on(console: Console, repo: Repository, state: TicketState) -> None:
-    for worker in state.running:
+    for worker in state.history.running:
         record, allowance = worker.record, worker.record.allowance
         files = repo.state.worker(record.id)
         is_away = (dispatch := read_dispatch(files.dispatch)) and dispatch.sent and not dispatch.over
@@ -261,7 +264,7 @@ def print_reviews_going_on(console: Console, repo: Repository, state: TicketStat
         if allowance.usd is not None and used.usd is not None:
             cost += f" or {dollars(max(allowance.usd - used.usd, 0))}"
         left = counted(max(ceil((worker.started + allowance.seconds - time.time()) / 60), 1), "minute")
-        then = "" if state.end else " The next run collects its verdict."
+        then = "" if state.delivery.end else " The next run collects its verdict."
         console.print()
         hang(
             console,

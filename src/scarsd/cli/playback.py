@@ -13,7 +13,7 @@ from scarsd.contracts.transcript import End
 from scarsd.ledger.entries import Failed
 from scarsd.ledger.journal import Journal
 from scarsd.ledger.locks import is_held
-from scarsd.ledger.state import Worker
+from scarsd.ledger.state.workers import Worker
 from scarsd.workspace.git import Repository
 
 _TICK_S = 0.2
@@ -45,11 +45,11 @@ class Playback:
     def _is_moving(self) -> bool:
         """A critic goes on after its run has ended, and is worth following to its verdict."""
         state = self._journal.state
-        locks = (self._repo.state.worker(worker.record.id).lock for worker in state.running)
+        locks = (self._repo.state.worker(worker.record.id).lock for worker in state.history.running)
         return status_of(self._repo, state) == "running" or any(map(is_held, locks))
 
     def _print_news(self) -> None:
-        for name, worker in self._journal.state.workers.items():
+        for name, worker in self._journal.state.history.workers.items():
             if name in self._ended or self._role not in (None, worker.record.job.role):
                 continue
             if name not in self._followers:

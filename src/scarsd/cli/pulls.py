@@ -8,8 +8,8 @@ from scarsd.cli.screen import hang, plain
 from scarsd.contracts.base import Frozen
 from scarsd.contracts.text import counted, printable
 from scarsd.ledger.entries import Delivered
-from scarsd.ledger.outbox import Ask, next_letter, repairs_pushed, rounds_heard
-from scarsd.ledger.state import TicketState
+from scarsd.ledger.outbox import Ask, next_letter
+from scarsd.ledger.state.ticket import TicketState
 
 
 class PullRequest(Frozen):
@@ -25,23 +25,23 @@ class PullRequest(Frozen):
 
 
 def pull_request(state: TicketState) -> PullRequest | None:
-    if (publication := state.correspondence.publication) is None:
+    if (pull_request := state.services.pull_request) is None:
         return None
-    pull = publication.pull
+    pull = pull_request.pull
     return PullRequest(
-        state=publication.ended or ("open" if pull else "asked"),
+        state=pull_request.ended or ("open" if pull else "asked"),
         url=printable(pull.url) if pull else None,
         number=pull.number if pull else None,
-        into=printable(publication.into),
-        pushed=publication.pushed,
-        repairs=repairs_pushed(state),
-        needs_person=publication.handed_over is not None and not publication.ended,
+        into=printable(pull_request.into),
+        pushed=pull_request.pushed,
+        repairs=state.delivery.repairs_pushed,
+        needs_person=pull_request.handed_over is not None and not pull_request.ended,
     )
 
 
 def setback(state: TicketState) -> str | None:
     """What went wrong with the tracker or the forge, while there is still something to be done there."""
-    because = state.correspondence.setback
+    because = state.services.setback
     return printable(because) if because and (state.is_publishing or next_letter(state)) else None
 
 
@@ -58,12 +58,16 @@ def pull_lines(state: TicketState) -> list[tuple[str, str]]:
     lines = []
     if (pull := pull_request(state)) and pull.url:
         lines.append((f"Pull request{'' if pull.state == 'open' else f', {pull.state}'}: {pull.url}", ""))
-        if pull.state != "open" and isinstance(state.end, Delivered) and pull.pushed != state.end.commit:
+        if (
+            pull.state != "open"
+            and isinstance(state.delivery.end, Delivered)
+            and pull.pushed != state.delivery.end.commit
+        ):
             lines.append(
                 (f"The last delivery was not pushed. `scarsd run {state.ticket.id} --pr` opens another.", "yellow")
             )
         if pull.needs_person:
-            done = f"{counted(rounds_heard(state), 'round')} of feedback and {counted(pull.repairs, 'repair')}"
+            done = f"{counted(state.delivery.rounds_heard, 'round')} of feedback and {counted(pull.repairs, 'repair')}"
             after = f"More came back on it after {done}, all that watch.repairs allows."
             lines.append((f"{after} It is yours to decide.", "yellow"))
     elif pull and state.is_publishing:

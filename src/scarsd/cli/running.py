@@ -105,7 +105,7 @@ def report(repo: Repository, journals: Sequence[Journal], *, as_json: bool) -> i
     if unsent := [each for each in summaries if each.setback and each.status == "delivered"]:
         kept = "{0.branch} stays delivered, and `scarsd run {0.ticket}` tries again."
         raise SetupError("\n".join(f"{each.setback}\n{kept.format(each)}" for each in unsent))
-    is_cut_short = any(state.end and next_letter(state) for state in states)
+    is_cut_short = any(state.delivery.end and next_letter(state) for state in states)
     return max(exit_code(summaries), 4 if is_cut_short else 0)
 
 
@@ -130,7 +130,7 @@ def _print_json(summaries: Sequence[Summary], asked: int) -> None:
 
 def _raise_errors(journals: Sequence[Journal]) -> None:
     """What was wrong with the environment is exit 2, whichever process met it."""
-    stops = [journal.state.stop for journal in journals if journal.links and not journal.state.end]
+    stops = [journal.state.run.stop for journal in journals if journal.links and not journal.state.delivery.end]
     if errors := dict.fromkeys(stop.because for stop in stops if stop and stop.is_error):
         raise SetupError("\n".join(errors))
 
@@ -157,7 +157,7 @@ def _errand(
             f"{journal.ticket} is running in another process, so these flags would not apply. "
             "Leave them out to follow that run, or stop it first."
         )
-    if journal.links and journal.state.planless:
+    if journal.links and journal.state.is_check:
         raise SetupError(f"{journal.ticket} is a check, not a ticket. Repeat it: {journal.state.opened.command}")
     if again:
         petitioner.catch_up(journal)
@@ -167,7 +167,7 @@ def _errand(
         ticket = ticket or find_ticket(repo, name, sys.stdin.buffer)
         admission = opener.open(ticket)
         admission.notices.extend(ticket_notices(ticket))
-    elif journal.state.end or (request.plan_only and journal.state.plan):
+    elif journal.state.delivery.end or (request.plan_only and journal.state.planning.plan):
         return Errand(journal, None)
     else:
         try:
@@ -193,7 +193,7 @@ def _print_intentions(errands: Sequence[Errand], *, as_json: bool) -> None:
         if isinstance(body, Reopened):
             action, base = "reopen", body.footing.base
         asked = next((each for each in errand.exchanges if isinstance(each, PullAsked)), None)
-        if not (asked or isinstance(body, Opened)) and (current := errand.journal.state.correspondence.current):
+        if not (asked or isinstance(body, Opened)) and (current := errand.journal.state.services.current):
             asked = current.asked
         shown = settings.model_dump(mode="json")
         shown["budget"]["tokens"] = settings.budget.token_limit  # Scripts read a number here.

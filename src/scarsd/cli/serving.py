@@ -14,7 +14,7 @@ from scarsd.cli.summary import summarize
 from scarsd.contracts.base import SetupError
 from scarsd.contracts.text import counted, storable
 from scarsd.fleet.choice import open_executor
-from scarsd.ledger.state import TicketState
+from scarsd.ledger.state.ticket import TicketState
 from scarsd.ledger.store import Ledger
 from scarsd.orchestrator.concurrency import beside
 from scarsd.orchestrator.daemon import Daemon, sole_daemon

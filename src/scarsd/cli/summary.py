@@ -18,7 +18,9 @@ from scarsd.ledger.entries import Delivered
 from scarsd.ledger.locks import is_held
 from scarsd.ledger.reopenings import Reopening
 from scarsd.ledger.standing import Standing
-from scarsd.ledger.state import TicketState, Worker
+from scarsd.ledger.state.change import ChangeState
+from scarsd.ledger.state.ticket import TicketState
+from scarsd.ledger.state.workers import Worker
 from scarsd.ledger.switch import AwaitingDeclaration, switch
 from scarsd.ledger.testimonies import SignedOff
 from scarsd.ledger.transcripts import last_line
@@ -114,10 +116,10 @@ class Summary(Frozen):
 
 def summarize(repo: Repository, state: TicketState) -> Summary:
     standing = Standing(state)
-    case = None if state.end else switch(state)
+    case = None if state.delivery.end else switch(state)
     question = case.question if isinstance(case, AwaitingDeclaration) else None
     status = status_of(repo, state)
-    delivery = state.end if isinstance(state.end, Delivered) else None
+    delivery = state.delivery.end if isinstance(state.delivery.end, Delivered) else None
     return Summary(
         ticket=state.ticket.id,
         title=printable(state.ticket.title),
@@ -128,24 +130,24 @@ def summarize(repo: Repository, state: TicketState) -> Summary:
         pull_request=pull_request(state),
         setback=setback(state),
         conditions={name: standing.truth(name) for name in standing.conditions},
-        open=() if state.end else _obligations(standing, question),
-        waived=waivers_of(state, standing),
+        open=() if state.delivery.end else _obligations(standing, question),
+        waived=waivers_of(state.change, standing),
         sign_offs=sign_offs_of(state),
         question=Asked(reason=question.reason, text=printable(question.text)) if question else None,
         next=tuple(answers(state, standing, question, driven=status == "running")),
-        witnesses=state.proved.proof.witnesses if state.proved else (),
-        feedback=tuple(_replies(state.reopening)) if state.reopening else (),
-        notes=_notes(state),
-        workers=tuple(_worker(repo, worker) for worker in state.workers.values()),
-        spent=sum((spent_so_far(repo, worker) for worker in state.running), state.spent),
+        witnesses=state.change.proved.proof.witnesses if state.change.proved else (),
+        feedback=tuple(_replies(state.delivery.reopening)) if state.delivery.reopening else (),
+        notes=_notes(state.change),
+        workers=tuple(_worker(repo, worker) for worker in state.history.workers.values()),
+        spent=sum((spent_so_far(repo, worker) for worker in state.history.running), state.history.spent),
     )
 
 
-def waivers_of(state: TicketState, standing: Standing) -> tuple[Waiver, ...]:
+def waivers_of(change: ChangeState, standing: Standing) -> tuple[Waiver, ...]:
     return tuple(
         Waiver(condition=name, by=waiver[0].removeprefix("person "), because=waiver[1].because)
         for name in standing.waived
-        if (waiver := state.waiver(name))
+        if (waiver := change.waiver(name))
     )
 
 
@@ -162,17 +164,17 @@ def sign_offs_of(state: TicketState) -> tuple[SignOff, ...]:
 
 
 def status_of(repo: Repository, state: TicketState) -> Status:
-    if state.end:
-        return state.end.kind
+    if state.delivery.end:
+        return state.delivery.end.kind
     if isinstance(case := switch(state), AwaitingDeclaration):
         return case.question.status
     is_driven = is_held(repo.state.ticket_lock(state.ticket.id)) or is_served(repo, state)
-    return "running" if is_driven and state.stop is None else "stalled"
+    return "running" if is_driven and state.run.stop is None else "stalled"
 
 
 def is_served(repo: Repository, state: TicketState) -> bool:
     """Whether a daemon takes this ticket further whenever it can go."""
-    return not state.planless and is_held(repo.state.daemon_lock)
+    return state.is_for_daemon and is_held(repo.state.daemon_lock)
 
 
 def spent_so_far(repo: Repository, worker: Worker) -> Usage:
@@ -200,9 +202,9 @@ def _replies(reopening: Reopening) -> Iterator[Reply]:
         yield Reply(item=f"F{number}", action=decision and decision.action, reason=decision and decision.reason, **said)
 
 
-def _notes(state: TicketState) -> Notes:
-    found = state.candidate.survey.model_dump(include={*Notes.model_fields}) if state.candidate else {}
-    proved = state.proved.proof.model_dump(include={*Notes.model_fields}) if state.proved else {}
+def _notes(change: ChangeState) -> Notes:
+    found = change.candidate.survey.model_dump(include={*Notes.model_fields}) if change.candidate else {}
+    proved = change.proved.proof.model_dump(include={*Notes.model_fields}) if change.proved else {}
     return Notes(**found, **proved)
 
 

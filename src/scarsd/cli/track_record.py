@@ -14,7 +14,7 @@ from scarsd.contracts.settings import Role
 from scarsd.contracts.text import counted, listed
 from scarsd.contracts.transcript import Usage
 from scarsd.ledger.journal import Journal
-from scarsd.ledger.state import Worker
+from scarsd.ledger.state.workers import Worker
 from scarsd.ledger.store import Ledger, UnusableRecord
 from scarsd.workspace.git import Repository
 
@@ -47,7 +47,7 @@ def read_records(repo: Repository) -> TrackRecords:
         tickets = ledger.tickets(live=True) + ledger.tickets(live=False)
         for ticket in tickets:
             try:
-                workers = Journal(ledger, ticket).state.workers.values()
+                workers = Journal(ledger, ticket).state.history.workers.values()
             except UnusableRecord:
                 damaged.append(ticket)
                 continue

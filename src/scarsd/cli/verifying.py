@@ -16,9 +16,9 @@ from scarsd.contracts.decoding import read_file
 from scarsd.contracts.text import counted, printable
 from scarsd.gate.truth import Truth
 from scarsd.ledger.entries import Delivered
-from scarsd.ledger.fold import fold
 from scarsd.ledger.standing import Standing
-from scarsd.ledger.state import TicketState
+from scarsd.ledger.state.fold import fold
+from scarsd.ledger.state.ticket import TicketState
 from scarsd.ledger.store import BrokenChain, Link
 from scarsd.ledger.switch import AwaitingDeclaration, switch
 from scarsd.receipts.bounding import bounded
@@ -171,10 +171,10 @@ def _result(links: Sequence[Link], file: str | None, found: Sequence[str], *, re
         status=_status(state),
         rules=state.opened.rules,
         base=state.opened.base,
-        tree=state.candidate.tree if state.candidate else None,
-        commit=state.end.commit if isinstance(state.end, Delivered) else None,
+        tree=state.change.candidate.tree if state.change.candidate else None,
+        commit=state.delivery.end.commit if isinstance(state.delivery.end, Delivered) else None,
         conditions={name: standing.truth(name) for name in standing.conditions},
-        waived=waivers_of(state, standing),
+        waived=waivers_of(state.change, standing),
         sign_offs=sign_offs_of(state),
         cautions=tuple(cautions(state, standing)),
         entries=len(links),
@@ -184,8 +184,8 @@ def _result(links: Sequence[Link], file: str | None, found: Sequence[str], *, re
 
 
 def _status(state: TicketState) -> str:
-    if state.end:
-        return state.end.kind
+    if state.delivery.end:
+        return state.delivery.end.kind
     return case.question.status if isinstance(case := switch(state), AwaitingDeclaration) else "unfinished"
 
 

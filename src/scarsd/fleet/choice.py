@@ -41,7 +41,7 @@ def fleet_for(errands: Sequence[Errand]) -> Fleet:
     fleets = [errand.body.sitting.settings.fleet for errand in errands if errand.body]
     # A finished ticket needs no fleet, unless a critic of its own is still out.
     states = (errand.journal.state for errand in errands if errand.journal.links)
-    return next(iter([*fleets, *(state.settings.fleet for state in states if state.running)]), Fleet())
+    return next(iter([*fleets, *(state.settings.fleet for state in states if state.history.running)]), Fleet())
 
 
 def require_sdk() -> None:

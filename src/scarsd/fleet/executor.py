@@ -15,7 +15,7 @@ from scarsd.fleet.courier import Courier
 from scarsd.fleet.runs import Runs
 from scarsd.fleet.server import open_server
 from scarsd.fleet.workers import RemoteWorker, Turns
-from scarsd.ledger.state import TicketState
+from scarsd.ledger.state.ticket import TicketState
 from scarsd.orchestrator.concurrency import beside
 from scarsd.orchestrator.executor import Departure, Executor, Handle, Room
 from scarsd.workspace.git import Repository

@@ -50,7 +50,7 @@ class Scope:
     kind: ProofKind
     tree: str
     review: Review | None
-    planless: bool
+    is_check: bool
     conflicted: bool = False
 
 
@@ -92,7 +92,7 @@ def _some(key: str) -> Predicate:
 
 def _premises(scope: Scope) -> Requirement | None:
     declared = Predicate("plan.approved", "==", True, TESTIMONY)
-    return None if scope.planless else any_of(_none("plan.doubtful"), declared)
+    return None if scope.is_check else any_of(_none("plan.doubtful"), declared)
 
 
 def _resolved(scope: Scope) -> Requirement | None:
@@ -103,11 +103,11 @@ def _red(scope: Scope) -> Requirement | None:
     if scope.kind != "red_green":
         return None
     failing = _some("red.failing")
-    return failing if scope.planless else all_of(_none("tests.strays"), failing)
+    return failing if scope.is_check else all_of(_none("tests.strays"), failing)
 
 
 def _frozen(scope: Scope) -> Requirement | None:
-    return None if scope.planless else _none("fix.strays")
+    return None if scope.is_check else _none("fix.strays")
 
 
 def _green(scope: Scope) -> Requirement | None:

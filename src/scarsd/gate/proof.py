@@ -25,7 +25,7 @@ class Terms(Frozen):
 
     rules: int = CURRENT_RULES
     kind: ProofKind = "red_green"
-    planless: bool = False
+    is_check: bool = False
     changed_files: Tests = ()
     code_files: Tests = ()
     failing_tests: Tests = ()
@@ -135,7 +135,7 @@ class Comparison:
     def already_failing(self) -> set[str]:
         """Old tests that the change is meant to repair: those that the plan names or, with no plan, that it repairs."""
         failed = self.baseline.having("failed") | self._hidden_in_baseline(self.replay.having("passed", "failed"))
-        failing = failed & self.replay.passed & self.green.passed if self.terms.planless else self._named(failed)
+        failing = failed & self.replay.passed & self.green.passed if self.terms.is_check else self._named(failed)
         passing_in_red = failing & self.red.passed
         passed_by_luck = passing_in_red - named(self.terms.changed_files, passing_in_red)
         return failing - passed_by_luck - self._flaky_on_old_code
@@ -225,7 +225,7 @@ class Comparison:
         changed = self.changed_expectations
         if not changed:
             return set()
-        if self.terms.planless:
+        if self.terms.is_check:
             announced, passing = changed, self.witnesses
         else:
             announced, passing = named(self.terms.changed_tests, changed), self.green.passed

@@ -9,7 +9,7 @@ from scarsd.contracts.text import counted
 from scarsd.gate.team import SIGNED_OFF
 from scarsd.ledger.entries import Candidate, Proposed
 from scarsd.ledger.standing import Standing
-from scarsd.ledger.state import TicketState
+from scarsd.ledger.state.ticket import TicketState
 
 
 @dataclass(frozen=True)
@@ -91,33 +91,60 @@ class Question:
 
 
 def agenda(state: TicketState) -> Step | Question:
-    if state.running:
+    """The next step for a ticket or a check, or the question that a person must answer first."""
+    if state.history.running:
         return Collect()
-    if state.decline and state.decline.result.tool == "decline":
-        job = state.decline.worker.record.job
-        return Question(Reason.DECLINED, f"The {job} job gave up: {state.decline.result.reason}", job)
-    if state.offer:
-        doubts = _doubts(state, state.offer)
-        return Question(Reason.PLAN, " ".join(doubts)) if doubts else Declare(state.offer)
-    if not state.plan and not state.planless:
+    decline = state.planning.decline
+    if decline and decline.result.tool == "decline":
+        job = decline.worker.record.job
+        return Question(Reason.DECLINED, f"The {job} job gave up: {decline.result.reason}", job)
+    if checked := state.opened.checking:
+        return _next_for_check(state, checked)
+    return _next_for_ticket(state)
+
+
+def _next_for_ticket(state: TicketState) -> Step | Question:
+    """Plan, run the baseline, write the change, prove it, run the team's stages, have it reviewed, and deliver it."""
+    if offer := state.planning.offer:
+        doubts = _doubts(state, offer)
+        return Question(Reason.PLAN, " ".join(doubts)) if doubts else Declare(offer)
+    if not state.planning.plan:
         return Work(Job.PLAN)
-    if not state.baseline:
+    if not state.change.baseline:
         return Measure()
-    if state.reopening and state.reopening.awaits_triage:
+    if state.delivery.awaits_triage:
         return Work(Job.TRIAGE)
-    if state.repros_pending:
+    if state.repairs.repros_pending:
         return Freeze()
-    if not state.candidate or Job.TESTS in state.owed:
-        return Work(Job.TESTS if Job.TESTS in state.owed else Job.FIX)
+    if Job.TESTS in state.repairs.owed:
+        return Work(Job.TESTS)
+    if not (candidate := state.change.candidate):
+        return Work(Job.FIX)
     standing = Standing(state)
-    if state.planless:
-        return _check(state, state.candidate, standing)
-    return (
-        _prove(state, state.candidate, standing)
-        or _team(state, state.candidate, standing)
-        or _review(state, state.candidate, standing)
-        or _conclude(state.candidate, standing)
-    )
+    if step := _prove(state, candidate, standing):
+        return step
+    if standing.ready_stages:
+        return RunStages(candidate)
+    if faults := standing.faults:
+        return _repair(state, faults)
+    return _unfinished_stages(state, standing) or _review(state, candidate, standing) or _conclude(candidate, standing)
+
+
+def _next_for_check(state: TicketState, candidate: Candidate) -> Step | Question:
+    """Run the baseline, prove the change, run the team's stages, and have it reviewed. Nothing is ever repaired."""
+    if not state.change.baseline:
+        return Measure()
+    if not state.change.proved:
+        return Prove(candidate, "all")
+    standing = Standing(state)
+    unproven = Question(Reason.UNPROVEN, "The branch is not proven.")
+    if standing.fails("reviewed") or not all(map(standing.holds, ("red", "green", "no_regression"))):
+        return unproven
+    if standing.ready_stages:
+        return RunStages(candidate)
+    if standing.faults:
+        return unproven
+    return _unfinished_stages(state, standing) or _review(state, candidate, standing) or _conclude(candidate, standing)
 
 
 def _doubts(state: TicketState, offer: Proposed) -> list[str]:
@@ -129,7 +156,7 @@ def _doubts(state: TicketState, offer: Proposed) -> list[str]:
         "The plan checks no premise.": not plan.premises,
         "The plan is to change nothing.": not plan.files,
         "The plan forgoes a failing test.": offer.proof == "no_regression" and state.ticket.proof != "no_regression",
-        "The plan is ready for you to read.": state.settings.approvals.plan or state.sitting.plan_only,
+        "The plan is ready for you to read.": state.settings.approvals.plan or state.run.sitting.plan_only,
     }
     return [doubt for doubt, applies in doubts.items() if applies]
 
@@ -138,27 +165,23 @@ def _prove(state: TicketState, candidate: Candidate, standing: Standing) -> Step
     if standing.fails("red"):
         return Work(Job.TESTS, repair=True)
     if standing.fails("frozen"):
-        return Work(state.handed_in_by or Job.FIX, repair=True)
-    if Job.FIX in state.owed:
-        unchecked = state.handed_in_by is Job.TESTS and not state.proved and not standing.holds("red")
+        return Work(state.change.handed_in_by or Job.FIX, repair=True)
+    if Job.FIX in state.repairs.owed:
+        unchecked = state.change.handed_in_by is Job.TESTS and not state.change.proved and not standing.holds("red")
         return Prove(candidate, "red") if unchecked else Work(Job.FIX)
-    if state.reopening and state.reopening.wanting == candidate.tree:
-        return Work(state.repairer(state.reopening.accepted[0][1]), repair=True)
-    if not state.proved:
+    if state.delivery.reopening and state.delivery.reopening.wanting == candidate.tree:
+        return Work(state.planning.repairer(state.delivery.reopening.accepted[0][1]), repair=True)
+    if not state.change.proved:
         return Prove(candidate, "first fault")
-    if state.proved.proof.extent != "whole" and not (standing.fails("green") or standing.fails("no_regression")):
+    if state.change.proved.proof.extent != "whole" and not (standing.fails("green") or standing.fails("no_regression")):
         return Prove(candidate, "all")  # The fault that cut the proof short has been waived.
     if not (standing.holds("green") and standing.holds("no_regression")):
-        return Work(state.repairer(), repair=True)
+        return Work(state.planning.repairer(), repair=True)
     return None
 
 
-def _team(state: TicketState, candidate: Candidate, standing: Standing) -> Step | Question | None:
-    if standing.ready_stages:
-        return RunStages(candidate)
-    if faults := standing.faults:
-        return Question(Reason.UNPROVEN, "The branch is not proven.") if state.planless else _repair(state, faults)
-    if unfinished := [name for name in state.gate.stages if state.staged(name) and not standing.holds(name)]:
+def _unfinished_stages(state: TicketState, standing: Standing) -> Question | None:
+    if unfinished := [name for name in state.gate.stages if state.change.staged(name) and not standing.holds(name)]:
         return Question(Reason.UNFINISHED, f"No result came from {', '.join(unfinished)}, so nothing is known of it.")
     return None
 
@@ -169,7 +192,7 @@ def _repair(state: TicketState, faults: list[str]) -> Work | Question:
     if len(rulings) < len(faults):
         return Work(Job.TRIAGE)
     if accepted := next((ruling for ruling in rulings if ruling.action == "accept"), None):
-        return Work(state.repairer(accepted), repair=True)  # The very tree that failed came back.
+        return Work(state.planning.repairer(accepted), repair=True)  # The very tree that failed came back.
     answers = " ".join(f"{ruling.action.capitalize()}: {ruling.reason}" for ruling in rulings)
     return Question(Reason.DISPUTED, f"Triage asked for no repair of {', '.join(faults)}. {answers}")
 
@@ -179,14 +202,14 @@ def _review(state: TicketState, candidate: Candidate, standing: Standing) -> Ste
         return None
     if not standing.fails("reviewed"):
         return Work(Job.VERDICT, workers=state.settings.review.critics - len(state.verdicts))
-    if not (sorting := state.sortings.get(candidate.tree)):
+    if not (triaged := state.repairs.triage_results.get(candidate.tree)):
         return Work(Job.TRIAGE)
-    if sorting.disputed:
-        answers = " ".join(f"{decision.action.capitalize()}: {decision.reason}" for _, decision in sorting.disputed)
+    if triaged.disputed:
+        answers = " ".join(f"{decision.action.capitalize()}: {decision.reason}" for _, decision in triaged.disputed)
         return Question(Reason.DISPUTED, f"Triage did not accept what the critic found. {answers}")
     # The very tree that was rejected came back.
-    accepted = next((decision for _, decision in sorting.decided if decision.action == "accept"), None)
-    return Work(state.repairer(accepted), repair=True)
+    accepted = next((decision for _, decision in triaged.decided if decision.action == "accept"), None)
+    return Work(state.planning.repairer(accepted), repair=True)
 
 
 def _conclude(candidate: Candidate, standing: Standing) -> Step | Question:
@@ -199,12 +222,3 @@ def _conclude(candidate: Candidate, standing: Standing) -> Step | Question:
     if unshown := [name for name in standing.open if name in standing.team]:
         return Question(Reason.EVIDENCE, f"Commit {candidate.commit[:12]} lacks evidence for {', '.join(unshown)}.")
     return Question(Reason.WAIVABLE, "All else holds. What is left is sometimes right, so it is yours to decide.")
-
-
-def _check(state: TicketState, candidate: Candidate, standing: Standing) -> Step | Question:
-    """Nobody repairs a branch that is only being checked."""
-    if not state.proved:
-        return Prove(candidate, "all")
-    if standing.fails("reviewed") or not all(map(standing.holds, ("red", "green", "no_regression"))):
-        return Question(Reason.UNPROVEN, "The branch is not proven.")
-    return _team(state, candidate, standing) or _review(state, candidate, standing) or _conclude(candidate, standing)

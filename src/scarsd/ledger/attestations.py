@@ -2,20 +2,20 @@
 
 from scarsd.ledger.agenda import Work, agenda
 from scarsd.ledger.entries import Attested
-from scarsd.ledger.state import TicketState
+from scarsd.ledger.state.ticket import TicketState
 
 
 def attestations_due(state: TicketState) -> list[Attested]:
     """Work is flagged as soon as it needs repair. The rest is known to be sound only when the ticket ends."""
-    faulted = state.faulted | _overturned(state)
-    if state.end is None and state.retraction is None:
+    faulted = state.repairs.faulted | _overturned(state)
+    if state.delivery.end is None and state.planning.retraction is None:
         step = agenda(state)
-        if isinstance(step, Work) and step.repair and step.job in state.authors:
-            faulted.add(state.authors[step.job])
+        if isinstance(step, Work) and step.repair and step.job in state.repairs.authors:
+            faulted.add(state.repairs.authors[step.job])
     return [
         Attested(worker=name, quality="flagged" if name in faulted else "sound")
-        for name, worker in state.workers.items()
-        if worker.commitment == "fulfilled" and worker.attestation is None and (name in faulted or state.end)
+        for name, worker in state.history.workers.items()
+        if worker.commitment == "fulfilled" and worker.attestation is None and (name in faulted or state.delivery.end)
     ]
 
 
@@ -24,17 +24,19 @@ def _overturned(state: TicketState) -> set[str]:
 
     It takes a person or a failing test to overturn one. If other models could, the record would favour harsh critics.
     """
-    waived = {waiver.tree for _, waiver in state.waivers if waiver.condition == "reviewed"}
+    waived = {waiver.tree for _, waiver in state.change.waivers if waiver.condition == "reviewed"}
     wrong, triages = set[str](), []
-    for tree, sorting in state.sortings.items():
-        items = tuple(item for item, _ in sorting.decided)
-        is_replaced = tree not in waived and tree != (state.candidate and state.candidate.tree)
+    for tree, triaged in state.repairs.triage_results.items():
+        items = tuple(item for item, _ in triaged.decided)
+        is_replaced = tree not in waived and tree != (state.change.candidate and state.change.candidate.tree)
         # A disputed tree is replaced only once a person has sided with the critic.
-        if is_replaced and (sorting.disputed or any(item.repro_fails for item in items)):
+        if is_replaced and (triaged.disputed or any(item.repro_fails for item in items)):
             wrong.add(tree)
-        if is_replaced if sorting.disputed else tree in waived:
+        if is_replaced if triaged.disputed else tree in waived:
             triages.append((tree, items))
     wrong_on = {"fail": waived, "pass": wrong}
-    critics = {review.worker for review in state.reviews if review.tree in wrong_on[review.verdict.verdict]}
+    critics = {review.worker for review in state.history.reviews if review.tree in wrong_on[review.verdict.verdict]}
     # By its items, since Triage may also sort a stage's failure or a person's feedback on the same tree.
-    return critics | {name for name, worker in state.workers.items() if (worker.record.tree, worker.items) in triages}
+    return critics | {
+        name for name, worker in state.history.workers.items() if (worker.record.tree, worker.items) in triages
+    }

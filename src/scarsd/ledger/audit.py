@@ -12,9 +12,11 @@ from scarsd.contracts.settings import Role
 from scarsd.contracts.text import counted
 from scarsd.ledger.acts import Act
 from scarsd.ledger.entries import Assigned, Attested, Delivered, Entry, Failed, HandedOff, Passed
-from scarsd.ledger.fold import fold, replay
 from scarsd.ledger.standing import Standing
-from scarsd.ledger.state import TicketState, Worker
+from scarsd.ledger.state.fold import fold, replay
+from scarsd.ledger.state.history import History
+from scarsd.ledger.state.ticket import TicketState
+from scarsd.ledger.state.workers import Worker
 
 GINI_LIMIT = Fraction(1, 2)
 # However fairly they are chosen, the first few critics of a pool leave most of it unchosen.
@@ -86,10 +88,10 @@ class Audit:
     def add(self, entries: Sequence[Entry]) -> None:
         state = fold(entries)
         self.tickets += any(entry.at in self._window for entry in entries)
-        self._liveness(state)
+        self._liveness(state.history)
         self._safety(entries)
-        self._deadlock_freedom(state, entries)
-        self._count_critics(state)
+        self._deadlock_freedom(state.history, entries)
+        self._count_critics(state.history)
         self._evidence_completeness(state, entries)
 
     @property
@@ -103,9 +105,9 @@ class Audit:
         examined = sum(sum(pool.chosen.values()) for pool in judged)
         return self._findings | {Property.FAIRNESS: Finding(examined, unfair)}
 
-    def _liveness(self, state: TicketState) -> None:
+    def _liveness(self, history: History) -> None:
         finding = self._findings[Property.LIVENESS]
-        for worker in state.workers.values():
+        for worker in history.workers.values():
             if worker.started >= self._window.until or (worker.ended or self._now) < self._window.since:
                 continue
             finding.examined += 1
@@ -127,15 +129,15 @@ class Audit:
                 finding.examined += entry.body.act is Act.DONE or _is_review(entry)
                 finding.violations += [Violation(each, entry.ticket, entry.seq) for each in unsafe(before, entry)]
 
-    def _deadlock_freedom(self, state: TicketState, entries: Sequence[Entry]) -> None:
+    def _deadlock_freedom(self, history: History, entries: Sequence[Entry]) -> None:
         """A chain is followed by model, since a retry is a new worker. Each `run` gives every model new tries."""
         finding = self._findings[Property.DEADLOCK_FREEDOM]
         gave_way: dict[tuple[int, Role], list[Worker]] = defaultdict(list)
         for entry in entries:
             if not isinstance(entry.body, HandedOff):
                 continue
-            old, new = state.workers[entry.body.worker], state.workers[entry.body.successor]
-            chain = gave_way[new.sitting, new.record.job.role]
+            old, new = history.workers[entry.body.worker], history.workers[entry.body.successor]
+            chain = gave_way[new.run_number, new.record.job.role]
             chain.append(old)
             if entry.at in self._window:
                 finding.examined += 1
@@ -144,8 +146,8 @@ class Audit:
                     problem = f"a job came back to a model that had handed it off: {models}"
                     finding.violations.append(Violation(problem, entry.ticket, entry.seq))
 
-    def _count_critics(self, state: TicketState) -> None:
-        critics = (worker for worker in state.workers.values() if worker.record.job is Job.VERDICT)
+    def _count_critics(self, history: History) -> None:
+        critics = (worker for worker in history.workers.values() if worker.record.job is Job.VERDICT)
         # Trying a model again on the same tree is not a second choice.
         choices = {
             (tuple(sorted({*each.record.pool, each.record.model.id})), each.record.model.id, each.record.tree)
@@ -156,11 +158,11 @@ class Audit:
             self._chosen[pool][model] += 1
 
     def _evidence_completeness(self, state: TicketState, entries: Sequence[Entry]) -> None:
-        if not any(entry.body is state.end and entry.at in self._window for entry in entries):
+        if not any(entry.body is state.delivery.end and entry.at in self._window for entry in entries):
             return
         finding = self._findings[Property.EVIDENCE_COMPLETENESS]
         attested = Counter(entry.body.worker for entry in entries if isinstance(entry.body, Attested))
-        for name, worker in state.workers.items():
+        for name, worker in state.history.workers.items():
             if worker.commitment == "fulfilled":
                 finding.examined += 1
                 if attested[name] != 1:
@@ -174,11 +176,11 @@ def unsafe(before: TicketState, entry: Entry) -> Iterator[str]:
         yield f"{entry.actor} declared work done, which no worker may"
     match body := entry.body:
         case Delivered() | Passed():
-            if before.candidate is None or before.candidate.tree != body.tree:
+            if before.change.candidate is None or before.change.candidate.tree != body.tree:
                 yield "its tree is not the candidate's"
             if not (standing := Standing(before)).complete:
                 yield f"the gate did not hold: {', '.join(standing.open)}"
-        case Failed(outcome="stopped") if before.workers[body.worker].record.job is Job.VERDICT:
+        case Failed(outcome="stopped") if before.history.workers[body.worker].record.job is Job.VERDICT:
             yield f"the critic {body.worker} was stopped"
         case Assigned(record=record) if record.job is Job.VERDICT and before.settings.review.independence != "process":
             if record.model.id in _authors(before):
@@ -194,7 +196,7 @@ def gini(counts: Collection[int]) -> Fraction:
 
 def _authors(state: TicketState) -> Iterable[str]:
     """The models that have written for the ticket since it last started over."""
-    current = (worker.record for worker in state.workers.values() if worker.sitting >= state.opening_sitting)
+    current = (worker.record for worker in state.history.workers.values() if not state.run.is_outdated(worker))
     return (record.model.id for record in current if record.job.role is Role.TDD)
 
 

@@ -5,12 +5,13 @@ twentieth of a fresh one. So without it, a model that costs money draws on dolla
 """
 
 from scarsd.contracts.settings import DEFAULT_USD, Model
-from scarsd.ledger.state import TicketState
+from scarsd.ledger.state.history import History
+from scarsd.ledger.state.ticket import TicketState
 
 
 def why_spent(ticket: TicketState) -> str | None:
     """Why no more work may start, if that is so."""
-    budget, spent = ticket.settings.budget, ticket.spent
+    budget, spent = ticket.settings.budget, ticket.history.spent
     if budget.tokens is not None and spent.tokens >= budget.tokens:
         return f"{spent.tokens:,} tokens are spent, and budget.tokens is {budget.tokens:,}."
     if budget.usd is not None and spent.usd is None:
@@ -19,12 +20,12 @@ def why_spent(ticket: TicketState) -> str | None:
         return f"${spent.usd:.2f} is spent, and budget.usd is {budget.usd:.2f}."
     if budget.tokens is not None:
         return None
-    if (tokens := _unpriced_tokens(ticket)) >= budget.token_limit:
+    if (tokens := _unpriced_tokens(ticket.history)) >= budget.token_limit:
         return (
             f"{tokens:,} tokens are spent on models without a price, and the default limit is {budget.token_limit:,}. "
             f"Set budget.tokens above {spent.tokens:,}."
         )
-    if budget.usd is None and (usd := _known_usd(ticket)) >= DEFAULT_USD:
+    if budget.usd is None and (usd := _known_usd(ticket.history)) >= DEFAULT_USD:
         remedy = f"Set budget.tokens above {spent.tokens:,}" if spent.usd is None else "Set a higher budget.usd"
         return f"${usd:.2f} is spent, and the default limit is ${DEFAULT_USD:.2f}. {remedy}."
     return None
@@ -33,21 +34,21 @@ def why_spent(ticket: TicketState) -> str | None:
 def left_for(ticket: TicketState, model: Model) -> tuple[int, float | None]:
     """The tokens and the dollars that this model may still spend."""
     budget = ticket.settings.budget
-    usd = None if budget.usd is None else budget.usd - _known_usd(ticket)
+    usd = None if budget.usd is None else budget.usd - _known_usd(ticket.history)
     if budget.tokens is not None:
-        return budget.tokens - ticket.spent.tokens, usd
+        return budget.tokens - ticket.history.spent.tokens, usd
     if not model.costs_money:
-        return budget.token_limit - _unpriced_tokens(ticket), usd
-    usd = (budget.usd or DEFAULT_USD) - _known_usd(ticket)
+        return budget.token_limit - _unpriced_tokens(ticket.history), usd
+    usd = (budget.usd or DEFAULT_USD) - _known_usd(ticket.history)
     cheapest = min(filter(None, (model.input_price, model.output_price, model.cache_read_price)))
     # As many tokens as the dollars could buy, so that it is the dollars that run out.
     return round(usd / cheapest * 1_000_000), usd
 
 
-def _known_usd(ticket: TicketState) -> float:
-    return sum(worker.ending.usage.usd or 0 for worker in ticket.workers.values() if worker.ending)
+def _known_usd(history: History) -> float:
+    return sum(worker.ending.usage.usd or 0 for worker in history.workers.values() if worker.ending)
 
 
-def _unpriced_tokens(ticket: TicketState) -> int:
-    unpriced = (worker for worker in ticket.workers.values() if not worker.record.model.costs_money)
+def _unpriced_tokens(history: History) -> int:
+    unpriced = (worker for worker in history.workers.values() if not worker.record.model.costs_money)
     return sum(worker.ending.usage.tokens for worker in unpriced if worker.ending)

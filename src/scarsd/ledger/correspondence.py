@@ -17,7 +17,7 @@ from scarsd.ledger.exchanges import (
 
 
 @dataclass
-class Publication:
+class PullRequestState:
     """One pull request, from the asking on."""
 
     asked: PullAsked
@@ -34,8 +34,8 @@ class Publication:
 
 
 @dataclass
-class Correspondence:
-    publication: Publication | None = None
+class ServiceState:
+    pull_request: PullRequestState | None = None
     setback: str | None = None
     # These outlast `run --fresh`, as the branch and the threads on the services do.
     posted: set[str] = field(default_factory=set)
@@ -44,36 +44,36 @@ class Correspondence:
     """The commits that scarsd made, which are all that a push may replace."""
 
     @property
-    def current(self) -> Publication | None:
-        """The publication, unless its pull request has been merged or closed."""
-        return self.publication if self.publication and not self.publication.ended else None
+    def current(self) -> PullRequestState | None:
+        """The pull request, unless it has been merged or closed."""
+        return self.pull_request if self.pull_request and not self.pull_request.ended else None
 
-    def afresh(self) -> "Correspondence":
-        return Correspondence(posted=self.posted, heard=self.heard, authored=self.authored)
+    def afresh(self) -> "ServiceState":
+        return ServiceState(posted=self.posted, heard=self.heard, authored=self.authored)
 
     def note(self, exchange: Exchange, at: float) -> None:
         self.setback = exchange.because if isinstance(exchange, Setback) else None
-        publication = self.current
+        pull_request = self.current
         match exchange:
-            case PullAsked() if publication and publication.asked.forge.place == exchange.forge.place:
-                if exchange.watch.repairs != publication.asked.watch.repairs:
-                    publication.handed_over = None
-                publication.asked = exchange
+            case PullAsked() if pull_request and pull_request.asked.forge.place == exchange.forge.place:
+                if exchange.watch.repairs != pull_request.asked.watch.repairs:
+                    pull_request.handed_over = None
+                pull_request.asked = exchange
             case PullAsked():
-                self.publication = Publication(exchange)
+                self.pull_request = PullRequestState(exchange)
             case Posted():
                 self.posted.add(exchange.once)
             case Setback() | Retried():
                 pass
-            case _ if publication is None:
+            case _ if pull_request is None:
                 pass  # The ticket started over while this was on its way.
             case Pushed():
-                publication.pushed, publication.pushed_at = exchange.commit, at
+                pull_request.pushed, pull_request.pushed_at = exchange.commit, at
             case PullWritten():
-                publication.pull = exchange
+                pull_request.pull = exchange
             case PullEnded():
-                publication.ended = exchange.state
+                pull_request.ended = exchange.state
             case HandedOver():
-                publication.handed_over = exchange
+                pull_request.handed_over = exchange
             case _:
                 assert_never(exchange)

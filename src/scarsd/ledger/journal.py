@@ -6,8 +6,8 @@ from collections.abc import Iterable
 from scarsd.contracts.base import SetupError
 from scarsd.ledger.attestations import attestations_due
 from scarsd.ledger.entries import ORCHESTRATOR, Body, Entry
-from scarsd.ledger.fold import fold
-from scarsd.ledger.state import TicketState
+from scarsd.ledger.state.fold import fold
+from scarsd.ledger.state.ticket import TicketState
 from scarsd.ledger.store import GENESIS, HeadMoved, Ledger, Link
 
 
@@ -45,7 +45,7 @@ class Journal:
         # Attestations go in the same transaction as whatever made them known.
         links = self._extended(links, attestations_due(fold([link.entry for link in links])), ORCHESTRATOR)
         state = fold([link.entry for link in links])
-        live = (state.end is None and not state.planless) or state.is_publishing
+        live = (state.delivery.end is None and state.is_for_daemon) or state.is_publishing
         self.ledger.append(links[len(self.links) :], live=live)
         self.links, self._state = links, state
 

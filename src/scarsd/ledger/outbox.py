@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from scarsd.contracts.base import digest
 from scarsd.contracts.settings import Watch
 from scarsd.ledger.agenda import Question
-from scarsd.ledger.correspondence import Publication
+from scarsd.ledger.correspondence import PullRequestState
 from scarsd.ledger.entries import Delivered
 from scarsd.ledger.reopenings import Reopening
-from scarsd.ledger.state import TicketState
+from scarsd.ledger.state.ticket import TicketState
 from scarsd.ledger.switch import AwaitingDeclaration, has_work, switch
 
 _ROUNDS_PER_REPAIR = 5
@@ -59,9 +59,9 @@ Letter = Push | WritePull | SetStatus | Answer | HandOver | Ask
 
 
 def next_letter(state: TicketState) -> Letter | None:
-    posted, publication = state.correspondence.posted, state.correspondence.current
-    if isinstance(state.end, Delivered) and publication:
-        letters = _for_the_forge(state, publication, state.end.commit)
+    posted, pull_request = state.services.posted, state.services.current
+    if isinstance(state.delivery.end, Delivered) and pull_request:
+        letters = _for_the_forge(state, pull_request, state.delivery.end.commit)
     else:
         letters = _for_the_tracker(state)
     return next((each for each in letters if isinstance(each, Push | WritePull) or each.once not in posted), None)
@@ -69,55 +69,52 @@ def next_letter(state: TicketState) -> Letter | None:
 
 def is_busy(state: TicketState) -> bool:
     """Whether there is work to do, or a letter that has not been tried yet."""
-    return has_work(state) or (state.correspondence.setback is None and next_letter(state) is not None)
+    return has_work(state) or (state.services.setback is None and next_letter(state) is not None)
 
 
-def watched(state: TicketState) -> Publication | None:
+def watched(state: TicketState) -> PullRequestState | None:
     """The open pull request of a delivered ticket, once all has been sent to it."""
-    is_at_rest = isinstance(state.end, Delivered) and next_letter(state) is None
-    return state.correspondence.current if is_at_rest else None
-
-
-def repairs_pushed(state: TicketState) -> int:
-    """How often feedback from the forge has led to a repair."""
-    return sum(each.is_from_outside and bool(each.accepted and each.delivery) for each in state.reopenings)
-
-
-def rounds_heard(state: TicketState) -> int:
-    """How often feedback from the forge has gone to Triage."""
-    return sum(each.is_from_outside for each in state.reopenings)
+    is_at_rest = isinstance(state.delivery.end, Delivered) and next_letter(state) is None
+    return state.services.current if is_at_rest else None
 
 
 def is_left_to_a_person(state: TicketState, watch: Watch) -> bool:
     """Rounds count too, or a bot that answers every answer would keep Triage at work without one repair."""
-    return repairs_pushed(state) >= watch.repairs or rounds_heard(state) >= _ROUNDS_PER_REPAIR * watch.repairs
+    return (
+        state.delivery.repairs_pushed >= watch.repairs
+        or state.delivery.rounds_heard >= _ROUNDS_PER_REPAIR * watch.repairs
+    )
 
 
-def _for_the_forge(state: TicketState, publication: Publication, commit: str) -> Iterator[Letter]:
-    pull = publication.pull
-    if publication.pushed != commit:
+def _for_the_forge(state: TicketState, pull_request: PullRequestState, commit: str) -> Iterator[Letter]:
+    pull = pull_request.pull
+    if pull_request.pushed != commit:
         yield Push(commit)
     if pull is None or pull.commit != commit:
         yield WritePull(commit)
         return
     yield SetStatus(commit, _once("status", pull.url, commit))
-    for reopening in state.reopenings:
+    for reopening in state.delivery.reopenings:
         if reopening.is_from_outside and reopening.delivery:
             items = (each.outside_id for each in reopening.feedback)
             yield Answer(pull.number, reopening, _once("answers", *items))
-    if publication.handed_over:
-        yield HandOver(pull.number, _once("handover", pull.url, rounds_heard(state)))
+    if pull_request.handed_over:
+        yield HandOver(pull.number, _once("handover", pull.url, state.delivery.rounds_heard))
 
 
 def _for_the_tracker(state: TicketState) -> Iterator[Letter]:
     tracker = state.settings.tracker
     key = state.ticket.key if state.is_from(tracker) else None
     # `--plan-only` is someone's own look at a plan, and `check` has no tracker to answer to.
-    if state.end or not (key and tracker.questions) or state.sitting.plan_only or state.planless:
+    if state.delivery.end or not (key and tracker.questions) or state.run.sitting.plan_only or state.is_check:
         return
     if isinstance(case := switch(state), AwaitingDeclaration) and case.question.status == "waiting":
         # By what is asked and not by when, so that neither a resume nor a fresh start asks it again.
-        about = state.offer.plan.model_dump_json() if state.offer else state.candidate and state.candidate.tree
+        about = (
+            state.planning.offer.plan.model_dump_json()
+            if state.planning.offer
+            else state.change.candidate and state.change.candidate.tree
+        )
         yield Ask(key, case.question, _once("question", case.question.text, about))
 
 

@@ -6,7 +6,7 @@ from scarsd.contracts.base import digest
 from scarsd.contracts.results import Triage
 from scarsd.contracts.scar import ProposedScar
 from scarsd.ledger.entries import Responded
-from scarsd.ledger.state import TicketState
+from scarsd.ledger.state.ticket import TicketState
 
 
 class Proposal(ProposedScar):
@@ -18,7 +18,7 @@ class Proposal(ProposedScar):
 
 def proposals(state: TicketState) -> Iterator[Proposal]:
     """Only an accepted finding is a real failure. The id goes by the words, so one rule proposed twice has one."""
-    for worker in state.workers.values():
+    for worker in state.history.workers.values():
         if isinstance(worker.ending, Responded) and isinstance(worker.ending.result, Triage):
             for decision in worker.ending.result.items:
                 if decision.action == "accept" and (scar := decision.scar):

@@ -11,24 +11,24 @@ from scarsd.gate.stages import Progress, progress
 from scarsd.gate.team import SIGNED_OFF, team_part
 from scarsd.gate.truth import Truth
 from scarsd.ledger.entries import ORCHESTRATOR, Candidate, Review
-from scarsd.ledger.state import TicketState
+from scarsd.ledger.state.ticket import TicketState
 from scarsd.ledger.team_evidence import shortfall, sign_off_tally, team_evidence
 
 
 class Standing:
     def __init__(self, state: TicketState) -> None:
-        tree = state.candidate.tree if state.candidate else None
-        review = None if state.planless and not state.settings.roles.critic else state.settings.review
-        conflicted = bool(state.footing and state.footing.conflicts)
+        tree = state.change.tree
+        review = None if state.is_check and not state.settings.roles.critic else state.settings.review
+        conflicted = bool(state.delivery.footing and state.delivery.footing.conflicts)
         team = team_part(state.gate)
         stages = conditions(
-            Scope(state.opened.rules, state.proof_kind, tree or "", review, state.planless, conflicted), team
+            Scope(state.opened.rules, state.proof_kind, tree or "", review, state.is_check, conflicted), team
         )
         self._state = state
         self.team = [each.name for each in (*team.stages, *team.conditions)]
         """The names of the team's own stages and conditions."""
         self.conditions = {stage.name: stage for stage in stages}
-        self.waived = [stage.name for stage in stages if stage.waivable and state.waiver(stage.name)]
+        self.waived = [stage.name for stage in stages if stage.waivable and state.change.waiver(stage.name)]
         evidence = list(_evidence(state, tree, self.waived))
         docket = Docket([*evidence, *(team_evidence(state, tree, evidence) if tree else ())], tree, state.now)
         self._docket = docket
@@ -65,7 +65,7 @@ class Standing:
     @property
     def ready_stages(self) -> list[str]:
         """The team's stages that can run on the candidate now, and have not."""
-        return [name for name in self._ready if name in self._state.gate.stages and not self._state.staged(name)]
+        return [name for name in self._ready if name in self._state.gate.stages and not self._state.change.staged(name)]
 
     @property
     def faults(self) -> list[str]:
@@ -102,22 +102,26 @@ def _evidence(state: TicketState, tree: str | None, waived: list[str]) -> Iterat
     def testified(fact: Fact) -> Evidence:
         return replace(observed(fact), arrival="submitted")
 
-    if plan := state.plan or state.offer:
+    if plan := state.planning.plan or state.planning.offer:
         doubtful = [f"{each.claim} ({each.status})" for each in plan.plan.premises if each.status != "established"]
         yield observed(count("plan.doubtful", doubtful, "premise", "did not check out"))
-        by_person = state.plan is not None and state.declaration is not None and state.declaration[0] != ORCHESTRATOR
+        by_person = (
+            state.planning.plan is not None
+            and state.planning.declaration is not None
+            and state.planning.declaration[0] != ORCHESTRATOR
+        )
         yield testified(Fact("plan.approved", by_person))
     for name in waived:
         yield testified(Fact(f"waived.{name}", True))
-    if not state.candidate:
+    if not state.change.candidate:
         return
-    yield from map(observed, _candidate_facts(state, state.candidate))
-    if state.proved:
-        yield from (observed(fact, state.proved.tree) for fact in proof_facts(state.proved.proof))
+    yield from map(observed, _candidate_facts(state, state.change.candidate))
+    if state.change.proved:
+        yield from (observed(fact, state.change.proved.tree) for fact in proof_facts(state.change.proved.proof))
         # The first evidence decides, so a run of any other tree goes first.
-        for run in sorted(state.proved.runs.get("green", ()), key=lambda run: run.tree == tree):
+        for run in sorted(state.change.proved.runs.get("green", ()), key=lambda run: run.tree == tree):
             yield observed(Fact("tree.tested", Digest(run.tree), "Another tree was tested"))
-    rejections = state.rejections(state.candidate.tree)
+    rejections = state.rejections(state.change.candidate.tree)
     yield testified(Fact("review.standing", len(rejections), ". ".join(map(_objections, rejections))))
     for seat, review in enumerate(state.verdicts):
         yield testified(Fact(f"review.{seat}", review.verdict.verdict))
@@ -125,15 +129,15 @@ def _evidence(state: TicketState, tree: str | None, waived: list[str]) -> Iterat
 
 def _candidate_facts(state: TicketState, candidate: Candidate) -> Iterator[Fact]:
     # Where red is left out, nothing else would speak for a tests job that changed code.
-    in_red = state.handed_in_by is Job.TESTS and state.proof_kind == "red_green"
-    problem = f"changed by the {state.handed_in_by} job, outside its remit"
+    in_red = state.change.handed_in_by is Job.TESTS and state.proof_kind == "red_green"
+    problem = f"changed by the {state.change.handed_in_by} job, outside its remit"
     yield count("tests.strays", candidate.strays if in_red else (), "code file", problem)
-    if not in_red or Job.FIX not in state.owed:
+    if not in_red or Job.FIX not in state.repairs.owed:
         yield count("fix.strays", () if in_red else candidate.strays, "file", problem)
     yield count("kept.repros", candidate.altered_repros, "critic's test file", "got changed")
     yield count("merge.markers", candidate.unresolved, "file", "kept conflict markers")
     yield from survey_facts(candidate.survey)
-    delivered = state.intent.tree if state.intent else candidate.tree
+    delivered = state.delivery.intent.tree if state.delivery.intent else candidate.tree
     yield Fact("tree.delivered", Digest(delivered), "Another tree would be delivered")
 
 

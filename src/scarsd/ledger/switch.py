@@ -8,13 +8,15 @@ from scarsd.contracts.text import counted
 from scarsd.ledger.agenda import Freeze, Question, Reason, Step, Work, agenda
 from scarsd.ledger.budget import why_spent
 from scarsd.ledger.entries import Failed
-from scarsd.ledger.state import Said, TicketState
+from scarsd.ledger.state.run import RunState
+from scarsd.ledger.state.ticket import TicketState
+from scarsd.ledger.state.workers import Refusal
 
 
 @dataclass(frozen=True)
 class RetractedPremise:
     name: ClassVar = "RETRACTED_PREMISE"
-    retraction: Said
+    retraction: Refusal
 
 
 @dataclass(frozen=True)
@@ -40,12 +42,12 @@ Case = RetractedPremise | AwaitingDeclaration | ActivePromise | OpenRequest
 
 def switch(ticket: TicketState) -> Case:
     """Name what the ledger calls for next, for a ticket that is not finished. The first match wins."""
-    if ticket.retraction is not None:
-        return RetractedPremise(ticket.retraction)
+    if ticket.planning.retraction is not None:
+        return RetractedPremise(ticket.planning.retraction)
     step = _within_limits(ticket, agenda(ticket))
     if isinstance(step, Question):
         return AwaitingDeclaration(step)
-    if ticket.plan is not None or ticket.planless:
+    if ticket.planning.plan is not None or ticket.is_check:
         return ActivePromise(step)
     return OpenRequest(step)
 
@@ -53,35 +55,38 @@ def switch(ticket: TicketState) -> Case:
 def has_work(ticket: TicketState) -> bool:
     """Whether the ticket can go further without a person."""
     # The switch puts a retraction before a stop, but a ticket that cannot act on one must not be taken up for ever.
-    return ticket.end is None and ticket.stop is None and not isinstance(switch(ticket), AwaitingDeclaration)
+    return (
+        ticket.delivery.end is None and ticket.run.stop is None and not isinstance(switch(ticket), AwaitingDeclaration)
+    )
 
 
 def _within_limits(ticket: TicketState, step: Step | Question) -> Step | Question:
     """Every job passes through here, which is why every loop ends."""
-    if ticket.stop is not None and not isinstance(step, Question):
-        return Question(Reason.STOPPED, ticket.stop.because)
+    if ticket.run.stop is not None and not isinstance(step, Question):
+        return Question(Reason.STOPPED, ticket.run.stop.because)
     if isinstance(step, Freeze):
         # Freezing makes a new tree. If no repair can follow, a person must still see the one that was judged.
-        repair = _within_limits(ticket, Work(Job.TESTS if Job.TESTS in ticket.owed else Job.FIX))
+        repair = _within_limits(ticket, Work(Job.TESTS if Job.TESTS in ticket.repairs.owed else Job.FIX))
         return repair if isinstance(repair, Question) else step
     if not isinstance(step, Work):
         return step
     job, budget = step.job, ticket.settings.budget
     # Reviews and triage need no count of their own: each takes a new tree.
-    if job not in (Job.VERDICT, Job.TRIAGE) and ticket.results[job] >= budget.rounds:
-        had = counted(ticket.results[job], "round")
+    if job not in (Job.VERDICT, Job.TRIAGE) and ticket.repairs.results[job] >= budget.rounds:
+        had = counted(ticket.repairs.results[job], "round")
         return Question(Reason.ROUNDS, f"The {job} job is needed again, and has had its {had}.", job)
     if spent := why_spent(ticket):
         return Question(Reason.BUDGET, spent)
     if not ticket.available(job.role):
-        return Question(Reason.FAILURES, f"No model is left for the {job} job. {_failures(ticket, job)}".strip(), job)
+        text = f"No model is left for the {job} job. {_failures(ticket.run, job)}".strip()
+        return Question(Reason.FAILURES, text, job)
     return step
 
 
-def _failures(ticket: TicketState, job: Job) -> str:
+def _failures(run: RunState, job: Job) -> str:
     last = {
         worker.record.model.id: worker.ending.reason.rstrip(".")
-        for worker in ticket.failed
+        for worker in run.failed
         if worker.record.job.role is job.role and isinstance(worker.ending, Failed)
     }
     return " ".join(f"{model}: {reason}." for model, reason in last.items())

@@ -11,22 +11,22 @@ from scarsd.gate.team import OWN_FACTS, SCARSD, sign_off_key, source_and_path, s
 from scarsd.gate.truth import Truth
 from scarsd.gate.values import value_of
 from scarsd.ledger.entries import Staged
-from scarsd.ledger.state import TicketState
+from scarsd.ledger.state.ticket import TicketState
 from scarsd.ledger.testimonies import Signature, SignedOff, Testimony
 
 
 def team_evidence(state: TicketState, tree: str, builtin: Sequence[Evidence]) -> Iterator[Evidence]:
     """The first evidence that suffices decides, so what scarsd saw goes before anything that it was told."""
     # Before the fix has run, the change is not whole, and its size means nothing.
-    if state.proved and state.proved.proof.extent == "whole":
+    if state.change.proved and state.change.proved.proof.extent == "whole":
         for name, key in OWN_FACTS.items():
             yield from (replace(each, key=f"{TEAM}{SCARSD}.{name}", detail="") for each in builtin if each.key == key)
     for name in state.gate.stages:
-        if staged := state.staged(name):
+        if staged := state.change.staged(name):
             yield from _stage_evidence(staged, state.now)
     # A result sticks to its tree, as a rejection does. Of those for other trees, the newest is the nearest.
-    here = [each for each in state.submissions if each[1].tree == tree]
-    elsewhere = [each for each in reversed(state.submissions) if each[1].tree != tree]
+    here = [each for each in state.history.submissions if each[1].tree == tree]
+    elsewhere = [each for each in reversed(state.history.submissions) if each[1].tree != tree]
     for at, submitted in (*here, *elsewhere):
         for key, literal in submitted.values.items():
             if (value := value_of(literal)) is not None:
@@ -75,7 +75,7 @@ def shortfall(state: TicketState, obstacle: Judgement) -> str:
     source, path = source_and_path(requirement)
     if requirement.policy.submitted:
         return f"No evidence has been submitted for {key}"
-    if not (staged := state.staged(source)):
+    if not (staged := state.change.staged(source)):
         return f"scarsd has not observed {key}"
     if staged.values is None:
         return f"The stage {source} wrote {'what is not JSON' if staged.run.report else 'nothing'} to {{json}}"

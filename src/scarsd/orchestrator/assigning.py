@@ -8,7 +8,8 @@ from scarsd.contracts.settings import Model, Role
 from scarsd.ledger.agenda import Work
 from scarsd.ledger.budget import left_for
 from scarsd.ledger.entries import Assigned, Body, HandedOff, Item
-from scarsd.ledger.state import FAILURES_ALLOWED, TicketState
+from scarsd.ledger.state.run import FAILURES_ALLOWED, RunState
+from scarsd.ledger.state.ticket import TicketState
 from scarsd.orchestrator.briefs import brief, instructions
 from scarsd.orchestrator.concurrency import in_thread
 from scarsd.orchestrator.executor import Room
@@ -31,7 +32,7 @@ async def assign(turn: Turn, work: Work) -> None:
             await in_thread(_record, turn, work.job, models, model, _allowance(turn.state, model, room), items)
             for model in models
         ]
-        turn.decide(*_handoffs(turn.state, records), *(Assigned(record=record, items=items) for record in records))
+        turn.decide(*_handoffs(turn.state.run, records), *(Assigned(record=record, items=items) for record in records))
         with trio.CancelScope(shield=True):
             for record in records:
                 await turn.executor.start(record)
@@ -45,7 +46,7 @@ def _choose(turn: Turn, role: Role) -> list[Model]:
         first = turn.journal.ledger.reviews_asked() % len(pool)
         pool = pool[first:] + pool[:first]
     available = state.available(role)
-    return sorted((model for model in pool if model in available), key=lambda model: -state.failures(role, model))
+    return sorted((model for model in pool if model in available), key=lambda model: -state.run.failures(role, model))
 
 
 def _allowance(state: TicketState, model: Model, room: Room) -> Allowance:
@@ -73,7 +74,7 @@ def _record(
     if job is Job.TRIAGE:
         rubric = blobs.put(instructions(repo, turn.base, "rubrics/triage.md"))
     return Record(
-        id=f"{state.ticket.id}-{len(state.workers) + models.index(model) + 1:02}-{job}-{turn.head[:6]}",
+        id=f"{state.ticket.id}-{len(state.history.workers) + models.index(model) + 1:02}-{job}-{turn.head[:6]}",
         ticket=state.ticket.id,
         job=job,
         model=model,
@@ -87,25 +88,27 @@ def _record(
         brief=blobs.put(brief(repo, state, job, model, items)),
         rubric=rubric,
         items=tuple(item.id for item in items),
-        litter=state.baseline.litter if state.baseline else (),
+        litter=state.change.baseline.litter if state.change.baseline else (),
     )
 
 
 def _starting_point(state: TicketState, job: Job) -> str:
-    if job is Job.PLAN or state.candidate is None:
+    if job is Job.PLAN or state.change.candidate is None:
         return state.opened.base
-    strays_stand = job.role is not Role.TDD or state.waiver("red" if state.handed_in_by is Job.TESTS else "frozen")
-    return state.candidate.commit if strays_stand else state.candidate.clean
+    strays_stand = job.role is not Role.TDD or state.change.waiver(
+        "red" if state.change.handed_in_by is Job.TESTS else "frozen"
+    )
+    return state.change.candidate.commit if strays_stand else state.change.candidate.clean
 
 
-def _handoffs(state: TicketState, records: list[Record]) -> list[Body]:
+def _handoffs(run: RunState, records: list[Record]) -> list[Body]:
     """Link each model that has used up its tries to the worker that takes over from it."""
     role = records[0].job.role
-    last = {worker.record.model.id: worker for worker in state.failed if worker.record.job.role is role}
+    last = {worker.record.model.id: worker for worker in run.failed if worker.record.job.role is role}
     spent = [
         worker
         for worker in last.values()
-        if worker.successor is None and state.failures(role, worker.record.model) >= FAILURES_ALLOWED
+        if worker.successor is None and run.failures(role, worker.record.model) >= FAILURES_ALLOWED
     ]
-    successors = [record for record in records if not state.failures(role, record.model)]
+    successors = [record for record in records if not run.failures(role, record.model)]
     return [HandedOff(worker=old.record.id, successor=new.id) for old, new in zip(spent, successors, strict=False)]

@@ -16,7 +16,7 @@ from scarsd.contracts.text import clipped, counted, listed, storable
 from scarsd.gate.square import Square, SquareName
 from scarsd.ledger.entries import Item
 from scarsd.ledger.standing import Standing
-from scarsd.ledger.state import TicketState
+from scarsd.ledger.state.ticket import TicketState
 from scarsd.orchestrator.grouping import Group, grouped
 from scarsd.orchestrator.lessons import lessons
 from scarsd.workspace.git import GitError, Repository
@@ -42,61 +42,61 @@ def brief(repo: Repository, state: TicketState, job: Job, model: Model, items: S
         "base": state.opened.base,
         "settings": state.settings,
         "agents": clipped(agents.decode(errors="replace"), _AGENTS_LIMIT),
-        "guidance": state.guidance,
+        "guidance": state.planning.guidance,
         "job": job,
         "output_limit": output_limit(model),
         "lessons": lessons(repo, state, job),
-        "conflicts": state.footing.conflicts if state.footing else (),
+        "conflicts": state.delivery.footing.conflicts if state.delivery.footing else (),
     }
-    proof = state.proved.proof if state.proved else None
+    proof = state.change.proved.proof if state.change.proved else None
     match job:
         case Job.PLAN:
-            given |= {"retracted": state.retracted}
+            given |= {"retracted": state.planning.retracted}
         case Job.TESTS | Job.FIX:
             given |= _for_author(state, job) | {"failures": _failures(repo, state)}
         case Job.VERDICT:
-            blockers = [finding for review in state.reviews for finding in review.verdict.blockers]
+            blockers = [finding for review in state.history.reviews for finding in review.verdict.blockers]
             standing = Standing(state)
             waived = standing.waived
             given |= {"met": [name for name in standing.team if standing.holds(name) and name not in waived]}
             given |= _change(repo, state, model) | {"proof": proof, "blockers": blockers, "waived": waived}
             given |= {"witnesses": _as_they_failed(repo, state, "red", proof.witnesses if proof else ())}
             given |= _earlier_reviews(repo, state, model)
-            given |= {"feedback": [feedback for each in state.reopenings for feedback, _ in each.accepted]}
+            given |= {"feedback": [feedback for each in state.delivery.reopenings for feedback, _ in each.accepted]}
         case Job.TRIAGE:
             given |= _change(repo, state, model) | {"items": items}
     return storable(_templates().get_template(f"{job}.md.j2").render(given)).strip()
 
 
 def _for_author(state: TicketState, job: Job) -> dict[str, object]:
-    assert state.plan, "no TDD job is given without a declared plan"
-    standing, candidate = Standing(state), state.candidate
+    assert state.planning.plan, "no TDD job is given without a declared plan"
+    standing, candidate = Standing(state), state.change.candidate
     faults = [standing.why(name) for name in standing.open] if candidate else []
     judged = {
-        *state.sortings,
-        *(tree for tree, name in state.rulings if name in standing.faults),
-        state.reopening and state.reopening.wanting,
+        *state.repairs.triage_results,
+        *(tree for tree, name in state.repairs.rulings if name in standing.faults),
+        state.delivery.reopening and state.delivery.reopening.wanting,
     }
     return {
-        "plan": state.plan.plan,
+        "plan": state.planning.plan.plan,
         "gate": [standing.conditions[name].meaning for name in standing.team],
-        "needs_red": state.plan.proof == "red_green",
+        "needs_red": state.planning.plan.proof == "red_green",
         "survey": candidate.survey if candidate else None,
         "undone": candidate.strays if candidate else (),
         "faults": [fault for fault in faults if fault],
-        "accepted": state.accepted,
-        "frozen": state.repros.values(),
-        "disputes": [each for each in state.retracted if each.premise.strip().lower() == "tests"],
-        "same_tree": bool(candidate and candidate.tree in judged and job not in state.owed),
-        "is_delivered": bool(state.deliveries),
-        "rounds_left": state.settings.budget.rounds - state.results[job],
+        "accepted": state.repairs.accepted,
+        "frozen": state.repairs.repros.values(),
+        "disputes": [each for each in state.planning.retracted if each.premise.strip().lower() == "tests"],
+        "same_tree": bool(candidate and candidate.tree in judged and job not in state.repairs.owed),
+        "is_delivered": bool(state.delivery.deliveries),
+        "rounds_left": state.settings.budget.rounds - state.repairs.results[job],
     }
 
 
 def _failures(repo: Repository, state: TicketState) -> list[Group]:
-    if state.proved is None:
+    if state.change.proved is None:
         return []
-    proof = state.proved.proof
+    proof = state.change.proved.proof
     if "green" in proof.squares:
         return _as_they_failed(repo, state, "green", {*proof.unfixed, *proof.regressions})
     return _as_they_failed(repo, state, "red", proof.newly_failing)
@@ -104,24 +104,26 @@ def _failures(repo: Repository, state: TicketState) -> list[Group]:
 
 def _as_they_failed(repo: Repository, state: TicketState, square: SquareName, tests: Collection[str]) -> list[Group]:
     """Messages come from the reports. The proof keeps only the first few, which can all belong to one function."""
-    runs = state.proved.runs.get(square, ()) if state.proved and tests else ()
+    runs = state.change.proved.runs.get(square, ()) if state.change.proved and tests else ()
     reports = [(run, load_report(repo.state.blobs, run.report)) for run in runs if run.report]
     return grouped(tests, Square(reports).message)
 
 
 def _earlier_reviews(repo: Repository, state: TicketState, model: Model) -> dict[str, object]:
     """Notes on this very tree are left out, so that each of its critics judges it alone."""
-    assert state.candidate, "there is no review without a candidate"
-    earlier = [review for review in state.reviews if review.tree != state.candidate.tree]
+    assert state.change.candidate, "there is no review without a candidate"
+    earlier = [review for review in state.history.reviews if review.tree != state.change.candidate.tree]
     notes = [finding for review in earlier for finding in review.verdict.findings if finding.severity == "note"]
     since = None
     if any(review.tree == earlier[-1].tree and review.verdict.blockers for review in earlier):
         with suppress(GitError):  # The rejected tree can be gone, if git has pruned it.
-            since = _since(repo, state.opened.base, earlier[-1].tree, state.candidate.commit, _diff_limit(model) // 3)
+            since = _since(
+                repo, state.opened.base, earlier[-1].tree, state.change.candidate.commit, _diff_limit(model) // 3
+            )
     return {
         "notes": list(dict.fromkeys(notes)),
         "since": since,
-        "repros": [(item.finding, _repro_outcome(state, path, item)) for path, item in state.repros.items()],
+        "repros": [(item.finding, _repro_outcome(state, path, item)) for path, item in state.repairs.repros.items()],
     }
 
 
@@ -133,18 +135,23 @@ def _since(repo: Repository, base: str, rejected: str, commit: str, limit: int) 
 
 
 def _repro_outcome(state: TicketState, path: str, item: Item) -> str:
-    if state.candidate and path in state.candidate.altered_repros:
+    if state.change.candidate and path in state.change.candidate.altered_repros:
         return "It was CHANGED OR REMOVED since, so it shows nothing"
-    green = state.proved.proof.squares.get("green") if state.proved else None
-    if state.proved and green and green.whole and set(item.repro_fails).isdisjoint(state.proved.proof.unfixed):
+    green = state.change.proved.proof.squares.get("green") if state.change.proved else None
+    if (
+        state.change.proved
+        and green
+        and green.whole
+        and set(item.repro_fails).isdisjoint(state.change.proved.proof.unfixed)
+    ):
         return "It failed then, and now passes unchanged"
     return "It has NOT been seen to pass"
 
 
 def _change(repo: Repository, state: TicketState, model: Model) -> dict[str, object]:
-    assert state.candidate, "there is no review or triage without a candidate"
-    diff = _diff(repo, state.opened.base, state.candidate.commit, _diff_limit(model))
-    return diff | {"survey": state.candidate.survey}
+    assert state.change.candidate, "there is no review or triage without a candidate"
+    diff = _diff(repo, state.opened.base, state.change.candidate.commit, _diff_limit(model))
+    return diff | {"survey": state.change.candidate.survey}
 
 
 def _diff_limit(model: Model) -> int:

@@ -6,7 +6,7 @@ from scarsd.contracts.record import Record
 from scarsd.contracts.results import Job
 from scarsd.contracts.text import storable
 from scarsd.ledger.entries import Candidate, Footing
-from scarsd.ledger.state import TicketState
+from scarsd.ledger.state.ticket import TicketState
 from scarsd.workspace.git import Repository
 from scarsd.workspace.merging import marked
 from scarsd.workspace.split import is_snapshot, is_test_file
@@ -32,7 +32,7 @@ def candidate_of(
     clean = clean or commit
     for kept in {commit, clean}:
         repo.keep(f"candidates/{kept}", kept)
-    repros = {path: item.finding.repro.content for path, item in state.repros.items() if item.finding.repro}
+    repros = {path: item.finding.repro.content for path, item in state.repairs.repros.items() if item.finding.repro}
     return Candidate(
         commit=commit,
         tree=repo.tree_of(commit),
@@ -40,7 +40,7 @@ def candidate_of(
         strays=tuple(map(storable, strays)),
         clean=clean,
         altered_repros=tuple(path for path, content in repros.items() if repo.read(commit, path) != content.encode()),
-        unresolved=unresolved(repo, state, state.footing, commit) if state.footing else {},
+        unresolved=unresolved(repo, state, state.delivery.footing, commit) if state.delivery.footing else {},
     )
 
 

@@ -10,8 +10,8 @@ from scarsd.contracts.text import storable
 from scarsd.contracts.ticket import ProofKind, Ticket
 from scarsd.contracts.versions import CURRENT_RULES
 from scarsd.ledger.entries import Candidate, Opened, Waived
-from scarsd.ledger.fold import opened_state
 from scarsd.ledger.standing import Standing
+from scarsd.ledger.state.fold import opened_state
 from scarsd.orchestrator.briefs import instructions
 from scarsd.orchestrator.intake import ready_sitting, resolve_base
 from scarsd.orchestrator.pinning import pin_gate

@@ -8,7 +8,7 @@ from scarsd.contracts.record import Record
 from scarsd.contracts.results import Decline, FixWritten, Plan, Retraction, TestsWritten
 from scarsd.contracts.transcript import End, Usage
 from scarsd.ledger.entries import Declined, Ending, Failed, Proposed, Responded
-from scarsd.ledger.state import Worker
+from scarsd.ledger.state.workers import Worker
 from scarsd.orchestrator.candidates import hand_in
 from scarsd.orchestrator.concurrency import in_thread, tasks
 from scarsd.orchestrator.executor import Departure, Stoppable
@@ -32,7 +32,7 @@ async def collect(turn: Turn, workers: Sequence[Worker]) -> None:
 
 async def wind_down(turn: Turn) -> None:
     """Stop the workers that can be stopped. A critic goes on, and whoever drives the ticket next collects it."""
-    for worker in turn.state.running:
+    for worker in turn.state.history.running:
         handle = turn.executor.attach(worker.record)
         if isinstance(handle, Stoppable):
             await handle.stop()

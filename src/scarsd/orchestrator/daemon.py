@@ -14,7 +14,7 @@ from scarsd.contracts.settings import Fleet, Role
 from scarsd.ledger.entries import Resumed, Stopped
 from scarsd.ledger.journal import Journal
 from scarsd.ledger.locks import claim, try_lock
-from scarsd.ledger.state import TicketState
+from scarsd.ledger.state.ticket import TicketState
 from scarsd.ledger.store import Ledger, UnusableRecord
 from scarsd.ledger.switch import has_work
 from scarsd.orchestrator.concurrency import beside, stop_signals, tasks
@@ -109,10 +109,10 @@ class Daemon:
             with suppress(UnusableRecord):  # It is reported when the ticket is looked at for work.
                 journal = Journal(self._ledger, ticket)
                 # Before any ticket is given room, or what these workers hold would be given out again.
-                for worker in journal.state.running:
+                for worker in journal.state.history.running:
                     rationed.count(worker.record)
-                if journal.state.stop and journal.state.stop.awaits_daemon:
-                    journal.record(Resumed(sitting=journal.state.sitting))
+                if journal.state.run.stop and journal.state.run.stop.awaits_daemon:
+                    journal.record(Resumed(sitting=journal.state.run.sitting))
 
     def _take_up(self, drivers: trio.Nursery, executor: Executor) -> None:
         self._read_news()
@@ -180,8 +180,8 @@ class Daemon:
             return await halt(self._repo, executor, journal, Stopped(because=because, cause="error"))
         try:
             require_keys(journal.state.settings, () if place else tuple(Role), os.environ)
-            if publication := journal.state.correspondence.current:
-                require_token(publication.asked.forge)
+            if pull_request := journal.state.services.current:
+                require_token(pull_request.asked.forge)
         except SetupError as error:
             because = f"{error}\nKeys and tokens come from the daemon's environment, so restart it with this one."
             return await halt(self._repo, executor, journal, Stopped(because=because, cause="unequipped"))

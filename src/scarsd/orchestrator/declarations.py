@@ -8,7 +8,7 @@ from scarsd.ledger.agenda import Question, Reason
 from scarsd.ledger.entries import Body, Closed, Declared, Rejected, Waived
 from scarsd.ledger.journal import Journal
 from scarsd.ledger.standing import Standing
-from scarsd.ledger.state import TicketState
+from scarsd.ledger.state.ticket import TicketState
 from scarsd.ledger.store import HeadMoved
 from scarsd.ledger.switch import AwaitingDeclaration, switch
 from scarsd.workspace.git import Repository
@@ -32,8 +32,8 @@ def approval(state: TicketState, waive: Sequence[str], because: str) -> list[Bod
     question = _pending(state, "approve")
     if waive:
         return [*waivers(state, waive, because)]
-    if question.reason is Reason.PLAN and state.offer:
-        return [Declared(worker=state.offer.worker, because=because)]
+    if question.reason is Reason.PLAN and state.planning.offer:
+        return [Declared(worker=state.planning.offer.worker, because=because)]
     name, held = state.ticket.id, _waivable(state)
     remedy = f"To let it through, add --waive {held[0]} --because TEXT." if held else f"See `scarsd status {name}`."
     raise SetupError(f"{name} has no plan that waits for approval. {remedy}")
@@ -41,7 +41,7 @@ def approval(state: TicketState, waive: Sequence[str], because: str) -> list[Bod
 
 def waivers(state: TicketState, names: Sequence[str], because: str) -> list[Waived]:
     """Only a condition that holds the ticket now can be waived: nobody waives what they have not seen."""
-    if state.candidate is None:
+    if state.change.candidate is None:
         raise SetupError(f"{state.ticket.id} has no tree yet, so nothing can be waived. See `scarsd status`.")
     if not because.strip():
         raise SetupError("A waiver goes on the receipt with its reason. Add --because TEXT.")
@@ -52,12 +52,12 @@ def waivers(state: TicketState, names: Sequence[str], because: str) -> list[Waiv
         if name not in held:
             remedy = f"What does: {', '.join(held)}." if held else f"See `scarsd status {state.ticket.id}`."
             raise SetupError(f"{name} is not what holds {state.ticket.id}. {remedy}")
-    return [Waived(condition=name, tree=state.candidate.tree, because=because) for name in dict.fromkeys(names)]
+    return [Waived(condition=name, tree=state.change.candidate.tree, because=because) for name in dict.fromkeys(names)]
 
 
 def rejection(state: TicketState, because: str) -> Rejected:
     question = _pending(state, "reject")
-    if state.planless or (question.status != "waiting" and state.candidate is None):
+    if not state.is_repairable or (question.status != "waiting" and state.change.candidate is None):
         raise SetupError(f"{state.ticket.id} has no plan or tree to send back. To end it, use `scarsd close`.")
     if not because.strip():
         raise SetupError("The next worker is told why. Add --because TEXT.")
@@ -71,17 +71,17 @@ def closure(state: TicketState, because: str) -> Closed:
 
 def _waivable(state: TicketState) -> list[str]:
     """While a job is owed, what is merely unknown is about a tree that has yet to be written."""
-    if state.candidate is None:
+    if state.change.candidate is None:
         return []
     standing = Standing(state)
-    held = [*([] if state.owed else standing.open), *filter(standing.fails, standing.conditions)]
+    held = [*([] if state.repairs.owed else standing.open), *filter(standing.fails, standing.conditions)]
     return [name for name in dict.fromkeys(held) if standing.conditions[name].waivable]
 
 
 def _pending(state: TicketState, verb: str) -> Question:
     _require_unfinished(state, verb)
     case = switch(state)
-    if not isinstance(case, AwaitingDeclaration) or state.running:
+    if not isinstance(case, AwaitingDeclaration) or state.history.running:
         name = state.ticket.id
         raise SetupError(
             f"{name} waits for nobody, so there is nothing to {verb}. `scarsd run {name}` takes it further."
@@ -90,8 +90,8 @@ def _pending(state: TicketState, verb: str) -> Question:
 
 
 def _require_unfinished(state: TicketState, verb: str) -> None:
-    if state.end:
-        name, kind = state.ticket.id, state.end.kind
+    if state.delivery.end:
+        name, kind = state.ticket.id, state.delivery.end.kind
         remedy = f"`scarsd run {name} --feedback FILE` reopens it"
         raise SetupError(
             f"{name} is {kind}, so there is nothing to {verb}. "

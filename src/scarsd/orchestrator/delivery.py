@@ -7,7 +7,7 @@ from scarsd.contracts.base import SetupError
 from scarsd.contracts.text import counted, printable
 from scarsd.ledger.entries import Candidate, CaughtUp, Delivered, Footing, Intended, Passed
 from scarsd.ledger.standing import Standing
-from scarsd.ledger.state import TicketState
+from scarsd.ledger.state.ticket import TicketState
 from scarsd.ledger.testimonies import SignedOff
 from scarsd.orchestrator.footings import caught_up
 from scarsd.orchestrator.rejections import inherit_rejections
@@ -22,7 +22,7 @@ _ENDS_A_MESSAGE = re.compile(r"^(?=---|diff -|Index: |# -+ >8)", re.MULTILINE)
 def deliver(turn: Turn, candidate: Candidate) -> None:
     """It never yields to the event loop, so a stop falls before it or after it."""
     state, repo = turn.state, turn.repo
-    intent, footing, branch = state.intent, state.footing, state.ticket.branch
+    intent, footing, branch = state.delivery.intent, state.delivery.footing, state.ticket.branch
     tip = repo.resolve(f"refs/heads/{branch}")
     # After a crash, a person may have built on a delivery that is not yet recorded.
     if intent and tip and intent.commit != (footing and footing.tip) and repo.is_ancestor(intent.commit, tip):
@@ -34,7 +34,7 @@ def deliver(turn: Turn, candidate: Candidate) -> None:
     if intent is None:
         if inherit_rejections(turn):
             return
-        if state.planless:
+        if state.is_check:
             turn.decide(Passed(tree=candidate.tree))
             return
         commit = _commit(turn, candidate, footing)
@@ -65,11 +65,11 @@ def branch_taken(branch: str) -> SetupError:
 
 def _story(state: TicketState) -> list[str]:
     """The subject and the reasons. A commit on top of the branch tells only what it adds."""
-    footing, title = state.footing, state.ticket.title
+    footing, title = state.delivery.footing, state.ticket.title
     if footing is None or footing.tip not in footing.parents:
-        summary = state.plan.plan.summary if state.plan else ""
+        summary = state.planning.plan.plan.summary if state.planning.plan else ""
         return [title, *(textwrap.fill(line, 72) for line in summary.splitlines() if line.strip())]
-    if accepted := state.reopening.accepted if state.reopening else []:
+    if accepted := state.delivery.reopening.accepted if state.delivery.reopening else []:
         said = ((feedback.place, textwrap.shorten(feedback.text, 300, placeholder=" ...")) for feedback, _ in accepted)
         points = (
             textwrap.fill(f"- {place}{': ' * bool(place)}{text}", 72, subsequent_indent="  ") for place, text in said
@@ -83,15 +83,22 @@ def _story(state: TicketState) -> list[str]:
 
 def _message(state: TicketState, head: str) -> str:
     paragraphs = _story(state)
-    if witnesses := state.proved.proof.witnesses if state.proved else ():
+    if witnesses := state.change.proved.proof.witnesses if state.change.proved else ():
         lines = [f"  {test}" for test in witnesses[:_WITNESSES_LISTED]]
         if len(witnesses) > _WITNESSES_LISTED:
             lines.append(f"  and {len(witnesses) - _WITNESSES_LISTED} more")
         # The proof is against the base, which is not the parent of a commit on top of the branch.
-        what = "this branch" if state.footing and state.footing.tip in state.footing.parents else "this change"
+        what = (
+            "this branch"
+            if state.delivery.footing and state.delivery.footing.tip in state.delivery.footing.parents
+            else "this change"
+        )
         paragraphs.append("\n".join([f"Fails without {what} and passes with it:", *lines]))
     trailers = [f"Ticket: {state.ticket.id}"]
-    trailers += [f"Scarsd-{job.title()}: {state.workers[name].record.model.id}" for job, name in state.authors.items()]
+    trailers += [
+        f"Scarsd-{job.title()}: {state.history.workers[name].record.model.id}"
+        for job, name in state.repairs.authors.items()
+    ]
     trailers += [f"Scarsd-Critic: {review.model} ({review.verdict.verdict})" for review in state.verdicts]
     trailers += [
         f"Scarsd-Approved: {word.person} ({'asserted' if word.identity == 'asserted' else 'signed'})"

@@ -11,7 +11,7 @@ from scarsd.contracts.text import storable
 from scarsd.ledger.agenda import Collect, Declare, Deliver, Freeze, Measure, Prove, RunStages, Step, Work
 from scarsd.ledger.entries import Declared, Revoked, Stopped
 from scarsd.ledger.journal import Journal
-from scarsd.ledger.state import Said
+from scarsd.ledger.state.workers import Refusal
 from scarsd.ledger.store import HeadMoved
 from scarsd.ledger.switch import ActivePromise, AwaitingDeclaration, OpenRequest, RetractedPremise, switch
 from scarsd.orchestrator.assigning import assign
@@ -50,7 +50,7 @@ async def halt(repo: Repository, executor: Executor, journal: Journal, stop: Sto
 async def drive(repo: Repository, executor: Executor, journal: Journal) -> None:
     """Take a ticket as far as it goes without a person. The caller holds the ticket's lock."""
     async with beside(lambda: _run_baseline_early(Turn.now(repo, executor, journal))):
-        while journal.state.end is None:
+        while journal.state.delivery.end is None:
             turn = Turn.now(repo, executor, journal)
             case = switch(turn.state)
             with suppress(HeadMoved):
@@ -74,7 +74,7 @@ async def _perform(turn: Turn, step: Step) -> None:
         case Work():
             await assign(turn, step)
         case Collect():
-            await collect(turn, turn.state.running)
+            await collect(turn, turn.state.history.running)
         case Declare(offer):
             turn.decide(Declared(worker=offer.worker))
         case Measure():
@@ -96,7 +96,7 @@ async def _until_stopped(turn: Turn, step: Step) -> None:
     journal = turn.journal
 
     async def watch() -> None:
-        while journal.state.stop is None and journal.state.end is None:
+        while journal.state.run.stop is None and journal.state.delivery.end is None:
             await trio.sleep(_POLL_S)
             journal.refresh()
         scope.cancel()
@@ -106,7 +106,7 @@ async def _until_stopped(turn: Turn, step: Step) -> None:
             await _perform(turn, step)
 
 
-def _revoke(turn: Turn, retraction: Said) -> None:
+def _revoke(turn: Turn, retraction: Refusal) -> None:
     name = f"retracted/{retraction.worker.record.id}"
     turn.repo.keep(name, retraction.commit or retraction.worker.record.commit)
     turn.decide(Revoked(kept=f"refs/scarsd/{name}"))
@@ -114,6 +114,10 @@ def _revoke(turn: Turn, retraction: Said) -> None:
 
 async def _run_baseline_early(turn: Turn) -> None:
     """Fill the cache while the Archaeologist works. Whatever is wrong with the baseline, its own step reports."""
-    if turn.state.end is None and turn.state.baseline is None and isinstance(switch(turn.state), OpenRequest):
+    if (
+        turn.state.delivery.end is None
+        and turn.state.change.baseline is None
+        and isinstance(switch(turn.state), OpenRequest)
+    ):
         with suppress(SetupError):
             await turn.run_suite(turn.base)

@@ -9,7 +9,7 @@ from scarsd.contracts.record import Record
 from scarsd.contracts.suite import SuiteOrder, SuiteRun
 from scarsd.contracts.team import StageOrder, StageRun
 from scarsd.contracts.transcript import Line
-from scarsd.ledger.state import TicketState
+from scarsd.ledger.state.ticket import TicketState
 
 
 @dataclass(frozen=True)

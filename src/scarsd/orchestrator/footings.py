@@ -5,7 +5,7 @@ from dataclasses import replace
 from scarsd.contracts.base import SetupError
 from scarsd.contracts.text import storable
 from scarsd.ledger.entries import Conflict, Footing
-from scarsd.ledger.state import TicketState
+from scarsd.ledger.state.ticket import TicketState
 from scarsd.orchestrator.candidates import candidate_of, owner_of, unresolved
 from scarsd.orchestrator.pinning import pinned_stages
 from scarsd.workspace.git import Repository
@@ -14,14 +14,14 @@ from scarsd.workspace.merging import merge
 
 def as_it_stands(repo: Repository, state: TicketState, target: str | None) -> Footing:
     """The branch, with whatever people have added. `target` is the commit that it would merge into."""
-    tip = _tip(repo, state, state.deliveries[-1].commit)
-    base = state.opened.base if tip == state.deliveries[-1].commit else _base_under(repo, state, tip, target)
+    tip = _tip(repo, state, state.delivery.deliveries[-1].commit)
+    base = state.opened.base if tip == state.delivery.deliveries[-1].commit else _base_under(repo, state, tip, target)
     if not repo.is_ancestor(base, tip):
         name, branch = state.ticket.id, state.ticket.branch
         raise SetupError(
             f"{branch} no longer grows from {base[:12]}, the base of {name}. Name what it grows from with --base REF, "
             f"or keep it under another name and put the delivery back: git branch -m {branch} NEW-NAME && "
-            f"git branch {branch} {state.deliveries[-1].commit[:12]}"
+            f"git branch {branch} {state.delivery.deliveries[-1].commit[:12]}"
         )
     return _footing(repo, state, base, tip, (tip,), repo.tree_of(tip))
 
@@ -42,7 +42,7 @@ def rebased(repo: Repository, state: TicketState, target: str) -> Footing:
         )
     is_ahead = repo.is_ancestor(standing.base, fork)
     ancestor = fork if is_ahead else standing.base
-    foreign = [commit for commit in repo.commits(ancestor, tip) if commit not in state.own_commits]
+    foreign = [commit for commit in repo.commits(ancestor, tip) if commit not in state.delivery.own_commits]
     if foreign and not is_ahead:
         raise SetupError(
             f"{branch} has a commit that scarsd did not make ({foreign[0][:12]}) and will not rewrite, and "
@@ -57,11 +57,11 @@ def rebased(repo: Repository, state: TicketState, target: str) -> Footing:
 
 def caught_up(repo: Repository, state: TicketState, footing: Footing) -> Footing:
     """The candidate, with what a person did to the branch while it was being made."""
-    assert state.candidate, "a reopened ticket always has one"
+    assert state.change.candidate, "a reopened ticket always has one"
     tip = _tip(repo, state, footing.tip)
     base = _base_under(repo, state, tip, repo.resolve("HEAD"), must_grow=True)
     parents = (tip,) if repo.is_ancestor(base, tip) else (tip, base)
-    return _merged(repo, state, base, tip, parents, (footing.tip, tip, state.candidate.commit))
+    return _merged(repo, state, base, tip, parents, (footing.tip, tip, state.change.candidate.commit))
 
 
 def _tip(repo: Repository, state: TicketState, last: str) -> str:
@@ -75,7 +75,7 @@ def _base_under(repo: Repository, state: TicketState, tip: str, target: str | No
     """Where a person has merged or rebased, the base has moved: what came from upstream is no part of the change."""
     base = state.opened.base
     fork = repo.merge_base(tip, target) if target else None
-    if fork is None or fork == tip or any(repo.is_ancestor(commit, fork) for commit in state.own_commits):
+    if fork is None or fork == tip or any(repo.is_ancestor(commit, fork) for commit in state.delivery.own_commits):
         return base
     was_left = not must_grow and not repo.is_ancestor(base, tip)
     return fork if was_left or repo.is_ancestor(base, fork) else base
@@ -99,5 +99,6 @@ def _footing(repo: Repository, state: TicketState, base: str, tip: str, parents:
     repo.refuse_unsupported(commit)
     repo.keep(f"candidates/{tip}", tip)
     stages = state.gate.stages if base == state.opened.base else pinned_stages(repo, base, state.settings)
-    candidate = candidate_of(repo, replace(state, opened=state.opened.moved(base, stages), footing=None), commit)
+    moved = replace(state, opened=state.opened.moved(base, stages), delivery=replace(state.delivery, footing=None))
+    candidate = candidate_of(repo, moved, commit)
     return Footing(base=base, stages=stages, tip=tip, parents=parents, candidate=candidate)

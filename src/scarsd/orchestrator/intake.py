@@ -12,7 +12,7 @@ from scarsd.contracts.settings import Model, Role, Settings
 from scarsd.contracts.ticket import Ticket
 from scarsd.contracts.versions import CURRENT_RULES
 from scarsd.ledger.entries import Flag, Opened, Reopened, Resumed, Sitting
-from scarsd.ledger.state import TicketState
+from scarsd.ledger.state.ticket import TicketState
 from scarsd.orchestrator.briefs import instructions
 from scarsd.orchestrator.delivery import branch_taken
 from scarsd.orchestrator.pinning import pin_gate
@@ -82,10 +82,10 @@ def resumption(repo: Repository, state: TicketState, ticket: Ticket | None, requ
     base, name = state.opened.base, state.ticket.id
     if request.base and resolve_base(repo, request.base) != base:
         raise SetupError(f"{name} started from {base[:12]}. To start over from {request.base}, add --fresh.")
-    current, flags = _flagged(repo, request.flags, state.sitting.flags)
-    path = state.sitting.path if state.baseline else os.environ.get("PATH", os.defpath)
+    current, flags = _flagged(repo, request.flags, state.run.sitting.flags)
+    path = state.run.sitting.path if state.change.baseline else os.environ.get("PATH", os.defpath)
     # Until a baseline has worked, nothing rests on how tests are run, and correcting that is the remedy.
-    changeable = _CHANGEABLE + (() if state.baseline else _ENVIRONMENT)
+    changeable = _CHANGEABLE + (() if state.change.baseline else _ENVIRONMENT)
     current = resolve_environment(repo, base, current, path)
     settings = state.settings.model_copy(update={key: getattr(current, key) for key in changeable})
     sitting = ready_sitting(repo, base, settings, tuple(Role), path, keys=request.needs_keys)
@@ -151,7 +151,7 @@ def _require_fresh_critics(state: TicketState, settings: Settings) -> None:
     if settings.review.independence == "process":
         return
     kin = family if settings.review.independence == "family" else identity
-    records = [worker.record for worker in state.workers.values() if worker.started >= state.opened_at]
+    records = [worker.record for worker in state.history.workers.values() if worker.started >= state.opened_at]
     _require_unheard_critics(state, settings, kin)
     authors = {kin(record.model): record.model.id for record in records if record.job.role is Role.TDD}
     for critic in settings.pool(Role.CRITIC):
@@ -165,7 +165,7 @@ def _require_fresh_critics(state: TicketState, settings: Settings) -> None:
 def _require_unheard_critics(state: TicketState, settings: Settings, kin: Callable[[Model], str]) -> None:
     if not 0 < len(state.verdicts) < settings.review.critics:
         return
-    heard = {kin(state.workers[review.worker].record.model): review.model for review in state.verdicts}
+    heard = {kin(state.history.workers[review.worker].record.model): review.model for review in state.verdicts}
     for critic in settings.pool(Role.CRITIC):
         if (earlier := heard.get(kin(critic), critic.id)) != critic.id:
             raise SetupError(

@@ -10,7 +10,7 @@ from scarsd.contracts.settings import Settings
 from scarsd.ledger.entries import Body, Stopped
 from scarsd.ledger.exchanges import PullAsked
 from scarsd.ledger.journal import Journal
-from scarsd.ledger.state import TicketState
+from scarsd.ledger.state.ticket import TicketState
 from scarsd.ledger.store import GENESIS, HeadMoved, Ledger
 from scarsd.ledger.switch import has_work
 from scarsd.orchestrator.concurrency import in_abandoned_thread
@@ -92,7 +92,7 @@ class LabelReader:
 
     def _is_ours(self, state: TicketState) -> bool:
         """A ticket that a person has run since is theirs: they were warned if it is closed."""
-        return state.is_from(self._order.settings.tracker) and state.sitting.label is not None and has_work(state)
+        return state.is_from(self._order.settings.tracker) and state.run.sitting.label is not None and has_work(state)
 
     async def _stop_if_closed(self, journal: Journal) -> None:
         try:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from scarsd.contracts.results import Job
 from scarsd.contracts.scar import Scar
-from scarsd.ledger.state import TicketState
+from scarsd.ledger.state.ticket import TicketState
 from scarsd.settings.scars import concerning, scars_at
 from scarsd.workspace.git import Repository
 
@@ -42,9 +42,11 @@ def _in_hand(repo: Repository, state: TicketState, job: Job) -> set[str]:
         # There is no plan yet to name any, so they are the files that the ticket names.
         words = {word.strip(".").removeprefix("/") for word in re.findall(r"[\w./-]+", state.ticket.text)}
         return {path for path in repo.files(state.opened.base) if {path, posixpath.basename(path)} & words}
-    survey = state.candidate.survey if state.candidate else None
+    survey = state.change.candidate.survey if state.change.candidate else None
     files = {*survey.test_files, *survey.code_files} if survey else set()
     if job in (Job.TESTS, Job.FIX):
-        files.update(state.plan.plan.files if state.plan else ())
-        files.update(item.finding.path for item, _ in state.accepted if item.finding.path and not item.condition)
+        files.update(state.planning.plan.plan.files if state.planning.plan else ())
+        files.update(
+            item.finding.path for item, _ in state.repairs.accepted if item.finding.path and not item.condition
+        )
     return files

@@ -9,12 +9,12 @@ from scarsd.contracts.base import SetupError
 from scarsd.contracts.feedback import MOST_CHARACTERS, MOST_ITEMS, Feedback
 from scarsd.contracts.settings import Watch
 from scarsd.contracts.text import clipped, printable
-from scarsd.ledger.correspondence import Publication
+from scarsd.ledger.correspondence import PullRequestState
 from scarsd.ledger.entries import Reopened
 from scarsd.ledger.exchanges import HandedOver, PullEnded, Retried
 from scarsd.ledger.journal import Journal
 from scarsd.ledger.outbox import is_left_to_a_person, watched
-from scarsd.ledger.state import TicketState
+from scarsd.ledger.state.ticket import TicketState
 from scarsd.ledger.store import HeadMoved
 from scarsd.orchestrator.concurrency import in_abandoned_thread
 from scarsd.orchestrator.reopening import for_pull
@@ -78,28 +78,28 @@ class Listener:
     async def look(self, journal: Journal) -> None:
         state, head = journal.state, journal.head
         self.awaits = None
-        if (publication := watched(state)) is None:
+        if (pull_request := watched(state)) is None:
             return
-        forge = self._connections.forge(publication.asked.forge)
-        outcome = await in_abandoned_thread(self._look, state, publication, forge)
+        forge = self._connections.forge(pull_request.asked.forge)
+        outcome = await in_abandoned_thread(self._look, state, pull_request, forge)
         # If anyone has had a word meanwhile, the next look starts from that.
         with suppress(HeadMoved):
-            if found := outcome or (Retried() if state.correspondence.setback else None):
+            if found := outcome or (Retried() if state.services.setback else None):
                 journal.decide(found, seen=head)
         journal.refresh()
 
     def _look(
-        self, state: TicketState, publication: Publication, forge: Forge
+        self, state: TicketState, pull_request: PullRequestState, forge: Forge
     ) -> PullEnded | HandedOver | Reopened | None:
-        assert publication.pull, "nothing is watched before it is written"
-        watch, heard, pull = publication.asked.watch, state.correspondence.heard, forge.pull(publication.pull.number)
+        assert pull_request.pull, "nothing is watched before it is written"
+        watch, heard, pull = pull_request.asked.watch, state.services.heard, forge.pull(pull_request.pull.number)
         if pull.state != "open":
             return PullEnded(state=pull.state)
-        if publication.handed_over:
+        if pull_request.handed_over:
             return None
         checks = sorted(forge.checks(pull), key=lambda check: (check.name, check.id))
         sighting = Sighting(pull, tuple(checks), forge.remarks(pull.number).remarks)
-        self.quiet_in = self.stillness.left(sighting, publication.pushed_at, watch, time.time())
+        self.quiet_in = self.stillness.left(sighting, pull_request.pushed_at, watch, time.time())
         news = (*sighting.failed(heard), *sighting.said(heard))
         if self.quiet_in > 0:
             self.awaits = "checks to finish" if sighting.is_running else "quiet" if news else None
@@ -125,7 +125,7 @@ class Listener:
 def _require_nothing_private(repo: Repository, state: TicketState, remote: str) -> None:
     """A repair goes on top of the branch, and nobody asked for a person's unpushed commits to be published."""
     name, local = state.ticket.id, repo.resolve(f"refs/heads/{state.ticket.branch}")
-    if local and local != state.deliveries[-1].commit and not repo.is_ancestor(local, remote):
+    if local and local != state.delivery.deliveries[-1].commit and not repo.is_ancestor(local, remote):
         raise SetupError(
             f"{state.ticket.branch} has commits here that are not on the forge, so its feedback waits. Push them, or "
             f"have them proven and pushed: scarsd run {name} --rebase --base {state.opened.base[:12]}"

@@ -16,7 +16,7 @@ from scarsd.contracts.team import StageOrder, StageRun
 from scarsd.ledger.blobs import write_atomically
 from scarsd.ledger.dispatches import read_dispatch
 from scarsd.ledger.locks import is_held, wait_until_free
-from scarsd.ledger.state import TicketState
+from scarsd.ledger.state.ticket import TicketState
 from scarsd.ledger.state_dir import WorkerDir
 from scarsd.ledger.transcripts import file_digest, last_line
 from scarsd.orchestrator.concurrency import in_cancellable_thread, in_thread

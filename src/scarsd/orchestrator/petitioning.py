@@ -8,7 +8,7 @@ from scarsd.contracts.settings import Settings
 from scarsd.ledger.entries import Delivered, Opened, Reopened
 from scarsd.ledger.exchanges import PullAsked, Retried
 from scarsd.ledger.journal import Journal
-from scarsd.ledger.state import TicketState
+from scarsd.ledger.state.ticket import TicketState
 from scarsd.orchestrator.intake import Request
 from scarsd.orchestrator.session import Errand
 from scarsd.orchestrator.upstream import (
@@ -38,7 +38,12 @@ class Petitioner:
     def catch_up(self, journal: Journal) -> None:
         """Before a delivered ticket is reopened, take in what people have pushed to its pull request."""
         state = journal.state if journal.links else None
-        if state and isinstance(state.end, Delivered) and (asked := self._standing(state)) and not self._dry_run:
+        if (
+            state
+            and isinstance(state.delivery.end, Delivered)
+            and (asked := self._standing(state))
+            and not self._dry_run
+        ):
             take_in(self._repo, state, self._connections.forge(asked.forge).fetch(self._repo, state.ticket.branch))
 
     def add_to(self, errand: Errand) -> Errand:
@@ -48,10 +53,10 @@ class Petitioner:
         assert state, "a ticket that is not being opened has a record"
         if (asked := self._for_known(state, errand)) is None:
             return errand
-        current = state.correspondence.current
+        current = state.services.current
         if current is None or current.asked != asked:
             return replace(errand, exchanges=[asked])
-        return replace(errand, exchanges=[Retried()]) if state.correspondence.setback else errand
+        return replace(errand, exchanges=[Retried()]) if state.services.setback else errand
 
     @cached_property
     def _settings(self) -> Settings:
@@ -64,11 +69,11 @@ class Petitioner:
 
     def _standing(self, state: TicketState) -> PullAsked | None:
         """The pull request that the ticket has asked for, under today's settings."""
-        if not state.is_publishing or (publication := state.correspondence.current) is None:
+        if not state.is_publishing or (pull_request := state.services.current) is None:
             return None
-        pinned, service = publication.asked.forge, self._settings.forge_in_use
+        pinned, service = pull_request.asked.forge, self._settings.forge_in_use
         forge = service if service.place == pinned.place else pinned
-        return PullAsked(forge=forge, into=publication.asked.into, watch=self._settings.watch)
+        return PullAsked(forge=forge, into=pull_request.asked.into, watch=self._settings.watch)
 
     def _for_new(self, opened: Opened, earlier: TicketState | None) -> PullAsked:
         asked = self._asked(opened.base)
@@ -76,12 +81,12 @@ class Petitioner:
         return asked
 
     def _for_known(self, state: TicketState, errand: Errand) -> PullAsked | None:
-        name, publication, asked = state.ticket.id, state.correspondence.publication, self._standing(state)
+        name, pull_request, asked = state.ticket.id, state.services.pull_request, self._standing(state)
         base = errand.body.footing.base if isinstance(errand.body, Reopened) else state.opened.base
-        pull = publication.pull if publication and asked else None
+        pull = pull_request.pull if pull_request and asked else None
         if self._request.pull:
-            if state.end and not isinstance(state.end, Delivered):
-                raise SetupError(f"{name} is {state.end.kind}, and has no branch. Add --fresh to start over.")
+            if state.delivery.end and not isinstance(state.delivery.end, Delivered):
+                raise SetupError(f"{name} is {state.delivery.end.kind}, and has no branch. Add --fresh to start over.")
             if _is_merged(state) and errand.body is None:
                 return None
             is_moving = asked is None or asked.forge.place != self._settings.forge_in_use.place
@@ -93,7 +98,7 @@ class Petitioner:
         repo, forge = self._repo, self._connections.forge(asked.forge)
         into = forge.pull(pull.number).base if pull else asked.into
         tip = target_tip(repo, forge, into)
-        require_public_base(repo, base, into, tip, name if state.end else None)
+        require_public_base(repo, base, into, tip, name if state.delivery.end else None)
         forge.check_push(repo, state.ticket.branch, tip)
         return asked
 
@@ -102,12 +107,14 @@ def require_openable(repo: Repository, forge: Forge, opened: Opened, into: str, 
     branch, tip = opened.ticket.branch, target_tip(repo, forge, into)
     require_public_base(repo, opened.base, into, tip, None)
     forge.check_push(repo, branch, tip)
-    authored = earlier.correspondence.authored if earlier else set()
+    authored = earlier.services.authored if earlier else set()
     if others := strangers(repo, forge.fetch(repo, branch), opened.base, authored, tip):
         raise branch_in_use(branch, others[0])
 
 
 def _is_merged(state: TicketState) -> bool:
     """Whether the last delivery is in a pull request that was merged."""
-    publication = state.correspondence.publication
-    return bool(publication and publication.ended == "merged" and publication.pushed == state.deliveries[-1].commit)
+    pull_request = state.services.pull_request
+    return bool(
+        pull_request and pull_request.ended == "merged" and pull_request.pushed == state.delivery.deliveries[-1].commit
+    )

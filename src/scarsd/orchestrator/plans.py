@@ -7,7 +7,7 @@ from collections.abc import Collection
 from scarsd.contracts.results import Citation, Job, Plan
 from scarsd.contracts.settings import Tests
 from scarsd.contracts.ticket import ProofKind
-from scarsd.ledger.state import TicketState
+from scarsd.ledger.state.ticket import TicketState
 from scarsd.workspace.git import Repository
 from scarsd.workspace.split import is_test_file
 

@@ -8,13 +8,13 @@ import trio
 
 from scarsd.contracts.base import SetupError, explain
 from scarsd.contracts.text import storable
-from scarsd.ledger.correspondence import Publication
+from scarsd.ledger.correspondence import PullRequestState
 from scarsd.ledger.entries import Reopened
 from scarsd.ledger.exchanges import Exchange, Posted, PullEnded, PullWritten, Pushed, Setback
 from scarsd.ledger.journal import Journal
 from scarsd.ledger.locks import claim
 from scarsd.ledger.outbox import Answer, Ask, HandOver, Letter, Push, SetStatus, WritePull, next_letter
-from scarsd.ledger.state import TicketState
+from scarsd.ledger.state.ticket import TicketState
 from scarsd.ledger.store import HeadMoved
 from scarsd.orchestrator.concurrency import in_abandoned_thread
 from scarsd.orchestrator.reopening import for_pull
@@ -57,7 +57,7 @@ def noting_setbacks(journal: Journal) -> Iterator[None]:
 
 def note_setback(journal: Journal, because: str) -> None:
     journal.refresh()
-    if (because := storable(because)) != journal.state.correspondence.setback:
+    if (because := storable(because)) != journal.state.services.setback:
         journal.record(Setback(because=because))
 
 
@@ -66,14 +66,14 @@ def _send(repo: Repository, state: TicketState, letter: Letter, connections: Con
         post = wording.question(state, letter.question)
         connections.tracker(state.settings.tracker).comment(letter.key, post, once=letter.once)
         return Posted(subject="question", once=letter.once)
-    publication = state.correspondence.current
-    assert publication, "every other letter is for a pull request"
-    forge = connections.forge(publication.asked.forge)
+    pull_request = state.services.current
+    assert pull_request, "every other letter is for a pull request"
+    forge = connections.forge(pull_request.asked.forge)
     match letter:
         case Push(commit):
-            return _push(repo, state, publication, forge, commit)
+            return _push(repo, state, pull_request, forge, commit)
         case WritePull(commit):
-            return _write_pull(repo, state, publication, forge, commit)
+            return _write_pull(repo, state, pull_request, forge, commit)
         case SetStatus(commit, once):
             forge.set_status(commit, "passed", wording.status_line(state))
             return Posted(subject="status", once=once)
@@ -88,23 +88,23 @@ def _send(repo: Repository, state: TicketState, letter: Letter, connections: Con
 
 
 def _push(
-    repo: Repository, state: TicketState, publication: Publication, forge: Forge, commit: str
+    repo: Repository, state: TicketState, pull_request: PullRequestState, forge: Forge, commit: str
 ) -> Pushed | PullEnded | Reopened:
-    branch, pull = state.ticket.branch, publication.pull and forge.pull(publication.pull.number)
+    branch, pull = state.ticket.branch, pull_request.pull and forge.pull(pull_request.pull.number)
     if pull and pull.state != "open":
         return PullEnded(state=pull.state)
-    into = pull.base if pull else publication.into
+    into = pull.base if pull else pull_request.into
     tip, remote = target_tip(repo, forge, into), forge.fetch(repo, branch)
     # After a crash, a person may have built on a push that is not yet recorded.
     if remote and repo.is_ancestor(commit, remote):
         return Pushed(commit=commit)
     require_public_base(repo, state.opened.base, into, tip, state.ticket.id)
-    if others := strangers(repo, remote, commit, state.correspondence.authored, tip):
-        if publication.pushed is None:
+    if others := strangers(repo, remote, commit, state.services.authored, tip):
+        if pull_request.pushed is None:
             raise branch_in_use(branch, others[0])
         take_in(repo, state, remote)
         reopened = for_pull(repo, state, tip, ())
-        if strangers(repo, remote, reopened.footing.tip, state.correspondence.authored, tip):
+        if strangers(repo, remote, reopened.footing.tip, state.services.authored, tip):
             raise branch_in_use(branch, others[0])
         return reopened
     forge.push(repo, branch, commit, last_pushed=remote)
@@ -112,11 +112,11 @@ def _push(
 
 
 def _write_pull(
-    repo: Repository, state: TicketState, publication: Publication, forge: Forge, commit: str
+    repo: Repository, state: TicketState, pull_request: PullRequestState, forge: Forge, commit: str
 ) -> PullWritten | PullEnded:
     # Or one that a person closed since the push would be opened again.
-    if publication.pull and (pull := forge.pull(publication.pull.number)).state != "open":
+    if pull_request.pull and (pull := forge.pull(pull_request.pull.number)).state != "open":
         return PullEnded(state=pull.state)
     body = wording.receipt_in_brief(state, commit, repo.changes(state.opened.base, commit))
-    pull = forge.open_pull(state.ticket.branch, publication.into, state.ticket.title, body)
+    pull = forge.open_pull(state.ticket.branch, pull_request.into, state.ticket.title, body)
     return PullWritten(number=pull.number, url=pull.url, into=pull.base, commit=commit)

@@ -19,7 +19,7 @@ from scarsd.ledger.entries import Body
 from scarsd.ledger.exchanges import Exchange
 from scarsd.ledger.journal import Journal
 from scarsd.ledger.outbox import next_letter, watched
-from scarsd.ledger.state import TicketState
+from scarsd.ledger.state.ticket import TicketState
 from scarsd.ledger.store import Ledger, UnusableRecord
 from scarsd.orchestrator.idling import until_news
 from scarsd.orchestrator.labels import LabelOrder, LabelReader
@@ -128,7 +128,7 @@ class Postman:
     def _may_visit(self, stop: _Stop, now: float) -> bool:
         # A letter's first try is not polling. If a limit is used up, whoever waits for it should hear so.
         state = stop.journal.state
-        return (stop.has_letter and not state.correspondence.setback) or self._may_ask(*_terms(state), now)
+        return (stop.has_letter and not state.services.setback) or self._may_ask(*_terms(state), now)
 
     def _may_ask(self, service: Service, watch: Watch, now: float) -> bool:
         return self._held_until.get(service.url, 0) <= now and self._allowance(watch).is_open(now)
@@ -200,6 +200,6 @@ class Postman:
 
 def _terms(state: TicketState) -> tuple[Service, Watch]:
     """The service that the ticket has to do with now, and how it is to be polled."""
-    if state.end and (publication := state.correspondence.current):
-        return publication.asked.forge, publication.asked.watch
+    if state.delivery.end and (pull_request := state.services.current):
+        return pull_request.asked.forge, pull_request.asked.watch
     return state.settings.tracker, state.settings.watch

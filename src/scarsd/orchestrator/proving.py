@@ -55,7 +55,7 @@ class _Squares:
         if self._squares["baseline"].whole is None:
             require_usable(self._turn.repo, self.runs["baseline"][-1][0], self._turn.state.environment)
         if self._terms.kind == "red_green":
-            is_red = await self._red(whole=self._terms.planless)
+            is_red = await self._red(whole=self._terms.is_check)
             if step.reach == "red" or (step.reach == "first fault" and not is_red):
                 return
         if step.reach == "first fault" and (concerned := self._select("green", self._concerned())):

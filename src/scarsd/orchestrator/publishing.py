@@ -38,13 +38,13 @@ async def see_out(repo: Repository, executor: Executor, journal: Journal, interr
 
 async def _hear_out(listener: Listener, journal: Journal, interrupted: Callable[[], bool]) -> None:
     told = None
-    while (publication := watched(journal.state)) and not interrupted():
+    while (pull_request := watched(journal.state)) and not interrupted():
         await listener.look(journal)
-        if listener.awaits is None or publication.pull is None:
+        if listener.awaits is None or pull_request.pull is None:
             return
         if told != (told := listener.awaits):
-            waiting = f"Waiting for {told} on {publication.pull.url}, {listener.quiet_in:,.0f} s if nothing changes."
+            waiting = f"Waiting for {told} on {pull_request.pull.url}, {listener.quiet_in:,.0f} s if nothing changes."
             print(printable(f"{waiting} Ctrl-C leaves it for the next run."), file=sys.stderr)
-        until = trio.current_time() + min(listener.quiet_in, publication.asked.watch.poll_s)
+        until = trio.current_time() + min(listener.quiet_in, pull_request.asked.watch.poll_s)
         while trio.current_time() < until and not interrupted() and not journal.refresh():
             await trio.sleep(_TICK_S)

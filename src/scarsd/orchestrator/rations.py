@@ -13,7 +13,7 @@ from scarsd.contracts.record import Record
 from scarsd.contracts.settings import Role
 from scarsd.contracts.suite import SuiteOrder, SuiteRun
 from scarsd.contracts.team import StageOrder, StageRun
-from scarsd.ledger.state import TicketState
+from scarsd.ledger.state.ticket import TicketState
 from scarsd.orchestrator.executor import Executor, Handle, Room
 
 

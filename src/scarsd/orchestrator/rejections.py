@@ -11,24 +11,24 @@ from scarsd.orchestrator.turn import Turn
 async def hear_other_critics(turn: Turn) -> None:
     """Collect the verdicts on the candidate that interrupted tickets left behind. A driven ticket collects its own."""
     state, ledger = turn.state, turn.journal.ledger
-    assert state.candidate, "only a candidate is ever reviewed"
-    subject = (Job.VERDICT, state.candidate.tree)
-    for ticket in ledger.reviewers_of(state.candidate.tree):
+    assert state.change.candidate, "only a candidate is ever reviewed"
+    subject = (Job.VERDICT, state.change.candidate.tree)
+    for ticket in ledger.reviewers_of(state.change.candidate.tree):
         if ticket == state.ticket.id or not (lock := try_lock(turn.repo.state.ticket_lock(ticket))):
             continue
         with lock:
             other = Turn.now(turn.repo, turn.executor, Journal(ledger, ticket))
-            critics = [each for each in other.state.running if (each.record.job, each.record.tree) == subject]
+            critics = [each for each in other.state.history.running if (each.record.job, each.record.tree) == subject]
             await collect(other, critics)
 
 
 def inherit_rejections(turn: Turn) -> bool:
     """Record other tickets' rejections of the candidate, and say whether there were any new ones."""
     state, ledger = turn.state, turn.journal.ledger
-    if state.candidate is None:
+    if state.change.candidate is None:
         return False
-    tree = state.candidate.tree
-    known = {review.worker for review in state.reviews}
+    tree = state.change.candidate.tree
+    known = {review.worker for review in state.history.reviews}
     found = {
         review.worker: review
         for ticket in ledger.reviewers_of(tree)

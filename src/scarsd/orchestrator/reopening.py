@@ -8,7 +8,7 @@ from scarsd.contracts.feedback import Feedback, require_triable
 from scarsd.contracts.ticket import Ticket
 from scarsd.ledger.entries import Body, Delivered, Footing, Reopened
 from scarsd.ledger.journal import Journal
-from scarsd.ledger.state import TicketState
+from scarsd.ledger.state.ticket import TicketState
 from scarsd.orchestrator.declarations import declare
 from scarsd.orchestrator.footings import as_it_stands, rebased
 from scarsd.orchestrator.intake import Admission, Request, resolve_base, resumption
@@ -20,7 +20,11 @@ def for_feedback(
 ) -> Admission:
     """`request.base` says what the branch merges into, which matters once a person has merged that or rebased."""
     require_triable(feedback)
-    if state.end is None and state.reopenings and state.reopenings[-1].feedback == tuple(feedback):
+    if (
+        state.delivery.end is None
+        and state.delivery.reopenings
+        and state.delivery.reopenings[-1].feedback == tuple(feedback)
+    ):
         return resumption(repo, state, ticket, replace(request, base=None))
     _require_delivered(state, "--feedback")
     target = resolve_base(repo, request.base) if request.base else repo.resolve("HEAD")
@@ -31,12 +35,12 @@ def for_rebase(
     repo: Repository, state: TicketState, request: Request, ticket: Ticket | None = None
 ) -> Admission | None:
     """None if the branch is as it was delivered, and has the new base in it already."""
-    if state.end is None and state.reopenings and not state.reopenings[-1].feedback:
+    if state.delivery.end is None and state.delivery.reopenings and not state.delivery.reopenings[-1].feedback:
         return resumption(repo, state, ticket, request)
     _require_delivered(state, "--rebase")
     _require_free(repo, state)
     footing = rebased(repo, state, resolve_base(repo, request.base))
-    if (footing.base, footing.tip) == (state.opened.base, state.deliveries[-1].commit):
+    if (footing.base, footing.tip) == (state.opened.base, state.delivery.deliveries[-1].commit):
         return None
     return _admission(repo, state, footing, (), request, ticket)
 
@@ -51,7 +55,7 @@ def for_pull(repo: Repository, state: TicketState, target: str, feedback: Sequen
 def reopen(repo: Repository, journal: Journal, reopened: Reopened, *then: Body) -> None:
     """Record it, unless someone else has taken the ticket up since it was read."""
     state = journal.state
-    if not isinstance(state.end, Delivered) or state.end.commit != reopened.delivered:
+    if not isinstance(state.delivery.end, Delivered) or state.delivery.end.commit != reopened.delivered:
         raise SetupError(
             f"{journal.ticket} has just moved on. Look at `scarsd status {journal.ticket}`, and try again."
         )
@@ -67,7 +71,7 @@ def _admission(
     ticket: Ticket | None,
 ) -> Admission:
     _require_free(repo, state)
-    delivered, branch = state.deliveries[-1].commit, state.ticket.branch
+    delivered, branch = state.delivery.deliveries[-1].commit, state.ticket.branch
     moved = replace(state, opened=state.opened.moved(footing.base, footing.stages))
     resumed = resumption(repo, moved, ticket, replace(request, base=None))
     notices = list(resumed.notices)
@@ -79,17 +83,17 @@ def _admission(
 
 def _require_delivered(state: TicketState, flag: str) -> None:
     name = state.ticket.id
-    if isinstance(state.end, Delivered):
+    if isinstance(state.delivery.end, Delivered):
         return
-    if state.end:
+    if state.delivery.end:
         remedy = f"`scarsd run {name} --fresh` starts over."
-        raise SetupError(f"{flag} is for a delivered ticket, and {name} is {state.end.kind}. {remedy}")
+        raise SetupError(f"{flag} is for a delivered ticket, and {name} is {state.delivery.end.kind}. {remedy}")
     instead = f"`scarsd reject {name} --because TEXT` sends back work that waits"
     if flag == "--rebase":
         instead = f"`scarsd run {name} --fresh` starts over from another base"
     raise SetupError(
         f"{flag} is for a delivered ticket, and {name} is still open. Finish it first with `scarsd run {name}`"
-        + ("." if state.deliveries else f"; {instead}.")
+        + ("." if state.delivery.deliveries else f"; {instead}.")
     )
 
 

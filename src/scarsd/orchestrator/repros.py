@@ -14,9 +14,9 @@ from scarsd.workspace.suite import load_report
 
 async def items_for_triage(turn: Turn) -> tuple[Item, ...]:
     """The feedback that reopened the ticket, or else the blockers that stand against the candidate, numbered."""
-    if (reopening := turn.state.reopening) and reopening.awaits_triage:
+    if (reopening := turn.state.delivery.reopening) and reopening.awaits_triage:
         return reopening.items
-    candidate = turn.state.candidate
+    candidate = turn.state.change.candidate
     assert candidate, "only a candidate is ever rejected"
     blockers = [finding for review in turn.state.rejections(candidate.tree) for finding in review.verdict.blockers]
     return tuple([await _tried(turn, candidate, f"F{number}", each) for number, each in enumerate(blockers, 1)])
@@ -57,7 +57,9 @@ async def _tried(turn: Turn, candidate: Candidate, number: str, finding: Finding
 
 async def freeze(turn: Turn) -> None:
     state, repo = turn.state, turn.repo
-    files = {path: item.finding.repro.content.encode() for path, item in state.repros.items() if item.finding.repro}
-    onto = state.candidate.commit if state.candidate else turn.base
+    files = {
+        path: item.finding.repro.content.encode() for path, item in state.repairs.repros.items() if item.finding.repro
+    }
+    onto = state.change.candidate.commit if state.change.candidate else turn.base
     commit = repo.candidate(repo.with_files(onto, files), turn.base)
     turn.decide(Froze(candidate=await in_thread(candidate_of, repo, state, commit)))

@@ -131,9 +131,9 @@ class Session:
         journal = errand.journal
         self.locks[journal.ticket] = lock
         journal.refresh()
-        if journal.links and (errand.fresh or journal.state.end):
+        if journal.links and (errand.fresh or journal.state.delivery.end):
             await self._settle(journal)
-        is_over = journal.links and journal.state.end and not errand.is_for_finished
+        is_over = journal.links and journal.state.delivery.end and not errand.is_for_finished
         body = None if is_over else errand.body
         if self._interrupted or not (body or errand.exchanges or journal.state.is_publishing):
             self.locks.pop(journal.ticket).close()
@@ -154,7 +154,7 @@ class Session:
     async def _settle(self, journal: Journal) -> None:
         """Hear out a critic that was left running, so that neither closing nor starting over dodges its verdict."""
         await wind_down(Turn.now(self._repo, self._executor, journal))
-        await collect(Turn.now(self._repo, self._executor, journal), journal.state.running)
+        await collect(Turn.now(self._repo, self._executor, journal), journal.state.history.running)
 
     async def _see_through(self, journal: Journal) -> None:
         """Until the ticket halts. If the daemon that has it dies, this process takes over, unless there is a cap."""
@@ -163,7 +163,7 @@ class Session:
         while ticket not in self.locks:
             if journal.refresh() or self._interrupted:
                 working = is_busy(journal.state)
-            if (not working or (self._interrupted and journal.state.end)) and not is_held(path):
+            if (not working or (self._interrupted and journal.state.delivery.end)) and not is_held(path):
                 break
             is_orphan = not self._is_the_daemons(journal)
             if is_orphan and self._would_pass_cap(journal):
@@ -196,8 +196,8 @@ class Session:
 
     def _would_pass_cap(self, journal: Journal) -> bool:
         """Only a daemon enforces `--max-usd`, so what a dead one had under its cap waits for the next."""
-        return self._was_served and self._repo.state.night.exists() and not journal.state.planless
+        return self._was_served and self._repo.state.night.exists() and journal.state.is_for_daemon
 
     def _is_the_daemons(self, journal: Journal) -> bool:
         """A check belongs to its command, whose exit code a CI job is waiting for."""
-        return is_held(self._repo.state.daemon_lock) and not journal.state.planless
+        return is_held(self._repo.state.daemon_lock) and journal.state.is_for_daemon

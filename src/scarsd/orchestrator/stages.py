@@ -43,12 +43,12 @@ async def run_stages(turn: Turn, candidate: Candidate) -> None:
 def faults_for_triage(turn: Turn) -> tuple[Item, ...]:
     """The team's stages and conditions that fail on the candidate, numbered."""
     state, standing = turn.state, Standing(turn.state)
-    if state.reopening and state.reopening.awaits_triage:
+    if state.delivery.reopening and state.delivery.reopening.awaits_triage:
         return ()
 
     def item(number: int, name: str) -> Item:
         sources = [name] if name in state.gate.stages else standing.conditions[name].after
-        runs = [staged.run for staged in map(state.staged, sources) if staged]
+        runs = [staged.run for staged in map(state.change.staged, sources) if staged]
         printed = "\n".join(turn.repo.state.blobs.get(run.output).decode(errors="replace") for run in runs).strip()
         place = f"the {'stage' if name in state.gate.stages else 'condition'} {name}"
         problem = clipped(standing.why(name), 4_000)

@@ -21,11 +21,13 @@ async def stop_ticket(repo: Repository, journal: Journal, because: str, open_exe
     """Record the stop, where the ticket's driver finds it. Says whether there was anything to stop."""
     state = journal.state
     # Left as it is, a stop by one daemon would be undone by the next.
-    going = has_work(state) or (state.end is None and state.stop is not None and state.stop.awaits_daemon)
+    going = has_work(state) or (
+        state.delivery.end is None and state.run.stop is not None and state.run.stop.awaits_daemon
+    )
     if going:
         journal.record(Stopped(because=because or "A person stopped it."), actor=person(repo))
     # Workers outlive a driver that was killed, and then there is nobody else to stop them.
-    if journal.state.running and (lock := claim(repo.state.ticket_lock(journal.ticket))):
+    if journal.state.history.running and (lock := claim(repo.state.ticket_lock(journal.ticket))):
         with lock:
             journal.refresh()
             async with open_executor(repo, journal.state.settings.fleet) as executor:

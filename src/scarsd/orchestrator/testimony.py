@@ -16,7 +16,7 @@ from scarsd.gate.team import SCARSD, SIGNED_OFF, comparisons, source_and_path
 from scarsd.gate.values import value_of
 from scarsd.ledger.journal import Journal
 from scarsd.ledger.standing import Standing
-from scarsd.ledger.state import TicketState
+from scarsd.ledger.state.ticket import TicketState
 from scarsd.ledger.store import HeadMoved
 from scarsd.ledger.testimonies import Objected, Signature, SignedOff, Submitted
 from scarsd.orchestrator.declarations import declare, person
@@ -30,7 +30,13 @@ _WORD = re.compile(r"[A-Za-z][\w.-]{0,150}")
 
 def takes_sign_offs(state: TicketState) -> bool:
     """From when all else holds, until the delivery or a repair begins. A word can be changed for as long."""
-    if not state.gate.people or state.end or state.intent or state.running or (state.owed and not state.objected):
+    if (
+        not state.gate.people
+        or state.delivery.end
+        or state.delivery.intent
+        or state.history.running
+        or (state.repairs.owed and not state.repairs.objected)
+    ):
         return False
     return Standing(state).progress[SIGNED_OFF] is not Progress.NOT_READY
 
@@ -45,7 +51,7 @@ def give_word(
     repo: Repository, journal: Journal, *, approves: bool, because: str, key: Path | None
 ) -> SignedOff | Objected:
     state = journal.state
-    assert state.candidate, "only a candidate is signed off"
+    assert state.change.candidate, "only a candidate is signed off"
     if not (who := signatory(repo, state)):
         raise SetupError(
             f"{state.ticket.id} is signed off by {listed(state.gate.people, 20)}, and git's user.email here is "
@@ -53,7 +59,7 @@ def give_word(
         )
     if not (approves or because.strip()):
         raise SetupError("The next worker is told why. Add --because TEXT.")
-    tree = state.candidate.tree
+    tree = state.change.candidate.tree
     word: SignedOff | Objected = (SignedOff if approves else Objected)(person=who, tree=tree, because=because)
     if state.gate.signers and not (key := key or repo.signing_key()):
         raise SetupError(
@@ -67,9 +73,9 @@ def submit(
     repo: Repository, journal: Journal, pairs: Sequence[str], revision: str | None, key: Path | None
 ) -> Submitted:
     state = journal.state
-    if state.end:
+    if state.delivery.end:
         raise SetupError(
-            f"{state.ticket.id} is {state.end.kind}, and takes no evidence. `scarsd run --fresh` starts over."
+            f"{state.ticket.id} is {state.delivery.end.kind}, and takes no evidence. `scarsd run --fresh` starts over."
         )
     values = dict(_value(state, pair) for pair in pairs)
     if len(values) < len(pairs):
@@ -106,9 +112,9 @@ def _identity(repo: Repository, journal: Journal, said: Said, key: Path | None) 
 
 def _tree(repo: Repository, state: TicketState, revision: str | None) -> str:
     if revision is None:
-        if state.candidate is None:
+        if state.change.candidate is None:
             raise SetupError(f"{state.ticket.id} has no tree yet. Wait for one, or name it with --commit.")
-        return state.candidate.tree
+        return state.change.candidate.tree
     if not (commit := repo.resolve(revision)):
         raise SetupError(f"--commit {revision} names no commit. Give the one that the evidence is about.")
     return repo.tree_of(commit)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from scarsd.contracts.suite import SuiteOrder, SuiteRun
 from scarsd.ledger.entries import Body
 from scarsd.ledger.journal import Journal
-from scarsd.ledger.state import TicketState
+from scarsd.ledger.state.ticket import TicketState
 from scarsd.orchestrator.concurrency import in_thread
 from scarsd.orchestrator.executor import Executor
 from scarsd.workspace.git import Repository

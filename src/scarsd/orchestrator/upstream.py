@@ -4,7 +4,7 @@ from collections.abc import Container
 
 from scarsd.contracts.base import SetupError
 from scarsd.contracts.text import counted
-from scarsd.ledger.state import TicketState
+from scarsd.ledger.state.ticket import TicketState
 from scarsd.trackers.errors import BranchMoved
 from scarsd.trackers.protocols import Forge
 from scarsd.workspace.git import Repository
@@ -58,15 +58,15 @@ def branch_in_use(branch: str, commit: str) -> BranchMoved:
 
 def take_in(repo: Repository, state: TicketState, remote: str | None) -> None:
     """Bring what people have pushed to the pull request into the branch here, where the next work builds on it."""
-    branch, publication = state.ticket.branch, state.correspondence.current
+    branch, pull_request = state.ticket.branch, state.services.current
     local = repo.resolve(f"refs/heads/{branch}")
-    if remote is None or publication is None or publication.pushed is None:
+    if remote is None or pull_request is None or pull_request.pushed is None:
         return
-    if local and (remote == publication.pushed or remote in state.correspondence.authored):
+    if local and (remote == pull_request.pushed or remote in state.services.authored):
         return
-    if local and local != publication.pushed and repo.is_ancestor(remote, local):
+    if local and local != pull_request.pushed and repo.is_ancestor(remote, local):
         return
-    is_behind = local is None or local == publication.pushed or repo.is_ancestor(local, remote)
+    is_behind = local is None or local == pull_request.pushed or repo.is_ancestor(local, remote)
     moved = remote if is_behind or local is None else _joined(repo, state, local, remote)
     if moved != local and not repo.swap_branch(branch, moved, local):
         raise SetupError(f"{branch} has just moved. Try again.")

@@ -8,8 +8,8 @@ from typing import Any
 from scarsd import __version__
 from scarsd.contracts.transcript import Call, Line, Note, Output, Reply, Usage
 from scarsd.ledger.entries import Entry
-from scarsd.ledger.fold import fold
-from scarsd.ledger.state import Worker
+from scarsd.ledger.state.fold import fold
+from scarsd.ledger.state.workers import Worker
 from scarsd.receipts.materials import Materials
 from scarsd.receipts.transcripts import lines_of
 
@@ -20,9 +20,9 @@ Step = dict[str, Any]
 
 def render(entries: Sequence[Entry], materials: Materials) -> str:
     state = fold(entries)
-    ended = [worker for worker in state.workers.values() if worker.ending]
+    ended = [worker for worker in state.history.workers.values() if worker.ending]
     steps = [_step("user", entries[0].at, state.ticket.text), *map(_dispatch, ended)]
-    trajectory = _trajectory(state.ticket.id, state.ticket.id, {"name": "scarsd"}, steps, state.spent)
+    trajectory = _trajectory(state.ticket.id, state.ticket.id, {"name": "scarsd"}, steps, state.history.spent)
     trajectory["subagent_trajectories"] = [_worker(worker, materials) for worker in ended]
     return json.dumps(trajectory, indent=2) + "\n"
 

@@ -8,11 +8,11 @@ from scarsd.gate.conditions import Judgement
 from scarsd.gate.evidence import ObservedAbsent, Present
 from scarsd.ledger.entries import Delivered
 from scarsd.ledger.standing import Standing
-from scarsd.ledger.state import TicketState
+from scarsd.ledger.state.ticket import TicketState
 
 
 def cautions(state: TicketState, standing: Standing) -> Iterator[str]:
-    proof = state.proved.proof if state.proved else None
+    proof = state.change.proved.proof if state.change.proved else None
     if (rules := state.opened.rules) < CURRENT_RULES:
         yield f"It is judged by rules {rules}, under which it was opened. New work is held to rules {CURRENT_RULES}."
     if "reviewed" not in standing.conditions:
@@ -25,9 +25,13 @@ def cautions(state: TicketState, standing: Standing) -> Iterator[str]:
         yield "The new tests could not load without the change, so none was seen to fail an assertion."
     if state.settings.sandbox.backend == "none":
         yield "Workers' commands and the tests ran without a sandbox."
-    elif any(worker.record.environment.sandbox.backend == "none" for worker in state.workers.values()):
+    elif any(worker.record.environment.sandbox.backend == "none" for worker in state.history.workers.values()):
         yield "An earlier worker's commands ran without a sandbox."
-    if isinstance(state.end, Delivered) and state.footing and state.end.commit == state.footing.tip:
+    if (
+        isinstance(state.delivery.end, Delivered)
+        and state.delivery.footing
+        and state.delivery.end.commit == state.delivery.footing.tip
+    ):
         yield "The commit was made before the ticket was last reopened, so it does not name the rest of the record."
     for name in standing.team:
         if told := set(_submitted(standing.judgements[name])):

@@ -25,7 +25,7 @@ def write_receipt(file: BinaryIO, repo: Repository, journal: Journal, key: Path 
         writer.add("file", name, content)
     # Git's own objects, and not a patch: each is bound by its id to a tree or a commit that the chain names.
     objects = [entry.body.commit for entry in entries if isinstance(entry.body, Intended)]
-    if candidate := journal.state.candidate:
+    if candidate := journal.state.change.candidate:
         objects += repo.git("rev-list", "--objects", "--no-object-names", f"{candidate.commit}^!").decode().split()
     for kind, name, content in _git_objects(repo, list(dict.fromkeys(objects))):
         writer.add(kind, name, content)

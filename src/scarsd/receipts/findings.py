@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from scarsd.contracts.results import Decision, Finding
 from scarsd.ledger.entries import Review
-from scarsd.ledger.state import TicketState
+from scarsd.ledger.state.ticket import TicketState
 
 
 @dataclass(frozen=True)
@@ -19,11 +19,15 @@ class Remark:
 
 def remarks(state: TicketState) -> list[Remark]:
     """In the order in which they came."""
-    tree = state.candidate.tree if state.candidate else None
-    decided = [(sorted_tree, *each) for sorted_tree, sorting in state.sortings.items() for each in sorting.decided]
+    tree = state.change.candidate.tree if state.change.candidate else None
+    decided = [
+        (sorted_tree, *each)
+        for sorted_tree, triaged in state.repairs.triage_results.items()
+        for each in triaged.decided
+    ]
 
     def remark(review: Review, finding: Finding) -> Remark:
         answers = (answer for on, item, answer in decided if (on, item.finding) == (review.tree, finding))
         return Remark(finding, review.tree, review.model, review.tree == tree, next(answers, None))
 
-    return [remark(review, finding) for review in state.reviews for finding in review.verdict.findings]
+    return [remark(review, finding) for review in state.history.reviews for finding in review.verdict.findings]

@@ -8,19 +8,19 @@ from scarsd.contracts.base import SetupError, digest
 from scarsd.contracts.suite import Report, SuiteRun
 from scarsd.gate.square import SquareName
 from scarsd.ledger.entries import Delivered, Entry
-from scarsd.ledger.fold import fold
-from scarsd.ledger.state import TicketState
+from scarsd.ledger.state.fold import fold
+from scarsd.ledger.state.ticket import TicketState
 from scarsd.receipts.materials import Materials
 from scarsd.receipts.verification import reread
 
 
 def render(entries: Sequence[Entry], materials: Materials) -> str:
     state = fold(entries)
-    if state.proved is None:
+    if state.change.proved is None:
         raise SetupError(f"No change to {state.ticket.id} has been tested yet. `scarsd run` takes it further.")
     statements = (
         _statement(state, name, run, reread(run, state, materials))
-        for name, square in state.proved.runs.items()
+        for name, square in state.change.proved.runs.items()
         for run in square
     )
     return "".join(f"{json.dumps(statement)}\n" for statement in statements)
@@ -31,8 +31,8 @@ def _statement(state: TicketState, square: SquareName, run: SuiteRun, report: Re
     # A policy that looks a commit up must not find a run of some files, and take it for the suite.
     if run.files is None and square == "baseline":
         subject["gitCommit"] = state.opened.base
-    elif run.files is None and isinstance(state.end, Delivered) and state.end.tree == run.tree:
-        subject["gitCommit"] = state.end.commit
+    elif run.files is None and isinstance(state.delivery.end, Delivered) and state.delivery.end.tree == run.tree:
+        subject["gitCommit"] = state.delivery.end.commit
     settings = state.settings.model_dump_json(include={"tests", "sandbox"}).encode()
     configuration = {
         "name": "scarsd settings",

@@ -17,7 +17,7 @@ from scarsd.gate.team import values_read
 from scarsd.gate.truth import Truth
 from scarsd.ledger.entries import Proved, Staged
 from scarsd.ledger.standing import Standing
-from scarsd.ledger.state import TicketState
+from scarsd.ledger.state.ticket import TicketState
 from scarsd.ledger.state_dir import StateDir
 from scarsd.receipts.materials import OnDisk
 from scarsd.receipts.verification import recompute
@@ -51,7 +51,7 @@ def confined(recorded: Settings, own: Settings) -> Environment:
 
 
 def require_rerunnable(repo: Repository, state: TicketState) -> None:
-    if state.proved is None:
+    if state.change.proved is None:
         raise SetupError(f"{state.ticket.id} has no proof yet, so there is nothing to run again. Leave out --rerun.")
     if repo.resolve(base := state.opened.base) != base:
         raise SetupError(
@@ -68,15 +68,15 @@ def bring_in(repo: Repository, objects: Iterable[tuple[str, bytes]]) -> None:
 
 def stages_run(state: TicketState) -> list[Staged]:
     """Those that gave a result on the latest candidate."""
-    return [staged for staged in map(state.staged, state.gate.stages) if staged and not staged.run.problem]
+    return [staged for staged in map(state.change.staged, state.gate.stages) if staged and not staged.run.problem]
 
 
 def rerun(repo: Repository, state: TicketState, environment: Environment, starting: Callable[[str], None]) -> list[str]:
     """Repeat each run of the latest proof and each stage, and say what now comes out differently."""
-    assert state.proved
-    assert state.candidate
-    base, recorded = state.opened.base, state.proved
-    if repo.resolve(commit := state.candidate.commit) != commit or repo.tree_of(commit) != recorded.tree:
+    assert state.change.proved
+    assert state.change.candidate
+    base, recorded = state.opened.base, state.change.proved
+    if repo.resolve(commit := state.change.candidate.commit) != commit or repo.tree_of(commit) != recorded.tree:
         return ["The candidate's commit is missing, or does not hold the tree that was proven"]
     # The split is made again, or a record could call any failing tree its red square.
     commits = square_commits(repo, base, commit, environment.tests)
@@ -84,7 +84,8 @@ def rerun(repo: Repository, state: TicketState, environment: Environment, starti
         if any(run.tree != repo.tree_of(commits[name]) for run in square):
             return [f"The {name} square was run on a tree that does not come from the base and the change"]
     found = survey(repo, base, commit, state.settings.tests, state.gate.checking)
-    surveyed = replace(state, candidate=state.candidate.model_copy(update={"survey": found}))
+    current = replace(state.change.current, candidate=state.change.candidate.model_copy(update={"survey": found}))
+    surveyed = replace(state, change=replace(state.change, current=current))
     with _apart(repo) as apart:
         probe(apart, environment, base)
         runs: dict[SquareName, tuple[SuiteRun, ...]] = {}
@@ -96,9 +97,10 @@ def rerun(repo: Repository, state: TicketState, environment: Environment, starti
         for staged in stages_run(state):
             starting(staged.stage)
             stage_runs[recorded.tree, staged.stage] = _restage(apart, state, staged, commit, environment)
+    rerun_change = replace(state.change, current=replace(current, proved=again), stage_runs=stage_runs)
     return [
         *_differences(recorded, again),
-        *_changed_truths(Standing(state), Standing(replace(surveyed, proved=again, stage_runs=stage_runs))),
+        *_changed_truths(Standing(state), Standing(replace(state, change=rerun_change))),
     ]
 
 

@@ -9,8 +9,8 @@ from urllib.parse import quote
 from scarsd import __version__
 from scarsd.contracts.results import Finding, Pillar
 from scarsd.ledger.entries import Entry
-from scarsd.ledger.fold import fold
-from scarsd.ledger.state import TicketState
+from scarsd.ledger.state.change import ChangeState
+from scarsd.ledger.state.fold import fold
 from scarsd.receipts.findings import Remark, remarks
 from scarsd.receipts.materials import Materials
 
@@ -28,12 +28,12 @@ _RULES: dict[Pillar, str] = {
 def render(entries: Sequence[Entry], materials: Materials) -> str:
     state = fold(entries)
     rules = [{"id": pillar, "shortDescription": {"text": text}} for pillar, text in _RULES.items()]
-    results = [_result(state, remark) for remark in remarks(state) if remark.current]
+    results = [_result(state.change, remark) for remark in remarks(state) if remark.current]
     run: dict[str, object] = {
         "tool": {"driver": {"name": "scarsd", "version": __version__, "rules": rules}},
         "automationDetails": {"id": f"scarsd/{state.ticket.id}/"},
         "invocations": [{"executionSuccessful": bool(results or state.verdicts)}],
-        "properties": {"ticket": state.ticket.id, "tree": state.candidate and state.candidate.tree},
+        "properties": {"ticket": state.ticket.id, "tree": state.change.candidate and state.change.candidate.tree},
     }
     # An empty list would say that a critic looked and found nothing.
     if results or state.verdicts:
@@ -41,8 +41,8 @@ def render(entries: Sequence[Entry], materials: Materials) -> str:
     return json.dumps({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}, indent=2) + "\n"
 
 
-def _result(state: TicketState, remark: Remark) -> dict[str, object]:
-    finding, waiver = remark.finding, state.waiver("reviewed")
+def _result(change: ChangeState, remark: Remark) -> dict[str, object]:
+    finding, waiver = remark.finding, change.waiver("reviewed")
     waived = [waiver[1].because] if waiver and finding.severity == "blocker" else []
     triage = remark.decision and remark.decision.model_dump(include={"action", "reason"})
     return {

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from scarsd.gate.team import values_read
 from scarsd.ledger.entries import Entry, Staged
-from scarsd.ledger.state import TicketState
+from scarsd.ledger.state.ticket import TicketState
 from scarsd.ledger.testimonies import Objected, Signature, SignedOff, Submitted
 from scarsd.receipts.materials import Materials
 from scarsd.workspace.signing import is_signed_by
@@ -17,7 +17,7 @@ def misreadings(staged: Staged, before: TicketState, materials: Materials) -> It
     run, stage = staged.run, before.gate.stages.get(staged.stage)
     if stage is None or stage.run != run.command:
         yield f"its command is not the one that was pinned for {staged.stage}"
-    if before.candidate is None or before.candidate.tree != run.tree:
+    if before.change.candidate is None or before.change.candidate.tree != run.tree:
         yield "its tree is not the candidate's"
     if staged.values != values_read(before.gate, staged.stage, materials.blob(run.report) if run.report else None):
         yield f"the stored JSON of {staged.stage} does not give the values that it records"

@@ -35,9 +35,10 @@ from scarsd.ledger.entries import (
     Staged,
     Waived,
 )
-from scarsd.ledger.fold import fold, replay
 from scarsd.ledger.standing import Standing
-from scarsd.ledger.state import TicketState
+from scarsd.ledger.state.delivery import DeliveryState
+from scarsd.ledger.state.fold import fold, replay
+from scarsd.ledger.state.ticket import TicketState
 from scarsd.ledger.switch import has_work
 from scarsd.ledger.testimonies import Objected, SignedOff, Submitted
 from scarsd.receipts.materials import Materials, blobs_named
@@ -101,7 +102,7 @@ def _own_problems(entry: Entry, materials: Materials) -> Iterator[str]:
 
 def _problems(entry: Entry, before: TicketState, materials: Materials) -> Iterator[str]:
     yield from unsafe(before, entry)
-    if _comes_too_late(entry, before):
+    if _comes_too_late(entry, before.delivery):
         yield "it changes what the gate rests on, after the gate was passed"
     match body := entry.body:
         case Resumed() | Reopened():
@@ -121,28 +122,31 @@ def _problems(entry: Entry, before: TicketState, materials: Materials) -> Iterat
             if not commit.startswith(f"tree {body.tree}\n"):
                 yield f"the commit {body.commit[:12]} does not hold the tree that was proven"
             # Where a reopened ticket needed no change, the commit is the one that the branch had already.
-            is_new = before.footing is None or before.footing.tip != body.commit
+            is_new = before.delivery.footing is None or before.delivery.footing.tip != body.commit
             if is_new and re.findall("(?m)^Scarsd-Head: (.*)$", commit)[-1:] != [entry.previous]:
                 yield f"the commit {body.commit[:12]} names another chain of entries as its own"
         case Delivered():
-            if not before.intent or (before.intent.commit, before.intent.tree) != (body.commit, body.tree):
+            if not before.delivery.intent or (before.delivery.intent.commit, before.delivery.intent.tree) != (
+                body.commit,
+                body.tree,
+            ):
                 yield "its commit is not the one that was prepared"
 
 
-def _comes_too_late(entry: Entry, before: TicketState) -> bool:
+def _comes_too_late(entry: Entry, delivery: DeliveryState) -> bool:
     """A commit names only the entries before it, so one added later could make it seem to vouch for anything."""
     body = entry.body
     is_verdict = isinstance(body, Responded) and isinstance(body.result, Verdict)
     is_evidence = is_verdict or isinstance(body, Measured | Proved | Staged | SignedOff | Objected)
-    if isinstance(before.end, Delivered | Passed):
+    if isinstance(delivery.end, Delivered | Passed):
         return is_evidence or isinstance(body, Assigned | Ending | Waived | Froze | CaughtUp | Revoked | Intended)
-    return is_evidence and before.intent is not None
+    return is_evidence and delivery.intent is not None
 
 
 def _loosened_pins(body: Resumed | Reopened, before: TicketState) -> Iterator[str]:
     """How tests are run may be corrected until a baseline has worked. How the change is reviewed is never open."""
     keeps_base = isinstance(body, Resumed) or body.footing.base == before.opened.base
-    pinned = ("review", "tests", "sandbox") if before.baseline and keeps_base else ("review",)
+    pinned = ("review", "tests", "sandbox") if before.change.baseline and keeps_base else ("review",)
     if changed := [key for key in pinned if getattr(body.sitting.settings, key) != getattr(before.settings, key)]:
         yield f"it changes settings that were pinned: {', '.join(changed)}"
 
@@ -170,8 +174,13 @@ def _proof_problems(proved: Proved, before: TicketState, materials: Materials) -
         yield f"the stored reports do not give what it records for {', '.join(wrong)}"
     elif stored != recomputed:
         whole = proved.model_copy(update={"proof": recomputed})
-        if _truths(replace(before, proved=proved)) != _truths(replace(before, proved=whole)):
+        if _truths(_with_proof(before, proved)) != _truths(_with_proof(before, whole)):
             yield "it leaves out a finding of the stored reports on which the gate depends"
+
+
+def _with_proof(state: TicketState, proved: Proved) -> TicketState:
+    current = replace(state.change.current, proved=proved)
+    return replace(state, change=replace(state.change, current=current))
 
 
 def _agrees(stored: object, recomputed: object) -> bool:
@@ -190,7 +199,7 @@ def _truths(state: TicketState) -> dict[str, Truth]:
 
 def recompute(runs: Mapping[SquareName, Sequence[SuiteRun]], before: TicketState, materials: Materials) -> Proof:
     """The proof that the runner's own reports give."""
-    if before.candidate is None or "baseline" not in runs:
+    if before.change.candidate is None or "baseline" not in runs:
         raise SetupError("it has no candidate or no baseline")
     if any(len({run.tree for run in square}) > 1 for square in runs.values()):
         raise SetupError("the runs of one square are of different trees")
@@ -198,7 +207,7 @@ def recompute(runs: Mapping[SquareName, Sequence[SuiteRun]], before: TicketState
         name: Square(((run, reread(run, before, materials)) for run in square), before.settings.tests.quarantine)
         for name, square in runs.items()
     }
-    return Comparison(squares, before.terms(before.candidate)).proof()
+    return Comparison(squares, before.terms(before.change.candidate)).proof()
 
 
 def reread(run: SuiteRun, state: TicketState, materials: Materials) -> Report | None:

@@ -10,10 +10,10 @@ from scarsd.gate.proof import Proof
 from scarsd.gate.square import SquareName
 from scarsd.ledger.agenda import Question, Reason
 from scarsd.ledger.entries import Proposed
-from scarsd.ledger.outbox import repairs_pushed, rounds_heard
 from scarsd.ledger.reopenings import Reopening
 from scarsd.ledger.standing import Standing
-from scarsd.ledger.state import TicketState
+from scarsd.ledger.state.change import ChangeState
+from scarsd.ledger.state.ticket import TicketState
 from scarsd.ledger.testimonies import SignedOff
 from scarsd.receipts.cautions import cautions
 from scarsd.trackers.posts import Block, Bullets, Code, Heading, Line, Link, Listing, Paragraph, Post, Table
@@ -35,18 +35,18 @@ def receipt_in_brief(state: TicketState, commit: str, changes: Sequence[Change])
     ticket, standing = state.ticket, Standing(state)
     name = Link(ticket.id, ticket.source) if ticket.key else Code(ticket.id)
     files: list[Line] = [(Code(each.path), f" +{each.added} -{each.removed}") for each in changes]
-    summary = state.plan.plan.summary if state.plan else ""
+    summary = state.planning.plan.plan.summary if state.planning.plan else ""
     held = [each for each in standing.conditions if each not in standing.waived]
     return [
         Paragraph(("For ticket ", name, f": {ticket.title}")),
-        *_section("Waived", list(_waivers(state, standing))),
+        *_section("Waived", list(_waivers(state.change, standing))),
         *_section("Less than the usual proof", list(cautions(state, standing))),
         Heading("What changed"),
         Paragraph(f"The plan, in a model's words: {summary}" if summary else ""),
         Bullets(_first(files)),
-        *(_proof(state.proved.proof) if state.proved else ()),
+        *(_proof(state.change.proved.proof) if state.change.proved else ()),
         *_section("Who reviewed", list(_reviewers(state))),
-        *_section("Worth a look", list(_notes(state))),
+        *_section("Worth a look", list(_notes(state.change))),
         Paragraph(f"Conditions met: {', '.join(held)}."),
         Paragraph(
             (
@@ -63,7 +63,7 @@ def receipt_in_brief(state: TicketState, commit: str, changes: Sequence[Change])
 
 
 def status_line(state: TicketState) -> str:
-    witnesses = state.proved.proof.witnesses if state.proved else ()
+    witnesses = state.change.proved.proof.witnesses if state.change.proved else ()
     passes = sum(review.verdict.verdict == "pass" for review in state.verdicts)
     waived = Standing(state).waived
     proof = f"{counted(len(witnesses), 'test')} failed before and passed after" if witnesses else "No witness"
@@ -80,15 +80,15 @@ def answers(reopening: Reopening) -> Post:
 
 def handover(state: TicketState) -> Post:
     command = Code(f"scarsd run {state.ticket.id} --feedback FILE")
-    rounds, repairs = counted(rounds_heard(state), "round"), counted(repairs_pushed(state), "repair")
+    rounds, repairs = counted(state.delivery.rounds_heard, "round"), counted(state.delivery.repairs_pushed, "repair")
     told = f"scarsd has answered {rounds} of feedback here and pushed {repairs}, and its settings allow no more. "
     return [Paragraph((told, "What is left is for a person to decide. ", command, " hands it more to do."))]
 
 
 def question(state: TicketState, asked: Question) -> Post:
     standing, name = Standing(state), state.ticket.id
-    if asked.reason is Reason.PLAN and state.offer:
-        blocks = list(_offer(state.offer, asked))
+    if asked.reason is Reason.PLAN and state.planning.offer:
+        blocks = list(_offer(state.planning.offer, asked))
     else:
         held: list[Line] = [(Code(each), f": {why}") for each in standing.open if (why := standing.why(each))]
         blocks = [Heading("A question from scarsd"), Paragraph(asked.text), Bullets(held)]
@@ -110,9 +110,9 @@ def _offer(offer: Proposed, asked: Question) -> Iterator[Block]:
     yield from _section("It would change", [Code(path) for path in plan.files])
 
 
-def _waivers(state: TicketState, standing: Standing) -> Iterator[Line]:
+def _waivers(change: ChangeState, standing: Standing) -> Iterator[Line]:
     for name in standing.waived:
-        if waiver := state.waiver(name):
+        if waiver := change.waiver(name):
             yield Code(name), ", by ", Code(waiver[0].removeprefix("person ")), f": {waiver[1].because}"
 
 
@@ -142,9 +142,9 @@ def _reviewers(state: TicketState) -> Iterator[Line]:
         yield Code(word.person), f": {'approved' if isinstance(word, SignedOff) else 'objected'} ({how})"
 
 
-def _notes(state: TicketState) -> Iterator[Line]:
-    if state.proved and state.candidate:
-        proof, survey = state.proved.proof, state.candidate.survey
+def _notes(change: ChangeState) -> Iterator[Line]:
+    if change.proved and change.candidate:
+        proof, survey = change.proved.proof, change.candidate.survey
         yield from ((Code(test), " is an old test that rejects the new code") for test in proof.changed_expectations)
         yield from ((Code(name), " is a new dependency") for name in survey.new_dependencies)
         yield from ((Code(path), " is an old test file that lost lines") for path in survey.shrunk_tests)

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from posixpath import normpath
 
 from scarsd.cli.page.colouring import Pieces, coloured
-from scarsd.ledger.state import TicketState
+from scarsd.ledger.state.ticket import TicketState
 from scarsd.receipts.findings import Remark, remarks
 from scarsd.workspace.git import Change, Repository
 
@@ -53,7 +53,7 @@ class Diff:
 
 def change_of(repo: Repository, state: TicketState) -> Diff:
     diff = Diff()
-    if candidate := state.candidate:
+    if candidate := state.change.candidate:
         base, tests = state.opened.base, set(candidate.survey.test_files)
         changes = sorted(repo.changes(base, candidate.commit), key=lambda change: change.path in tests)
         diff.added, diff.removed = sum(each.added for each in changes), sum(each.removed for each in changes)

@@ -14,7 +14,8 @@ from scarsd.contracts.text import printable
 from scarsd.gate.square import SquareName
 from scarsd.gate.truth import Truth
 from scarsd.ledger.standing import Standing
-from scarsd.ledger.state import TicketState
+from scarsd.ledger.state.change import ChangeState
+from scarsd.ledger.state.ticket import TicketState
 from scarsd.receipts.materials import Materials
 
 
@@ -50,10 +51,10 @@ class Stage:
     """What it directly follows, where that is not simply the whole row above."""
 
 
-def squares(state: TicketState) -> dict[SquareName, Quadrant]:
-    if state.proved is None:
+def squares(change: ChangeState) -> dict[SquareName, Quadrant]:
+    if change.proved is None:
         return {}
-    proof, runs = state.proved.proof, state.proved.runs
+    proof, runs = change.proved.proof, change.proved.runs
 
     def quadrant(name: SquareName) -> Quadrant:
         tally = proof.squares.get(name)
@@ -68,11 +69,11 @@ def squares(state: TicketState) -> dict[SquareName, Quadrant]:
 
 def witnesses(state: TicketState, materials: Materials) -> list[Witness]:
     """Each with how it failed on the old code, which tells a reviewer whether it failed for the right reason."""
-    if state.proved is None:
+    if state.change.proved is None:
         return []
-    proof = state.proved.proof
+    proof = state.change.proved.proof
     failures: dict[str, str] = {}
-    for name in (run.report for run in state.proved.runs.get("red", ()) if run.report):
+    for name in (run.report for run in state.change.proved.runs.get("red", ()) if run.report):
         with suppress(SetupError):  # The page begins by saying that the record does not verify.
             report = Report.model_validate_json(materials.blob(name))
             failures |= report.load_errors | report.messages
@@ -80,7 +81,7 @@ def witnesses(state: TicketState, materials: Materials) -> list[Witness]:
     return [
         Witness(
             test,
-            "weak" if test in weak else "written by a critic" if file_of(test) in state.repros else "",
+            "weak" if test in weak else "written by a critic" if file_of(test) in state.repairs.repros else "",
             printable(failures.get(test) or failures.get(file_of(test), "")).strip(),
         )
         for test in proof.witnesses
@@ -90,7 +91,7 @@ def witnesses(state: TicketState, materials: Materials) -> list[Witness]:
 def stage_outputs(state: TicketState, materials: Materials) -> dict[str, str]:
     """What each of the team's stages printed on the candidate, if anything."""
     outputs = {}
-    for staged in filter(None, map(state.staged, state.gate.stages)):
+    for staged in filter(None, map(state.change.staged, state.gate.stages)):
         with suppress(SetupError):
             outputs[staged.stage] = printable(materials.blob(staged.run.output).decode(errors="replace")).strip()
     return {name: output for name, output in outputs.items() if output}

@@ -9,7 +9,8 @@ from scarsd.cli.recorders import Follower, action, details
 from scarsd.contracts.base import SetupError
 from scarsd.contracts.text import clipped, counted, printable
 from scarsd.contracts.transcript import Call, End, Line, Note, Output, Reply
-from scarsd.ledger.state import TicketState, Worker
+from scarsd.ledger.state.history import History
+from scarsd.ledger.state.workers import Worker
 from scarsd.workspace.git import Repository
 
 _CHARACTERS = 3000
@@ -26,8 +27,8 @@ class Recording:
     """Each with its kind."""
 
 
-def recordings(repo: Repository, state: TicketState) -> list[Recording]:
-    return [_recording(repo, worker) for worker in state.workers.values()]
+def recordings(repo: Repository, history: History) -> list[Recording]:
+    return [_recording(repo, worker) for worker in history.workers.values()]
 
 
 def _recording(repo: Repository, worker: Worker) -> Recording:

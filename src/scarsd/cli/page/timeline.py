@@ -8,7 +8,7 @@ from scarsd.cli.narration import narrate
 from scarsd.contracts.transcript import Usage
 from scarsd.ledger.acts import Act
 from scarsd.ledger.entries import Assigned, Attested, Ending, Entry, Intended, Opened, Reopened, Resumed
-from scarsd.ledger.state import TicketState
+from scarsd.ledger.state.history import History
 
 
 @dataclass(frozen=True)
@@ -30,7 +30,7 @@ class Timeline:
     seconds: float
 
 
-def timeline(entries: Sequence[Entry], state: TicketState) -> Timeline:
+def timeline(entries: Sequence[Entry], history: History) -> Timeline:
     """Its clock stands still while the ticket waits for a person, or a weekend would leave no room for the work."""
     gaps = (0 if _ends_a_wait(entry) else max(entry.at - last.at, 0) for last, entry in pairwise(entries))
     times = [0.0, *accumulate(gaps)]
@@ -40,10 +40,10 @@ def timeline(entries: Sequence[Entry], state: TicketState) -> Timeline:
         body, text = entry.body, narrate(entry.body)
         if isinstance(body, Assigned):
             assigned[body.record.id] = now
-            if state.workers[body.record.id].ending is None:
+            if history.workers[body.record.id].ending is None:
                 moments.append(Moment(body.record.job.role, text, "worker", now, 0))
         elif isinstance(body, Ending):
-            worker, start = state.workers[body.worker], assigned[body.worker]
+            worker, start = history.workers[body.worker], assigned[body.worker]
             record, flagged = worker.record, worker.attestation == "flagged"
             kind = "trouble" if body.act in (Act.FAILURE, Act.DECLINE) else "worker"
             moments.append(

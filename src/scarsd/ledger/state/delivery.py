@@ -1,0 +1,62 @@
+"""The part of a ticket's state that says how it ended, and how it was reopened after a delivery."""
+
+from dataclasses import dataclass, field
+
+from scarsd.contracts.base import digest
+from scarsd.ledger.entries import Closed, Delivered, Footing, Intended, Passed
+from scarsd.ledger.reopenings import Reopening
+from scarsd.ledger.state.repairs import TriageResult
+
+
+@dataclass
+class DeliveryState:
+    intent: Intended | None = None
+    """The commit to deliver. It is recorded before the branch moves."""
+    end: Delivered | Passed | Closed | None = None
+    deliveries: list[Delivered] = field(default_factory=list)
+    own_commits: set[str] = field(default_factory=set)
+    """The commits that scarsd made for the branch."""
+    reopenings: list[Reopening] = field(default_factory=list)
+    footing: Footing | None = None
+    amendments: list[str] = field(default_factory=list)
+    """Each new base, and the digest of each piece of accepted feedback. Any of them calls for a new review."""
+
+    @property
+    def reopening(self) -> Reopening | None:
+        """The latest reopening, whether or not it has been delivered."""
+        return self.reopenings[-1] if self.reopenings else None
+
+    @property
+    def awaits_triage(self) -> bool:
+        """Whether the ticket was reopened with feedback that Triage has not answered yet."""
+        return self.reopening is not None and self.reopening.awaits_triage
+
+    @property
+    def rounds_heard(self) -> int:
+        """How often feedback from the forge has gone to Triage."""
+        return sum(each.is_from_outside for each in self.reopenings)
+
+    @property
+    def repairs_pushed(self) -> int:
+        """How often feedback from the forge has led to a repair that was delivered."""
+        return sum(1 for each in self.reopenings if each.is_from_outside and each.accepted and each.delivery)
+
+    def answer_feedback(self, result: TriageResult, tree: str) -> None:
+        """Record what Triage made of the feedback that reopened the ticket."""
+        reopening = self.reopenings[-1]
+        reopening.decisions = tuple(decision for _, decision in result.decided)
+        if reopening.accepted:
+            reopening.wanting = tree
+            self.amendments += [digest(feedback.text) for feedback, _ in reopening.accepted]
+
+    def prepare(self, intent: Intended) -> None:
+        self.intent = intent
+        is_existing_tip = self.footing is not None and self.footing.tip == intent.commit
+        if not is_existing_tip:
+            self.own_commits.add(intent.commit)
+
+    def deliver(self, delivered: Delivered) -> None:
+        self.end = delivered
+        self.deliveries.append(delivered)
+        if self.reopening:
+            self.reopening.delivery = delivered
