@@ -208,3 +208,13 @@ def test_what_cannot_work_is_refused(battery, args, words):
 def test_two_batteries_do_not_share_a_folder(battery, shelf):
     with held(shelf / "state/lock"):
         battery().is_refusal("Another battery is running")
+
+
+def test_a_critic_can_run_a_cases_old_code(project, battery):
+    probe = "python -c 'from library.loans import fee; print(fee(1))'"
+    project.script["verdict"] = [[call("bash", command=probe, base=True), bash(probe), library.PASS]]
+
+    assert battery().code == 0
+
+    heard = {(request.step, request.last.split()[0]) for request in project.server.requests if request.step}
+    assert heard == {(1, "0"), (2, "25")}

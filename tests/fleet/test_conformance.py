@@ -257,3 +257,10 @@ def test_what_cannot_be_lent_is_refused_with_its_remedy(rig):
     with pytest.raises(SetupError, match="absent does not exist") as refusal:
         rig.run(lambda executor: executor.run_suite(order))
     assert (rig.node or "") in str(refusal.value)
+
+
+def test_a_job_can_run_a_command_on_the_base_commit(rig):
+    steps = (call("bash", command="cat switch", base=True), bash("cat switch"), call("decline", reason="Seen"))
+    record = rig.record(Job.VERDICT, *steps).model_copy(update=rig.on({"switch": b"on\n"}))
+    rig.run(start_and_wait(record))
+    assert [request.last.split()[0] for request in rig.server.requests[1:]] == ["off", "on"]
