@@ -20,7 +20,7 @@ from scarsd.contracts.text import counted
 from scarsd.demo.scripted import ScriptedServer
 from scarsd.ledger.journal import Journal
 from scarsd.ledger.store import Ledger
-from scarsd.workspace.git import Repository
+from scarsd.workspace.git.repository import Repository
 from tests.support import fleet
 from tests.support.repos import PATH, Repo
 

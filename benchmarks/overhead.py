@@ -19,14 +19,14 @@ import trio
 from scarsd.contracts.suite import SuiteRun
 from scarsd.contracts.ticket import Ticket
 from scarsd.demo.scripted import ScriptedServer, call, write
+from scarsd.execution.zygote import Zygote
 from scarsd.gate.proof import Comparison, Terms
 from scarsd.gate.square import Square, SquareName
 from scarsd.ledger.journal import Journal
 from scarsd.ledger.store import Ledger
-from scarsd.orchestrator.intake import Opener, Request
+from scarsd.orchestrator.intake.ticket import Opener, Request
 from scarsd.orchestrator.session import Errand, Session, local_executor
-from scarsd.orchestrator.zygote import Zygote
-from scarsd.workspace.git import Repository
+from scarsd.workspace.git.repository import Repository
 from scarsd.workspace.runners import read_report
 
 FILES, TESTS, RUNS = 20_000, 50_000, 3

@@ -10,7 +10,7 @@ from scarsd.ledger.journal import Journal
 from scarsd.ledger.store import GENESIS, Ledger, Link
 from scarsd.receipts.materials import OnDisk
 from scarsd.receipts.verification import violations
-from scarsd.workspace.git import Repository
+from scarsd.workspace.git.repository import Repository
 
 BACKLOG, JOBS, HISTORY, REPEATS, IDLE_S = 200, 16, 10_000, 9, 20
 

@@ -11,7 +11,7 @@ import tomlkit
 from scarsd.battery.casebook import SHIPPED
 from scarsd.contracts.shipped import shipped
 from scarsd.demo.scripted import Fault, bash, call, say
-from scarsd.ledger.locks import held
+from scarsd.storage.locks import held
 from tests.support import library
 from tests.support.project import wait_for
 

@@ -6,7 +6,7 @@ from rich.console import Console
 from scarsd.battery.report import Report
 from scarsd.battery.scores import compare, score
 from scarsd.battery.trials import Critic, Result
-from scarsd.cli.scorecard import Bar, print_report
+from scarsd.cli.terminal.scorecard import Bar, print_report
 from scarsd.contracts.settings import Model
 from scarsd.contracts.transcript import Usage
 

@@ -6,7 +6,7 @@ import pytest
 import typer
 from typer.testing import CliRunner
 
-from scarsd.cli.doctor import doctor
+from scarsd.cli.commands.doctor import doctor
 from tests.support.programs import need
 from tests.support.project import PROGRAM
 from tests.support.user import enter_repository

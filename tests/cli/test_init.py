@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from scarsd.cli.init import init
+from scarsd.cli.commands.init import init
 from scarsd.contracts.base import SetupError
 from scarsd.contracts.settings import Role
 from scarsd.settings.catalogue import key_variable

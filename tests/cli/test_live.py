@@ -1,7 +1,7 @@
 import trio
 import trio.testing
 
-from scarsd.cli.live import show_progress
+from scarsd.cli.terminal.live import show_progress
 from scarsd.contracts.results import Job
 from scarsd.contracts.transcript import Call, Output
 from tests.support.story import HOSTILE, Story, screen

@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from scarsd.cli.cast import print_cast, read_cast
+from scarsd.api.models import print_cast, read_cast
 from scarsd.contracts.base import SetupError
 from scarsd.contracts.intervals import wilson
 from scarsd.contracts.results import Job

@@ -1,10 +1,10 @@
 import pytest
 
-from scarsd.cli.outcome import print_outcome
 from scarsd.contracts.results import Job
 from scarsd.contracts.transcript import Note
 from scarsd.ledger import entries
-from scarsd.ledger.locks import held
+from scarsd.storage.locks import held
+from scarsd.views.outcome import print_outcome
 from tests.support.story import HOSTILE, WITNESS, Story, screen
 
 

@@ -6,8 +6,8 @@ from contextlib import closing
 
 import pytest
 
-from scarsd.cli import playback
-from scarsd.cli.inbox import read_inbox
+from scarsd.api.inbox import read_inbox
+from scarsd.cli.terminal import playback
 from scarsd.contracts.base import SetupError
 from scarsd.contracts.results import Job
 from scarsd.contracts.transcript import Call, End, Note, Output, Reply

@@ -3,12 +3,12 @@
 import re
 from html import unescape
 
-from scarsd.cli.page.changes import change_of
-from scarsd.cli.page.proof import stage_rows
-from scarsd.cli.page.timeline import timeline
 from scarsd.contracts.settings import Stage
 from scarsd.contracts.team import TeamGate
-from scarsd.ledger.standing import Standing
+from scarsd.ledger.state.gate_status import Standing
+from scarsd.views.page.changes import change_of
+from scarsd.views.page.proof import stage_rows
+from scarsd.views.page.timeline import timeline
 from tests.support.ledgers import History, fixed, opened
 from tests.support.story import Story, scarsd
 

@@ -1,9 +1,9 @@
 import pytest
 
-from scarsd.cli.summary import summarize
 from scarsd.contracts.results import Decline, Job
 from scarsd.contracts.transcript import Note
 from scarsd.ledger import entries
+from scarsd.views.summary import summarize
 from tests.support.story import WITNESS, Story
 
 

@@ -1,7 +1,7 @@
 """`status --watch`, and `tail` with no ticket."""
 
-from scarsd.cli.board import Board
-from scarsd.cli.chorus import Chorus
+from scarsd.cli.terminal.board import Board
+from scarsd.cli.terminal.chorus import Chorus
 from scarsd.contracts.results import Job
 from scarsd.contracts.transcript import Output, Usage
 from tests.support.story import HOSTILE, Story, scarsd, screen

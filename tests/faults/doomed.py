@@ -15,12 +15,13 @@ from types import SimpleNamespace
 
 import psutil
 
-from scarsd.cli import main, running
+from scarsd.api import run as running
+from scarsd.cli import main
 from scarsd.contracts.record import Process
-from scarsd.ledger.locks import is_held
-from scarsd.ledger.state_dir import WorkerDir
+from scarsd.execution.zygote import Zygote
 from scarsd.ledger.store import Ledger
-from scarsd.orchestrator.zygote import Zygote
+from scarsd.storage.locks import is_held
+from scarsd.storage.state_dir import WorkerDir
 
 
 class Borrowed(Zygote):

@@ -10,8 +10,8 @@ import pytest
 
 from scarsd.contracts.transcript import End
 from scarsd.demo.scripted import Fault, call, write
-from scarsd.ledger.locks import is_held
-from scarsd.ledger.transcripts import last_line
+from scarsd.storage.locks import is_held
+from scarsd.storage.transcripts import last_line
 from tests.support import library
 from tests.support.kills import adopt_environment, run_doomed
 from tests.support.library import FIXED, NEW_TEST, PASS, SOURCE

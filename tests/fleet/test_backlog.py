@@ -9,7 +9,7 @@ from contextlib import closing
 from temporalio.client import Client
 
 from scarsd.ledger.entries import Delivered, Ending, Failed, Proved
-from scarsd.ledger.locks import is_held
+from scarsd.storage.locks import is_held
 from tests.support import fleet
 from tests.support.fleet import until
 from tests.support.programs import need

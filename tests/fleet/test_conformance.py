@@ -18,12 +18,12 @@ from scarsd.contracts.suite import SuiteOrder
 from scarsd.contracts.team import StageOrder
 from scarsd.contracts.transcript import Call, End
 from scarsd.demo.scripted import Fault, ScriptedServer, bash, call
-from scarsd.fleet.choice import open_executor
-from scarsd.ledger.transcripts import last_line
-from scarsd.orchestrator.concurrency import beside, tasks
-from scarsd.orchestrator.executor import Stoppable
-from scarsd.orchestrator.zygote import Zygote
-from scarsd.workspace.suite import load_report
+from scarsd.execution.choice import open_executor
+from scarsd.execution.concurrency import beside, tasks
+from scarsd.execution.executor import Stoppable
+from scarsd.execution.zygote import Zygote
+from scarsd.storage.transcripts import last_line
+from scarsd.workspace.runs.suite import load_report
 from tests.support import fleet
 from tests.support.repos import PATH, Repo, environment
 

@@ -11,14 +11,14 @@ from scarsd.contracts.base import digest
 from scarsd.contracts.record import Record
 from scarsd.contracts.settings import Fleet, Role
 from scarsd.contracts.team import StageOrder, StageRun
-from scarsd.fleet import jobs
-from scarsd.fleet.courier import Courier
-from scarsd.fleet.messages import Call, Progress, Return, Seal
-from scarsd.fleet.parcels import ORDER, RESULT, TRANSCRIPT, Remote, ref_of
-from scarsd.fleet.runs import Runs
-from scarsd.fleet.workers import Turns
-from scarsd.ledger.blobs import write_atomically
-from scarsd.orchestrator.local import LocalExecutor
+from scarsd.execution.fleet import jobs
+from scarsd.execution.fleet.courier import Courier
+from scarsd.execution.fleet.messages import Call, Progress, Return, Seal
+from scarsd.execution.fleet.parcels import ORDER, RESULT, TRANSCRIPT, Remote, ref_of
+from scarsd.execution.fleet.runs import Runs
+from scarsd.execution.fleet.workers import Turns
+from scarsd.execution.local import LocalExecutor
+from scarsd.storage.blobs import write_atomically
 from tests.support.ledgers import ALLOWANCE, sitting
 from tests.support.repos import Repo
 

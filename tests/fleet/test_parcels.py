@@ -5,8 +5,8 @@ import pytest
 import trio
 
 from scarsd.contracts.transcript import End, Note, Usage
-from scarsd.fleet.jobs import unfinished
-from scarsd.fleet.parcels import Damaged, Remote, ref_of
+from scarsd.execution.fleet.jobs import unfinished
+from scarsd.execution.fleet.parcels import Damaged, Remote, ref_of
 from tests.support.repos import Repo
 
 REF = ref_of("origin", "T-1.2-01-fix", "order")

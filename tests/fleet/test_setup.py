@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 import pytest
 
 from scarsd.contracts.settings import Fleet
-from scarsd.fleet.connection import connect
+from scarsd.execution.fleet.connection import connect
 from tests.support import fleet
 from tests.support.fleet import until
 from tests.support.programs import need

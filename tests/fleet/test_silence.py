@@ -4,7 +4,7 @@ import threading
 
 from scarsd.contracts.transcript import Output
 from scarsd.demo.scripted import bash, call
-from scarsd.ledger.transcripts import last_line
+from scarsd.storage.transcripts import last_line
 from tests.support.fleet import until
 
 

@@ -6,10 +6,10 @@ import pytest
 
 from scarsd.contracts.suite import Report, file_of
 from scarsd.contracts.versions import CURRENT_RULES
-from scarsd.gate.builtin import Fact, Scope, TeamPart, conditions, proof_facts
 from scarsd.gate.conditions import Docket
 from scarsd.gate.evidence import Evidence
 from scarsd.gate.proof import Comparison, Terms
+from scarsd.gate.rules import Fact, Scope, TeamPart, conditions, proof_facts
 from scarsd.gate.square import Square, named
 from tests.support.ledgers import suite_run
 

@@ -19,7 +19,7 @@ def add_field(model, name, default):
 def new_condition():
     """It can never hold, and has the name of a team's stage in the golden record `repaired`."""
     versions.CURRENT_RULES += 1
-    from scarsd.gate import builtin
+    from scarsd.gate import rules as builtin
     from scarsd.gate.conditions import Predicate
 
     never = builtin.BuiltIn("size", "New", lambda _: Predicate("diff.files", "<", 0), since=versions.CURRENT_RULES)
@@ -55,7 +55,7 @@ def new_field():
 def new_field_that_the_gate_reads():
     """No release may do this without new rules. To `verify`, it looks like a forger who left the field out."""
     new_field()
-    from scarsd.gate import builtin
+    from scarsd.gate import rules as builtin
 
     facts = builtin.proof_facts
     builtin.proof_facts = lambda proof: [builtin.Fact("green.regressions", proof.survivors), *facts(proof)]

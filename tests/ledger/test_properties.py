@@ -6,12 +6,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from scarsd.contracts.results import Job, Repro
-from scarsd.ledger.agenda import Collect, Declare, Deliver, Freeze, Measure, Prove, RunStages, Work
 from scarsd.ledger.entries import Attested, CaughtUp, Closed, Delivered, Froze, Resumed, Revoked, Stopped
-from scarsd.ledger.standing import Standing
+from scarsd.ledger.next_step import Collect, Declare, Deliver, Freeze, Measure, Prove, RunStages, Work
 from scarsd.ledger.state.fold import fold
+from scarsd.ledger.state.gate_status import Standing
 from scarsd.ledger.switch import AwaitingDeclaration, Case, RetractedPremise
-from scarsd.orchestrator.testimony import takes_sign_offs
+from scarsd.orchestrator.statements import takes_sign_offs
 from tests.support.ledgers import BLOCKER, WITNESS, History, candidate, fixed, footing, opened, sitting
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=150)

@@ -6,11 +6,11 @@ from threading import Barrier
 import pytest
 
 from scarsd.contracts.base import SetupError
-from scarsd.ledger.blobs import BlobError, Blobs
 from scarsd.ledger.entries import Attested, Closed, Stopped
 from scarsd.ledger.journal import Journal
-from scarsd.ledger.locks import is_held, try_lock
 from scarsd.ledger.store import BrokenChain, HeadMoved, Ledger
+from scarsd.storage.blobs import BlobError, Blobs
+from scarsd.storage.locks import is_held, try_lock
 from tests.support.ledgers import fixed, opened
 
 

@@ -1,9 +1,9 @@
 import pytest
 
 from scarsd.contracts.results import Job, Repro
-from scarsd.ledger.agenda import Collect, Declare, Deliver, Freeze, Measure, Prove, Reason, Work
 from scarsd.ledger.entries import Closed, Failed, Froze, HandedOff, Inherited, Resumed, Revoked, Stopped
-from scarsd.ledger.standing import Standing
+from scarsd.ledger.next_step import Collect, Declare, Deliver, Freeze, Measure, Prove, Reason, Work
+from scarsd.ledger.state.gate_status import Standing
 from scarsd.ledger.switch import ActivePromise, OpenRequest, RetractedPremise, has_work
 from tests.support.ledgers import (
     ALLOWANCE,

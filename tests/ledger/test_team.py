@@ -4,10 +4,10 @@ import pytest
 
 from scarsd.contracts.results import Job
 from scarsd.gate.evidence import Insufficient, Missing, ObservedAbsent, Present
-from scarsd.ledger.agenda import Deliver, RunStages, Work
 from scarsd.ledger.entries import Resumed
-from scarsd.ledger.standing import Standing
-from scarsd.orchestrator.testimony import takes_sign_offs
+from scarsd.ledger.next_step import Deliver, RunStages, Work
+from scarsd.ledger.state.gate_status import Standing
+from scarsd.orchestrator.statements import takes_sign_offs
 from tests.support.ledgers import fixed, footing, sitting
 
 LINT = {"lint": {"run": "lint"}}

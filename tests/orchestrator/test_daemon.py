@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 from scarsd.demo.scripted import bash
-from scarsd.ledger.locks import is_held
+from scarsd.storage.locks import is_held
 from tests.support import library
 from tests.support.library import FIXED, PASS, TICKET, fix
 from tests.support.project import wait_for

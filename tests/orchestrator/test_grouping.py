@@ -1,6 +1,6 @@
 import pytest
 
-from scarsd.orchestrator.grouping import grouped
+from scarsd.orchestrator.steps.grouping import grouped
 
 
 def labels(tests, messages=None):

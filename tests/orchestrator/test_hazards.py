@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 from scarsd.contracts.record import Process
-from scarsd.ledger.locks import is_held, try_lock
+from scarsd.storage.locks import is_held, try_lock
 from tests.support.library import fix
 from tests.support.project import PROGRAM, wait_for
 

@@ -7,12 +7,12 @@ import pytest
 from scarsd.contracts.base import SetupError
 from scarsd.contracts.feedback import Feedback
 from scarsd.contracts.settings import Service, Watch
-from scarsd.ledger.correspondence import PullRequestState
-from scarsd.ledger.exchanges import HandedOver, PullAsked, PullWritten
+from scarsd.ledger.entries.services import HandedOver, PullAsked, PullWritten
 from scarsd.ledger.outbox import is_left_to_a_person
-from scarsd.ledger.reopenings import Reopening
-from scarsd.orchestrator.listening import Listener, Sighting, Stillness
-from scarsd.orchestrator.pace import Allowance, next_look_s, next_try_s
+from scarsd.ledger.state.reopenings import Reopening
+from scarsd.ledger.state.services import PullRequestState
+from scarsd.orchestrator.daemon.request_limit import Allowance, next_look_s, next_try_s
+from scarsd.orchestrator.pull_requests.watcher import Listener, Sighting, Stillness
 from scarsd.trackers.protocols import Check, Heard, Pull, Remark
 from tests.support.ledgers import History
 

@@ -14,7 +14,7 @@ def rules(project, ticket="T-1"):
 
 def open_under_the_first_rules(project, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr("scarsd.orchestrator.intake.CURRENT_RULES", 1)
+        patch.setattr("scarsd.orchestrator.intake.ticket.CURRENT_RULES", 1)
         project.run("--plan-only").ends("waiting")
     assert rules(project) == 1
 

@@ -7,8 +7,8 @@ import trio
 from trio.testing import MockClock
 
 from scarsd.contracts.settings import Model
-from scarsd.orchestrator.executor import Room
-from scarsd.orchestrator.rations import OutOfFunds, Purse, Rationed
+from scarsd.execution.executor import Room
+from scarsd.orchestrator.daemon.limits import OutOfFunds, Purse, Rationed
 
 PRICED = SimpleNamespace(pool=lambda _: [Model(id="made-up/model", input_price=1, output_price=1)])
 

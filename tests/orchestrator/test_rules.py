@@ -11,15 +11,15 @@ from pathlib import Path
 import pytest
 
 from scarsd.demo.scripted import bash, call, say
-from scarsd.orchestrator.executor import Stoppable
-from scarsd.orchestrator.local import LocalExecutor
+from scarsd.execution.executor import Stoppable
+from scarsd.execution.local import LocalExecutor
 from tests.support import library
 from tests.support.library import FIXED, PASS, SOURCE, fix, reject
 from tests.support.project import wait_for
 
 
 def test_the_orchestrator_cannot_call_a_model():
-    program = "import sys, scarsd.cli.running; sys.exit('litellm' in sys.modules)"
+    program = "import sys, scarsd.api.run; sys.exit('litellm' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", program], check=False).returncode == 0
 
 

@@ -5,9 +5,9 @@ import tomlkit
 
 from scarsd.contracts.results import Job
 from scarsd.ledger.state.fold import opened_state
-from scarsd.orchestrator.briefs import brief
-from scarsd.orchestrator.checking import Check, open_check
-from scarsd.orchestrator.lessons import SCARS_LIMIT, lessons
+from scarsd.orchestrator.intake.check import Check, open_check
+from scarsd.orchestrator.steps.briefs import brief
+from scarsd.orchestrator.steps.scars import SCARS_LIMIT, lessons
 from tests.support import ledgers
 from tests.support.library import FIXED, PASS, TICKET, fix, reject, triage
 from tests.support.repos import Repo

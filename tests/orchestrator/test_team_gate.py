@@ -3,7 +3,7 @@
 import pytest
 
 from scarsd.ledger.entries import Staged
-from scarsd.ledger.testimonies import SignedOff
+from scarsd.ledger.entries.statements import SignedOff
 from scarsd.receipts.materials import OnDisk
 from scarsd.receipts.verification import violations
 from tests.support import library

@@ -3,9 +3,9 @@
 from scarsd.contracts.settings import TeamCondition
 from scarsd.contracts.team import TeamGate
 from scarsd.ledger.entries import Resumed
-from scarsd.ledger.standing import Standing
-from scarsd.ledger.testimonies import Submitted
-from scarsd.receipts.cautions import cautions
+from scarsd.ledger.entries.statements import Submitted
+from scarsd.ledger.state.gate_status import Standing
+from scarsd.views.cautions import cautions
 from tests.support.ledgers import WITNESS, fixed, sitting
 
 

@@ -121,7 +121,7 @@ def test_sealed_entries_that_no_orchestrator_could_write_are_violations_and_not_
 
 @pytest.mark.slow
 def test_a_small_receipt_that_would_take_gigabytes_to_check_is_refused(path, subtests, monkeypatch):
-    monkeypatch.setattr("scarsd.receipts.bounding.MEMORY", 64 * 2**20)
+    monkeypatch.setattr("scarsd.receipts.bounded_process.MEMORY", 64 * 2**20)
     large = ("file", digest(bytes(2**20)), bytes(2**20))
     run = suite_run().model_copy(update={"report": large[1], "raw": (large[1],) * 10_000, "output": large[1]})
     [(_, _, text)] = chained(history().entries)

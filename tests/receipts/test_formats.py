@@ -10,7 +10,7 @@ from in_toto_attestation.v1.statement_pb2 import Statement as StatementMessage
 
 from scarsd.contracts.base import digest
 from scarsd.demo.scripted import call
-from scarsd.receipts import sarif
+from scarsd.views import sarif
 from tests.support import library
 from tests.support.ledgers import fixed
 

@@ -8,7 +8,7 @@ import tomlkit
 from scarsd.contracts.settings import Settings
 from scarsd.ledger.entries import Responded
 from scarsd.receipts.materials import blobs_named, digests_in
-from scarsd.receipts.rerunning import confined
+from scarsd.receipts.rerun import confined
 from tests.support import library
 from tests.support.receipts import chained, new_key, seal, sections_of
 

@@ -7,10 +7,10 @@ import pytest
 from scarsd.contracts.base import SetupError
 from scarsd.contracts.feedback import Feedback
 from scarsd.ledger.journal import Journal
-from scarsd.ledger.locks import is_held
 from scarsd.ledger.store import Ledger
-from scarsd.orchestrator.intake import Request
-from scarsd.orchestrator.reopening import for_feedback, reopen
+from scarsd.orchestrator.intake.reopen import for_feedback, reopen
+from scarsd.orchestrator.intake.ticket import Request
+from scarsd.storage.locks import is_held
 from tests.support.branches import add_commit, history, tip
 from tests.support.kills import adopt_environment, run_doomed
 from tests.support.library import FIXED, fix

@@ -12,10 +12,11 @@ from scarsd.contracts.transcript import Usage
 from scarsd.contracts.versions import CURRENT_RULES
 from scarsd.gate.proof import Proof
 from scarsd.gate.square import Tally
-from scarsd.ledger import entries, testimonies
+from scarsd.ledger import entries
 from scarsd.ledger.attestations import attestations_due
-from scarsd.ledger.standing import Standing
+from scarsd.ledger.entries import statements as testimonies
 from scarsd.ledger.state.fold import fold
+from scarsd.ledger.state.gate_status import Standing
 from scarsd.ledger.switch import switch
 
 ROLES = {"archaeologist": "digger", "tdd": "author", "critic": ["critic", "second", "third"], "triage": "sorter"}

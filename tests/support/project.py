@@ -19,9 +19,9 @@ import tomlkit
 from scarsd.cli.app import build
 from scarsd.contracts.base import SetupError
 from scarsd.demo.scripted import ScriptedServer
+from scarsd.execution.zygote import Zygote
 from scarsd.ledger.journal import Journal
 from scarsd.ledger.store import Ledger
-from scarsd.orchestrator.zygote import Zygote
 from tests.support import library
 from tests.support.repos import PATH, Repo
 
@@ -161,7 +161,7 @@ def shared_zygote(tmp_path_factory):
 @pytest.fixture
 def new_project(tmp_path, shared_zygote, monkeypatch, capsys):
     """Makes the test's one project from its files."""
-    monkeypatch.setattr("scarsd.cli.running.Zygote", lambda _: shared_zygote)
+    monkeypatch.setattr("scarsd.api.run.Zygote", lambda _: shared_zygote)
     with ScriptedServer() as server, ExitStack() as stack:
         yield lambda files: stack.enter_context(closing(Project(tmp_path, files, server, monkeypatch, capsys)))
 

@@ -1,8 +1,8 @@
 """A project whose main branch is on a forge, and the whole way from a labelled issue to a second push."""
 
 from scarsd.demo.scripted import call
-from scarsd.ledger.locks import is_held
 from scarsd.ledger.outbox import watched
+from scarsd.storage.locks import is_held
 from tests.support.library import FIXED, WITNESS, fix
 from tests.support.project import wait_for
 from tests.support.trackers.host import STRANGER

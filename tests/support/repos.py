@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 from scarsd.contracts import settings
-from scarsd.workspace.git import Repository
+from scarsd.workspace.git.repository import Repository
 
 PATH = f"{Path(sys.executable).parent}:/usr/local/bin:/usr/bin:/bin"
 

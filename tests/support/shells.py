@@ -2,8 +2,8 @@
 
 from contextlib import contextmanager
 
-from scarsd.workspace.checkouts import lease
-from scarsd.workspace.sandbox import Shell
+from scarsd.workspace.git.checkouts import lease
+from scarsd.workspace.sandbox.shell import Shell
 from tests.support.programs import need
 from tests.support.repos import environment
 

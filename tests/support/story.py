@@ -19,8 +19,8 @@ from scarsd.gate.proof import Proof
 from scarsd.gate.square import Tally
 from scarsd.ledger import entries
 from scarsd.ledger.journal import Journal
-from scarsd.ledger.locks import try_lock
 from scarsd.ledger.store import Ledger
+from scarsd.storage.locks import try_lock
 
 WITNESS = "tests/test_a.py::test_new[bold]"
 HOSTILE = "\x1b[2J\x1b]0;title\x07\x9b31m[/bold][red]:smile:shown"

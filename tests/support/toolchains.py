@@ -10,7 +10,7 @@ import pytest
 from scarsd.contracts import settings
 from scarsd.contracts.suite import SuiteOrder
 from scarsd.settings.resolve import resolve_environment
-from scarsd.workspace.suite import load_report, run_suite
+from scarsd.workspace.runs.suite import load_report, run_suite
 from tests.support.programs import need
 from tests.support.repos import PATH, environment
 

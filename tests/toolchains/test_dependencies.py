@@ -14,7 +14,7 @@ import pytest
 from scarsd.contracts import settings
 from scarsd.contracts.base import SetupError
 from scarsd.demo.scripted import call, write
-from scarsd.workspace.probe import probe
+from scarsd.workspace.runs.probe import probe
 from tests.support import library
 from tests.support.programs import need
 from tests.support.project import QUICK_PYTEST

@@ -2,7 +2,7 @@
 
 import pytest
 
-from scarsd.trackers.adf import Node, from_post, to_markdown
+from scarsd.trackers.adapters.adf import Node, from_post, to_markdown
 from scarsd.trackers.posts import Bullets, Code, Heading, Link, Listing, Paragraph, Table, as_markdown
 
 

@@ -5,7 +5,7 @@ from contextlib import closing
 import pytest
 
 from scarsd.contracts.settings import Service
-from scarsd.trackers.client import Client
+from scarsd.trackers.adapters.client import Client
 from scarsd.trackers.errors import BadToken, ServiceError
 from scarsd.trackers.remote import Remote
 from tests.support.repos import Repo

@@ -6,12 +6,12 @@ import pytest
 import trio
 
 from scarsd.contracts.settings import Settings
+from scarsd.execution import environment
 from scarsd.ledger.entries import Resumed
 from scarsd.ledger.journal import Journal
 from scarsd.ledger.outbox import next_letter
 from scarsd.ledger.store import Ledger
-from scarsd.orchestrator import environment
-from scarsd.orchestrator.labels import LabelOrder, LabelReader
+from scarsd.orchestrator.daemon.labels import LabelOrder, LabelReader
 from scarsd.trackers.connections import Connections
 from tests.support.ledgers import History, opened, sitting
 from tests.support.repos import Repo

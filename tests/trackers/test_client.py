@@ -3,7 +3,7 @@
 import pytest
 
 from scarsd.contracts.settings import Service
-from scarsd.trackers import client
+from scarsd.trackers.adapters import client
 from scarsd.trackers.errors import BadToken, ServiceError, Unavailable
 from scarsd.trackers.posts import Paragraph
 from scarsd.trackers.services import open_tracker

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import tomlkit
 
-from scarsd.orchestrator.zygote import Zygote
+from scarsd.execution.zygote import Zygote
 from tests.support import library
 from tests.support.trackers.host import STRANGER, VARIABLE
 from tests.support.trackers.standin import Server
@@ -96,5 +96,5 @@ def test_workers_start_without_the_tokens(project, github, monkeypatch, tmp_path
 
 
 def test_httpx_is_imported_only_when_a_tracker_is_used():
-    code = "import sys, scarsd.cli.running, scarsd.cli.checkup, scarsd.cli.serving; sys.exit('httpx' in sys.modules)"
+    code = "import sys, scarsd.api.run, scarsd.api.doctor, scarsd.api.serve; sys.exit('httpx' in sys.modules)"
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0

@@ -17,8 +17,8 @@ from scarsd.contracts import settings
 from scarsd.contracts.record import Allowance, Process, Record
 from scarsd.contracts.transcript import parse_line
 from scarsd.demo.scripted import ScriptedServer
-from scarsd.ledger.locks import wait_until_free
-from scarsd.ledger.state_dir import WorkerDir
+from scarsd.storage.locks import wait_until_free
+from scarsd.storage.state_dir import WorkerDir
 from tests.support.programs import need
 from tests.support.repos import Repo
 

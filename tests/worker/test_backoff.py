@@ -2,7 +2,7 @@ import time
 
 import pytest
 
-from scarsd.worker.backoff import Backoff
+from scarsd.worker.model.backoff import Backoff
 
 
 @pytest.fixture

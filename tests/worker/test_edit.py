@@ -1,7 +1,7 @@
 import pytest
 
-from scarsd.worker.edit import TextFile
 from scarsd.worker.errors import ToolError
+from scarsd.worker.tools.edit import TextFile
 
 
 @pytest.mark.parametrize(

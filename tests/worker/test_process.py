@@ -12,7 +12,7 @@ import pytest
 
 from scarsd.contracts.settings import Model
 from scarsd.demo.scripted import Reply, bash, call, write
-from scarsd.ledger.locks import is_held
+from scarsd.storage.locks import is_held
 
 DONE = call("submit_fix", summary="Done")
 PASS = call("submit_verdict", verdict="pass")

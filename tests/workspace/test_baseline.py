@@ -3,9 +3,9 @@ import pytest
 from scarsd.contracts import settings
 from scarsd.contracts.base import SetupError
 from scarsd.contracts.suite import SuiteOrder
-from scarsd.workspace.baseline import require_usable
 from scarsd.workspace.runners import resolve_tests
-from scarsd.workspace.suite import run_suite
+from scarsd.workspace.runs.baseline import require_usable
+from scarsd.workspace.runs.suite import run_suite
 from tests.support.programs import need
 from tests.support.repos import PATH, Repo, environment
 

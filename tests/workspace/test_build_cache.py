@@ -1,7 +1,7 @@
 import pytest
 
 from scarsd.contracts import settings
-from scarsd.workspace.build_cache import lend_build_cache
+from scarsd.workspace.runs.build_cache import lend_build_cache
 from tests.support.repos import PATH, Repo
 from tests.support.shells import open_shell, output
 

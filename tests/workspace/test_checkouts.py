@@ -4,8 +4,8 @@ import time
 
 import pytest
 
-from scarsd.workspace.checkouts import lease
-from scarsd.workspace.git import Repository
+from scarsd.workspace.git.checkouts import lease
+from scarsd.workspace.git.repository import Repository
 from tests.support.repos import Repo, write_files
 
 FILES = {"a.py": "one\n", "src/b.py": "two\n", "lib/b.py": "six\n", ".gitignore": "*.log\n"}

@@ -3,8 +3,8 @@
 import pytest
 
 from scarsd.contracts import settings
+from scarsd.workspace.diff.summary import survey
 from scarsd.workspace.runners import resolve_tests
-from scarsd.workspace.survey import survey
 from tests.support.repos import PATH, Repo
 
 VITE = 'export default { plugins: [react()], test: { setupFiles: ["./src/boot"], retry: 0 }, base: "/" };\n'

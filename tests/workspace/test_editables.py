@@ -5,9 +5,9 @@ import pytest
 
 from scarsd.contracts import settings
 from scarsd.contracts.base import SetupError
-from scarsd.workspace import bubblewrap
-from scarsd.workspace.git import Repository
-from scarsd.workspace.probe import probe
+from scarsd.workspace.git.repository import Repository
+from scarsd.workspace.runs.probe import probe
+from scarsd.workspace.sandbox.backends import bubblewrap
 from tests.support.repos import Repo, environment, write_files
 from tests.support.shells import open_shell, output, shell_in
 

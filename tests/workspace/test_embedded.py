@@ -1,6 +1,6 @@
 import pytest
 
-from scarsd.workspace.embedded import embedded_tests
+from scarsd.workspace.diff.embedded import embedded_tests
 
 RUST = """\
 /// ```

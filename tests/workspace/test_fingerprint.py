@@ -1,4 +1,4 @@
-from scarsd.workspace.fingerprint import fingerprint
+from scarsd.workspace.sandbox.fingerprint import fingerprint
 from tests.support import repos
 
 

@@ -3,7 +3,7 @@ import os
 import pytest
 
 from scarsd.contracts.base import SetupError
-from scarsd.workspace.git import Change, Repository
+from scarsd.workspace.git.repository import Change, Repository
 from tests.support.repos import Repo
 
 ODD_NAMES = ["a b.txt", "café.txt", ":(top)x", "*.py", "tab\tand\nline", os.fsdecode(b"caf\xe9")]

@@ -5,11 +5,11 @@ import pytest
 
 from scarsd.contracts import settings
 from scarsd.contracts.base import SetupError
-from scarsd.workspace import installations
-from scarsd.workspace.checkouts import lease
-from scarsd.workspace.probe import probe
-from scarsd.workspace.sandbox import Shell
-from scarsd.workspace.setup_inputs import setup_inputs
+from scarsd.workspace.git.checkouts import lease
+from scarsd.workspace.runs.probe import probe
+from scarsd.workspace.sandbox import installations
+from scarsd.workspace.sandbox.setup_inputs import setup_inputs
+from scarsd.workspace.sandbox.shell import Shell
 from tests.support.programs import need
 from tests.support.repos import Repo, environment, write_files
 from tests.support.shells import open_shell, output

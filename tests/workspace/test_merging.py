@@ -1,6 +1,6 @@
 """Merging without a checkout."""
 
-from scarsd.workspace.merging import marked, merge
+from scarsd.workspace.git.merge import marked, merge
 from tests.support.repos import Repo
 
 LESSON = "<<<<<<< mine\na\n=======\nb\n>>>>>>> yours\n"

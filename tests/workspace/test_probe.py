@@ -3,8 +3,8 @@ import pytest
 from scarsd.contracts import settings
 from scarsd.contracts.base import SetupError
 from scarsd.contracts.team import StageOrder
-from scarsd.workspace.probe import probe, probe_stages
-from scarsd.workspace.stage import run_stage
+from scarsd.workspace.runs.probe import probe, probe_stages
+from scarsd.workspace.runs.stage import run_stage
 from tests.support.programs import need
 from tests.support.repos import Repo, environment, write_files
 

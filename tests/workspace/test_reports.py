@@ -7,7 +7,7 @@ import pytest
 from scarsd.contracts import settings
 from scarsd.contracts.suite import SuiteOrder
 from scarsd.workspace.runners import read_report, resolve_tests
-from scarsd.workspace.suite import load_report, run_suite
+from scarsd.workspace.runs.suite import load_report, run_suite
 from tests.support.programs import need
 from tests.support.repos import PATH, Repo, environment
 

@@ -11,11 +11,11 @@ import pytest
 
 from scarsd.contracts import settings
 from scarsd.contracts.base import SetupError
-from scarsd.workspace import bubblewrap
-from scarsd.workspace.checkouts import lease
-from scarsd.workspace.git import Repository
-from scarsd.workspace.probe import probe
-from scarsd.workspace.sandbox import Cancelled, Shell
+from scarsd.workspace.git.checkouts import lease
+from scarsd.workspace.git.repository import Repository
+from scarsd.workspace.runs.probe import probe
+from scarsd.workspace.sandbox.backends import bubblewrap
+from scarsd.workspace.sandbox.shell import Cancelled, Shell
 from tests.support.programs import need
 from tests.support.repos import PATH, Repo, environment, write_files
 from tests.support.shells import open_shell, output
@@ -330,8 +330,8 @@ def test_a_command_dies_with_scarsd(repo, nap):
     script = f"""
 from pathlib import Path
 from tests.support.repos import Repository, environment
-from scarsd.workspace.checkouts import lease
-from scarsd.workspace.sandbox import Shell
+from scarsd.workspace.git.checkouts import lease
+from scarsd.workspace.sandbox.shell import Shell
 repo = Repository.discover(Path({str(repo.root)!r}))
 with lease(repo, {repo.base!r}) as checkout, Shell(repo, checkout, environment()) as shell:
     shell.run({nap!r}, 30)

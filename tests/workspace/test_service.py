@@ -3,8 +3,8 @@ import pytest
 from scarsd.contracts import settings
 from scarsd.contracts.base import SetupError
 from scarsd.contracts.suite import SuiteOrder
-from scarsd.workspace import probe as probing
-from scarsd.workspace.suite import run_suite
+from scarsd.workspace.runs import probe as probing
+from scarsd.workspace.runs.suite import run_suite
 from tests.support.programs import need
 from tests.support.repos import Repo, environment
 from tests.support.shells import open_shell, output

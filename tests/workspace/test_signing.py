@@ -1,7 +1,7 @@
 import pytest
 
 from scarsd.contracts.base import SetupError
-from scarsd.workspace.signing import fingerprint, is_signed_by, sign, signer
+from scarsd.workspace.git.signatures import fingerprint, is_signed_by, sign, signer
 from tests.support.keys import new_key
 
 ANN, BOB = "ann@example.org", "bob@example.org"

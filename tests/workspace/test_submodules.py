@@ -1,9 +1,9 @@
 import pytest
 
 from scarsd.contracts.base import SetupError
-from scarsd.workspace.checkouts import lease
-from scarsd.workspace.git import Repository
-from scarsd.workspace.sandbox import Shell
+from scarsd.workspace.git.checkouts import lease
+from scarsd.workspace.git.repository import Repository
+from scarsd.workspace.sandbox.shell import Shell
 from tests.support.programs import need
 from tests.support.repos import Repo, environment
 from tests.support.shells import open_shell, output

@@ -6,8 +6,8 @@ import pytest
 from scarsd.contracts import settings
 from scarsd.contracts.suite import Report, SuiteOrder, file_of
 from scarsd.workspace.runners import read_report, resolve_tests
-from scarsd.workspace.sandbox import Cancelled
-from scarsd.workspace.suite import load_report, run_suite
+from scarsd.workspace.runs.suite import load_report, run_suite
+from scarsd.workspace.sandbox.shell import Cancelled
 from tests.support.programs import need
 from tests.support.repos import PATH, Repo, environment
 

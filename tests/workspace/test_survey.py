@@ -1,7 +1,7 @@
 import pytest
 
 from scarsd.contracts import settings
-from scarsd.workspace.survey import survey
+from scarsd.workspace.diff.summary import survey
 from tests.support.repos import Repo
 
 PYPROJECT = """\

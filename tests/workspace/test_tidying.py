@@ -1,7 +1,7 @@
 import os
 
-from scarsd.ledger.locks import held
-from scarsd.workspace.tidying import shrink_caches
+from scarsd.storage.locks import held
+from scarsd.workspace.runs.cleanup import shrink_caches
 from tests.support.repos import Repo
 
 

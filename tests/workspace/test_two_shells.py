@@ -3,8 +3,8 @@ from contextlib import contextmanager
 import pytest
 
 from scarsd.contracts import settings
-from scarsd.workspace.checkouts import lease
-from scarsd.workspace.two_shells import TwoShells
+from scarsd.workspace.git.checkouts import lease
+from scarsd.workspace.sandbox.two_shells import TwoShells
 from tests.support.programs import need
 from tests.support.repos import Repo, environment
 

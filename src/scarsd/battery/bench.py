@@ -13,21 +13,21 @@ from scarsd.contracts.base import SetupError
 from scarsd.contracts.results import Job
 from scarsd.contracts.settings import Role
 from scarsd.contracts.versions import CURRENT_RULES
-from scarsd.ledger.agenda import Work
+from scarsd.execution.concurrency import beside, in_thread, tasks
+from scarsd.execution.local import LocalExecutor, suite_slots
+from scarsd.execution.zygote import Zygote
 from scarsd.ledger.entries import Candidate, Measured, Opened, Proved, Resumed, Sitting
 from scarsd.ledger.journal import Journal
-from scarsd.ledger.standing import Standing
+from scarsd.ledger.next_step import Work
+from scarsd.ledger.state.gate_status import Standing
 from scarsd.ledger.store import Ledger
-from scarsd.orchestrator.assigning import assign
-from scarsd.orchestrator.briefs import instructions
-from scarsd.orchestrator.collecting import collect
-from scarsd.orchestrator.concurrency import beside, in_thread, tasks
 from scarsd.orchestrator.driver import drive
-from scarsd.orchestrator.intake import ready_sitting
-from scarsd.orchestrator.local import LocalExecutor, suite_slots
-from scarsd.orchestrator.turn import Turn
-from scarsd.orchestrator.zygote import Zygote
-from scarsd.workspace.survey import survey
+from scarsd.orchestrator.intake.ticket import ready_sitting
+from scarsd.orchestrator.steps.assign import assign
+from scarsd.orchestrator.steps.briefs import instructions
+from scarsd.orchestrator.steps.collect import collect
+from scarsd.orchestrator.steps.context import Turn
+from scarsd.workspace.diff.summary import survey
 
 __all__ = ["Bench", "beside", "open_bench", "result_so_far", "suite_slots", "tasks"]
 

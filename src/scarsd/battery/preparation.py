@@ -14,7 +14,7 @@ from scarsd.contracts.settings import Review, Role, Settings
 from scarsd.contracts.shipped import shipped
 from scarsd.settings.files import load
 from scarsd.settings.resolve import require_keys, resolve_models
-from scarsd.workspace.git import Repository
+from scarsd.workspace.git.repository import Repository
 
 _INSTRUCTIONS = ("workers/verdict.md", "rubrics/review.md")
 

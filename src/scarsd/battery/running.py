@@ -14,7 +14,7 @@ from scarsd.battery.preparation import Programme
 from scarsd.battery.staging import Stage
 from scarsd.battery.trials import Result, Trial, schedule
 from scarsd.contracts.base import SetupError
-from scarsd.ledger.locks import try_lock
+from scarsd.storage.locks import try_lock
 
 _ERRORS_IN_A_ROW = 3
 _FAULTS_SHOWN = 5

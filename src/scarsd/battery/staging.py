@@ -17,10 +17,10 @@ from scarsd.contracts.base import SetupError, digest
 from scarsd.contracts.settings import Environment, Roles, Sandbox, Settings
 from scarsd.contracts.text import clipped
 from scarsd.contracts.ticket import Ticket
-from scarsd.workspace.checkouts import lease
-from scarsd.workspace.git import Repository
+from scarsd.workspace.git.checkouts import lease
+from scarsd.workspace.git.repository import Repository
 from scarsd.workspace.runners.command_line import filled
-from scarsd.workspace.sandbox import Shell
+from scarsd.workspace.sandbox.shell import Shell
 
 # The only interpreter that is known to have pytest.
 _PYTHON = Path(sys.executable)

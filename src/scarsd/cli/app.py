@@ -8,7 +8,7 @@ import typer
 
 from scarsd import __version__
 
-# Each command is the function of its name in this module of `scarsd.cli`. The help lists them in this order.
+# Each command is the function of its name in this module of `cli/commands`. The help lists them in this order.
 COMMANDS = {
     "run": "run",
     "check": "check",
@@ -49,7 +49,7 @@ def build(arguments: Sequence[str]) -> typer.Typer:
     )
     app.callback()(_scarsd)
     for name in [word for word in arguments[:1] if word in COMMANDS] or COMMANDS:
-        command = getattr(import_module(f"scarsd.cli.{COMMANDS[name]}"), name)
+        command = getattr(import_module(f"scarsd.cli.commands.{COMMANDS[name]}"), name)
         if isinstance(command, typer.Typer):
             app.add_typer(command, name=name, short_help=command.info.help)
             continue

@@ -5,10 +5,10 @@ from dataclasses import replace
 
 from scarsd.contracts.settings import TeamCondition
 from scarsd.contracts.team import TeamGate
-from scarsd.gate.builtin import Condition, TeamPart
 from scarsd.gate.conditions import Predicate, Quorum, Requirement, leaves
 from scarsd.gate.evidence import Integrity, Policy
 from scarsd.gate.expressions import TEAM, parse, spell
+from scarsd.gate.rules import Condition, TeamPart
 from scarsd.gate.values import readings
 
 REQUIRED = "required"

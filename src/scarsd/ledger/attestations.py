@@ -1,7 +1,7 @@
 """Whether work that was handed in was any good."""
 
-from scarsd.ledger.agenda import Work, agenda
 from scarsd.ledger.entries import Attested
+from scarsd.ledger.next_step import Work, agenda
 from scarsd.ledger.state.ticket import TicketState
 
 

@@ -10,10 +10,10 @@ from fractions import Fraction
 from scarsd.contracts.results import Job
 from scarsd.contracts.settings import Role
 from scarsd.contracts.text import counted
-from scarsd.ledger.acts import Act
 from scarsd.ledger.entries import Assigned, Attested, Delivered, Entry, Failed, HandedOff, Passed
-from scarsd.ledger.standing import Standing
+from scarsd.ledger.entries.acts import Act
 from scarsd.ledger.state.fold import fold, replay
+from scarsd.ledger.state.gate_status import Standing
 from scarsd.ledger.state.history import History
 from scarsd.ledger.state.ticket import TicketState
 from scarsd.ledger.state.workers import Worker

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 
 from scarsd.contracts.base import digest
 from scarsd.contracts.settings import Watch
-from scarsd.ledger.agenda import Question
-from scarsd.ledger.correspondence import PullRequestState
 from scarsd.ledger.entries import Delivered
-from scarsd.ledger.reopenings import Reopening
+from scarsd.ledger.next_step import Question
+from scarsd.ledger.state.reopenings import Reopening
+from scarsd.ledger.state.services import PullRequestState
 from scarsd.ledger.state.ticket import TicketState
 from scarsd.ledger.switch import AwaitingDeclaration, has_work, switch
 

@@ -15,7 +15,7 @@ from scarsd.contracts.results import Job
 from scarsd.contracts.text import storable
 from scarsd.contracts.versions import CURRENT_RULES, LEDGER_FORMAT
 from scarsd.ledger.entries import Assigned, Entry, Opened
-from scarsd.ledger.locks import held
+from scarsd.storage.locks import held
 
 GENESIS = "0" * 64
 

@@ -5,9 +5,9 @@ from typing import ClassVar
 
 from scarsd.contracts.results import Job
 from scarsd.contracts.text import counted
-from scarsd.ledger.agenda import Freeze, Question, Reason, Step, Work, agenda
 from scarsd.ledger.budget import why_spent
 from scarsd.ledger.entries import Failed
+from scarsd.ledger.next_step import Freeze, Question, Reason, Step, Work, agenda
 from scarsd.ledger.state.run import RunState
 from scarsd.ledger.state.ticket import TicketState
 from scarsd.ledger.state.workers import Refusal

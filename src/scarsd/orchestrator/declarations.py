@@ -4,14 +4,14 @@ import getpass
 from collections.abc import Sequence
 
 from scarsd.contracts.base import SetupError
-from scarsd.ledger.agenda import Question, Reason
 from scarsd.ledger.entries import Body, Closed, Declared, Rejected, Waived
 from scarsd.ledger.journal import Journal
-from scarsd.ledger.standing import Standing
+from scarsd.ledger.next_step import Question, Reason
+from scarsd.ledger.state.gate_status import Standing
 from scarsd.ledger.state.ticket import TicketState
 from scarsd.ledger.store import HeadMoved
 from scarsd.ledger.switch import AwaitingDeclaration, switch
-from scarsd.workspace.git import Repository
+from scarsd.workspace.git.repository import Repository
 
 
 def person(repo: Repository) -> str:

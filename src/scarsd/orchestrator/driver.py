@@ -8,23 +8,23 @@ import trio
 
 from scarsd.contracts.base import SetupError, explain
 from scarsd.contracts.text import storable
-from scarsd.ledger.agenda import Collect, Declare, Deliver, Freeze, Measure, Prove, RunStages, Step, Work
+from scarsd.execution.concurrency import beside
+from scarsd.execution.executor import Executor
 from scarsd.ledger.entries import Declared, Revoked, Stopped
 from scarsd.ledger.journal import Journal
+from scarsd.ledger.next_step import Collect, Declare, Deliver, Freeze, Measure, Prove, RunStages, Step, Work
 from scarsd.ledger.state.workers import Refusal
 from scarsd.ledger.store import HeadMoved
 from scarsd.ledger.switch import ActivePromise, AwaitingDeclaration, OpenRequest, RetractedPremise, switch
-from scarsd.orchestrator.assigning import assign
-from scarsd.orchestrator.collecting import collect, wind_down
-from scarsd.orchestrator.concurrency import beside
-from scarsd.orchestrator.delivery import deliver
-from scarsd.orchestrator.executor import Executor
-from scarsd.orchestrator.proving import measure, prove
-from scarsd.orchestrator.rations import OutOfFunds, Unpriced
-from scarsd.orchestrator.repros import freeze
-from scarsd.orchestrator.stages import run_stages
-from scarsd.orchestrator.turn import Turn
-from scarsd.workspace.git import Repository
+from scarsd.orchestrator.daemon.limits import OutOfFunds, Unpriced
+from scarsd.orchestrator.steps.assign import assign
+from scarsd.orchestrator.steps.collect import collect, wind_down
+from scarsd.orchestrator.steps.context import Turn
+from scarsd.orchestrator.steps.deliver import deliver
+from scarsd.orchestrator.steps.prove import measure, prove
+from scarsd.orchestrator.steps.repros import freeze
+from scarsd.orchestrator.steps.stages import run_stages
+from scarsd.workspace.git.repository import Repository
 
 log = structlog.get_logger()
 _POLL_S = 0.1

@@ -9,22 +9,22 @@ from typing import BinaryIO
 import structlog
 import trio
 
+from scarsd.execution.concurrency import beside, stop_signals
+from scarsd.execution.executor import Executor
+from scarsd.execution.local import LocalExecutor
+from scarsd.execution.zygote import Zygote
 from scarsd.ledger.entries import Opened, Reopened, Resumed, Stopped, Waived
-from scarsd.ledger.exchanges import Exchange
+from scarsd.ledger.entries.services import Exchange
 from scarsd.ledger.journal import Journal
-from scarsd.ledger.locks import claim, is_held
 from scarsd.ledger.outbox import is_busy
 from scarsd.ledger.switch import has_work
-from scarsd.orchestrator.collecting import collect, wind_down
-from scarsd.orchestrator.concurrency import beside, stop_signals
 from scarsd.orchestrator.declarations import declare
-from scarsd.orchestrator.executor import Executor
-from scarsd.orchestrator.local import LocalExecutor
-from scarsd.orchestrator.publishing import see_out
-from scarsd.orchestrator.reopening import reopen
-from scarsd.orchestrator.turn import Turn
-from scarsd.orchestrator.zygote import Zygote
-from scarsd.workspace.git import Repository
+from scarsd.orchestrator.intake.reopen import reopen
+from scarsd.orchestrator.pull_requests.publish import see_out
+from scarsd.orchestrator.steps.collect import collect, wind_down
+from scarsd.orchestrator.steps.context import Turn
+from scarsd.storage.locks import claim, is_held
+from scarsd.workspace.git.repository import Repository
 
 _POLL_S = 0.03
 _INTERRUPTED = Stopped(because="The run was interrupted.")

@@ -9,7 +9,7 @@ from typing import Any, Protocol, get_args
 from pydantic import BaseModel
 
 from scarsd.contracts.base import STORED, SetupError, digest
-from scarsd.workspace.git import GitError, Repository
+from scarsd.workspace.git.repository import GitError, Repository
 
 _DIGEST = re.compile("[0-9a-f]{64}")
 

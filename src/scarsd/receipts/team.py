@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 from scarsd.gate.team import values_read
 from scarsd.ledger.entries import Entry, Staged
+from scarsd.ledger.entries.statements import Objected, Signature, SignedOff, Submitted
 from scarsd.ledger.state.ticket import TicketState
-from scarsd.ledger.testimonies import Objected, Signature, SignedOff, Submitted
 from scarsd.receipts.materials import Materials
-from scarsd.workspace.signing import is_signed_by
+from scarsd.workspace.git.signatures import is_signed_by
 
 Said = SignedOff | Objected | Submitted
 

@@ -35,12 +35,12 @@ from scarsd.ledger.entries import (
     Staged,
     Waived,
 )
-from scarsd.ledger.standing import Standing
+from scarsd.ledger.entries.statements import Objected, SignedOff, Submitted
 from scarsd.ledger.state.delivery import DeliveryState
 from scarsd.ledger.state.fold import fold, replay
+from scarsd.ledger.state.gate_status import Standing
 from scarsd.ledger.state.ticket import TicketState
 from scarsd.ledger.switch import has_work
-from scarsd.ledger.testimonies import Objected, SignedOff, Submitted
 from scarsd.receipts.materials import Materials, blobs_named
 from scarsd.receipts.team import forgeries, misreadings
 from scarsd.workspace.runners import ReportError, read_report

@@ -12,8 +12,8 @@ from tomlkit.items import Array
 from scarsd.contracts.base import SetupError
 from scarsd.contracts.decoding import read_file
 from scarsd.contracts.settings import Role
-from scarsd.ledger.blobs import write_atomically
 from scarsd.settings.files import plain_indents
+from scarsd.storage.blobs import write_atomically
 
 
 def recast(text: str, role: Role, names: Sequence[str]) -> str:

@@ -18,7 +18,7 @@ from scarsd.settings.fleet import fleet_mistakes
 from scarsd.settings.gate_mistakes import gate_mistakes
 from scarsd.settings.mistakes import Mistake, explain, model_mistakes
 from scarsd.settings.services import SECTIONS, service_mistakes, with_defaults
-from scarsd.workspace.git import Repository
+from scarsd.workspace.git.repository import Repository
 
 FILE_NAME = "scarsd.toml"
 _ADDRESSES = {**{section: {"kind", "url"} for section in SECTIONS}, "fleet": {"address"}}

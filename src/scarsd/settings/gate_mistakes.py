@@ -7,10 +7,10 @@ from graphlib import CycleError, TopologicalSorter
 from scarsd.contracts.settings import Settings
 from scarsd.contracts.team import JSON_PLACEHOLDER
 from scarsd.contracts.versions import FIRST_RULES
-from scarsd.gate.builtin import reserved_names
 from scarsd.gate.conditions import Predicate, Requirement, leaves
 from scarsd.gate.evidence import Integrity, Policy
 from scarsd.gate.expressions import parse
+from scarsd.gate.rules import reserved_names
 from scarsd.gate.team import OWN_FACTS, REQUIRED, SCARSD, SIGNED_OFF, requirement_of, source_and_path
 from scarsd.settings.mistakes import Mistake, suggestion
 

@@ -10,7 +10,7 @@ from scarsd.contracts.text import counted
 from scarsd.settings import catalogue
 from scarsd.settings.identity import family, identity
 from scarsd.settings.mistakes import suggestion
-from scarsd.workspace.git import Repository
+from scarsd.workspace.git.repository import Repository
 from scarsd.workspace.runners import resolve_tests
 
 _DEPENDENT_PRICES = ("cache_read_price", "cache_write_price", "price_tiers")

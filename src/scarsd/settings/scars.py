@@ -16,8 +16,8 @@ from scarsd.contracts.scar import SCAR_FORMAT, Scar
 from scarsd.contracts.text import printable
 from scarsd.settings.files import plain_indents
 from scarsd.settings.mistakes import suggestion
-from scarsd.workspace.git import Repository
-from scarsd.workspace.globs import bad_pattern, matcher
+from scarsd.workspace.git.globs import bad_pattern, matcher
+from scarsd.workspace.git.repository import Repository
 
 FOLDER = ".scarsd/scars"
 # Short enough to name a stage, with `scar-` before it.

@@ -11,7 +11,7 @@ from scarsd.contracts.base import SetupError, digest
 from scarsd.contracts.decoding import read_file, read_stream
 from scarsd.contracts.text import printable
 from scarsd.contracts.ticket import USUAL_PRIORITY, ProofKind, Ticket, priority_named
-from scarsd.workspace.git import Repository
+from scarsd.workspace.git.repository import Repository
 
 _ID_LENGTH = 60
 _TITLE_LENGTH = 120

@@ -11,7 +11,7 @@ from scarsd.contracts.text import counted
 from scarsd.contracts.ticket import Ticket
 from scarsd.trackers.files import existing_file, read_ticket, ticket_id
 from scarsd.trackers.names import is_url, key_for, may_be_key
-from scarsd.workspace.git import Repository
+from scarsd.workspace.git.repository import Repository
 
 
 def id_for(repo: Repository, name: str) -> str:

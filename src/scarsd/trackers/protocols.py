@@ -12,7 +12,7 @@ from pydantic import Field
 from scarsd.contracts.base import Frozen, digest
 from scarsd.contracts.ticket import Ticket
 from scarsd.trackers.posts import Post
-from scarsd.workspace.git import Repository
+from scarsd.workspace.git.repository import Repository
 
 STATUS_NAME = "scarsd"
 LOG_CHARACTERS = 20_000

@@ -9,10 +9,10 @@ from dataclasses import dataclass, field
 from scarsd.contracts.base import digest
 from scarsd.contracts.settings import Service
 from scarsd.contracts.text import printable
-from scarsd.ledger.locks import held
+from scarsd.storage.locks import held
 from scarsd.trackers.errors import BadToken, BranchMoved, Forbidden, NotFound, Rejected, ServiceError, Unavailable
-from scarsd.workspace.git import Repository
-from scarsd.workspace.git_program import run_git
+from scarsd.workspace.git.program import run_git
+from scarsd.workspace.git.repository import Repository
 
 _COMMIT = re.compile("[0-9a-f]{40}|[0-9a-f]{64}")
 _PUSH = ("push", "--porcelain", "--no-verify", "--no-follow-tags", "--no-signed", "--recurse-submodules=no")

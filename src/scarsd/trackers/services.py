@@ -10,7 +10,7 @@ from scarsd.trackers.errors import BadToken
 from scarsd.trackers.protocols import Forge, Tracker
 
 if TYPE_CHECKING:
-    from scarsd.trackers.forge import ForgeAdapter
+    from scarsd.trackers.adapters.forge import ForgeAdapter
 
 
 def open_tracker(service: Service, environ: Mapping[str, str] = os.environ) -> Tracker:
@@ -19,11 +19,11 @@ def open_tracker(service: Service, environ: Mapping[str, str] = os.environ) -> T
         case None:
             raise SetupError("No tracker is set. Add [tracker] to scarsd.toml, with kind and project.")
         case "jira":
-            from scarsd.trackers.jira import Jira
+            from scarsd.trackers.adapters.jira import Jira
 
             return Jira(service, require_token(service, environ))
         case "linear":
-            from scarsd.trackers.linear import Linear
+            from scarsd.trackers.adapters.linear import Linear
 
             return Linear(service, require_token(service, environ))
         case _:
@@ -38,9 +38,9 @@ def open_forge(service: Service, environ: Mapping[str, str] = os.environ) -> For
 
 
 def _both(service: Service, environ: Mapping[str, str]) -> "ForgeAdapter":
-    from scarsd.trackers.gitea import Gitea
-    from scarsd.trackers.github import GitHub
-    from scarsd.trackers.gitlab import GitLab
+    from scarsd.trackers.adapters.gitea import Gitea
+    from scarsd.trackers.adapters.github import GitHub
+    from scarsd.trackers.adapters.gitlab import GitLab
 
     token = require_token(service, environ)
     if service.kind == "github":

@@ -16,15 +16,15 @@ from scarsd.contracts.examination import Examination
 from scarsd.contracts.results import Job
 from scarsd.contracts.settings import Model
 from scarsd.contracts.transcript import Usage
-from scarsd.worker.conversation import Conversation
-from scarsd.worker.endpoint import Answer, Endpoint
 from scarsd.worker.errors import JobFailed
-from scarsd.worker.faults import Fault, Kind
 from scarsd.worker.keys import Keys
-from scarsd.worker.replies import read_reply
-from scarsd.worker.schemas import tool_name, tool_schema
+from scarsd.worker.model.conversation import Conversation
+from scarsd.worker.model.endpoint import Answer, Endpoint
+from scarsd.worker.model.faults import Fault, Kind
+from scarsd.worker.model.replies import read_reply
 from scarsd.worker.signals import Interrupted
-from scarsd.worker.tools import TOOLS_OF
+from scarsd.worker.tools.schemas import tool_name, tool_schema
+from scarsd.worker.tools.toolbox import TOOLS_OF
 
 DEADLINE_S = 180
 # More than 4,096 and 8,192, the contexts that servers are most often left with.

@@ -1,12 +1,12 @@
 """The agent loop: ask the model, run its calls, and go on until it hands something in."""
 
 from scarsd.contracts.results import Result
-from scarsd.worker.conversation import Conversation
 from scarsd.worker.errors import BadCall, ToolError
 from scarsd.worker.limits import Limits, Progress, untimed
-from scarsd.worker.provider import Provider
+from scarsd.worker.model.conversation import Conversation
+from scarsd.worker.model.provider import Provider
 from scarsd.worker.recorder import Recorder
-from scarsd.worker.tools import Toolbox
+from scarsd.worker.tools.toolbox import Toolbox
 
 
 def work(conversation: Conversation, provider: Provider, tools: Toolbox, limits: Limits, recorder: Recorder) -> Result:

@@ -14,20 +14,20 @@ from scarsd.contracts.base import SetupError
 from scarsd.contracts.record import Process, Record
 from scarsd.contracts.results import Job, Result
 from scarsd.contracts.settings import Role
-from scarsd.ledger.blobs import Blobs, write_atomically
-from scarsd.ledger.locks import claim
-from scarsd.worker.conversation import Conversation
+from scarsd.storage.blobs import Blobs, write_atomically
+from scarsd.storage.locks import claim
 from scarsd.worker.errors import JobFailed
 from scarsd.worker.keys import Keys
 from scarsd.worker.limits import Limits
 from scarsd.worker.loop import work
-from scarsd.worker.provider import Provider
+from scarsd.worker.model.conversation import Conversation
+from scarsd.worker.model.provider import Provider
 from scarsd.worker.recorder import Recorder
 from scarsd.worker.signals import STOP_SIGNALS, Interrupted, Interrupts
-from scarsd.worker.tools import Toolbox
-from scarsd.workspace.checkouts import lease
-from scarsd.workspace.git import Repository
-from scarsd.workspace.two_shells import TwoShells
+from scarsd.worker.tools.toolbox import Toolbox
+from scarsd.workspace.git.checkouts import lease
+from scarsd.workspace.git.repository import Repository
+from scarsd.workspace.sandbox.two_shells import TwoShells
 
 
 def live(root: Path, worker_id: str, on_claimed: Callable[[], None]) -> None:

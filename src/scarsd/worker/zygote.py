@@ -17,7 +17,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import NoReturn
 
-from scarsd.worker import process, warming
+from scarsd.worker import process
+from scarsd.worker.model import preload as warming
 
 
 def serve(answers: int) -> NoReturn:

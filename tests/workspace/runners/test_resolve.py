@@ -2,8 +2,8 @@ import pytest
 
 from scarsd.contracts import settings
 from scarsd.contracts.base import SetupError
+from scarsd.workspace.diff.split import is_snapshot, is_test_file
 from scarsd.workspace.runners import resolve_tests
-from scarsd.workspace.split import is_snapshot, is_test_file
 from tests.support.repos import PATH, Repo
 
 FILES = {"shop.py": "", "tests/test_a.py": "", "tests/unit/test_b.py": "", "Makefile": "test:\n\tpytest\n"}

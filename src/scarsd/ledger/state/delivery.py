@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 from scarsd.contracts.base import digest
 from scarsd.ledger.entries import Closed, Delivered, Footing, Intended, Passed
-from scarsd.ledger.reopenings import Reopening
+from scarsd.ledger.state.reopenings import Reopening
 from scarsd.ledger.state.repairs import TriageResult
 
 

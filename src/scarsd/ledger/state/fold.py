@@ -31,12 +31,12 @@ from scarsd.ledger.entries import (
     Stopped,
     Waived,
 )
-from scarsd.ledger.exchanges import Exchange
+from scarsd.ledger.entries.services import Exchange
+from scarsd.ledger.entries.statements import Objected, SignedOff, Submitted
 from scarsd.ledger.state import transitions
 from scarsd.ledger.state.change import ChangeState, CurrentTree
 from scarsd.ledger.state.run import RunState
 from scarsd.ledger.state.ticket import TicketState
-from scarsd.ledger.testimonies import Objected, SignedOff, Submitted
 
 
 def fold(entries: Sequence[Entry]) -> TicketState:

@@ -6,8 +6,8 @@ from dataclasses import dataclass, field
 from scarsd.contracts.results import Verdict
 from scarsd.contracts.transcript import Usage
 from scarsd.ledger.entries import Ending, Responded, Review
+from scarsd.ledger.entries.statements import Objected, SignedOff, Submitted
 from scarsd.ledger.state.workers import Worker
-from scarsd.ledger.testimonies import Objected, SignedOff, Submitted
 
 
 @dataclass

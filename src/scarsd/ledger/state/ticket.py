@@ -9,15 +9,15 @@ from scarsd.contracts.suite import file_of
 from scarsd.contracts.team import TeamGate
 from scarsd.contracts.ticket import ProofKind, Ticket
 from scarsd.gate.proof import Terms
-from scarsd.ledger.correspondence import ServiceState
 from scarsd.ledger.entries import Candidate, Closed, Opened, Review
+from scarsd.ledger.entries.statements import Objected, SignedOff
 from scarsd.ledger.state.change import ChangeState
 from scarsd.ledger.state.delivery import DeliveryState
 from scarsd.ledger.state.history import History
 from scarsd.ledger.state.planning import PlanningState
 from scarsd.ledger.state.repairs import RepairState
 from scarsd.ledger.state.run import FAILURES_ALLOWED, RunState
-from scarsd.ledger.testimonies import Objected, SignedOff
+from scarsd.ledger.state.services import ServiceState
 
 
 @dataclass

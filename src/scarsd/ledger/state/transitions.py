@@ -17,12 +17,12 @@ from scarsd.ledger.entries import (
     Sitting,
     Waived,
 )
-from scarsd.ledger.reopenings import Reopening
-from scarsd.ledger.standing import Standing
+from scarsd.ledger.entries.statements import Objected, SignedOff
+from scarsd.ledger.state.gate_status import Standing
+from scarsd.ledger.state.reopenings import Reopening
 from scarsd.ledger.state.repairs import TriageResult
 from scarsd.ledger.state.ticket import TicketState
 from scarsd.ledger.state.workers import Worker
-from scarsd.ledger.testimonies import Objected, SignedOff
 
 
 def resume(state: TicketState, sitting: Sitting) -> None:

@@ -8,8 +8,8 @@ from scarsd.contracts.base import SetupError
 from scarsd.contracts.settings import Tests
 from scarsd.contracts.suite import Report
 from scarsd.contracts.versions import CURRENT_RULES
-from scarsd.workspace.git import Repository
-from scarsd.workspace.globs import matcher
+from scarsd.workspace.git.globs import matcher
+from scarsd.workspace.git.repository import Repository
 from scarsd.workspace.runners.base import Project, Raw, ReportError, Runner
 from scarsd.workspace.runners.cargo import Cargo
 from scarsd.workspace.runners.go import Go

@@ -10,8 +10,8 @@ from functools import cached_property
 
 from scarsd.contracts.settings import Tests
 from scarsd.contracts.suite import Report
-from scarsd.workspace.git import Repository
-from scarsd.workspace.git_program import run_git
+from scarsd.workspace.git.program import run_git
+from scarsd.workspace.git.repository import Repository
 
 TEST_FOLDERS = ("**/tests/**", "/test/**", "**/testdata/**", "**/test_data/**", "**/__snapshots__/**")
 _DATA_FOLDERS = frozenset({"data", "testdata", "test_data", "fixtures", "snapshots", "__snapshots__"})

@@ -7,10 +7,10 @@ from collections.abc import Collection, Sequence
 
 from scarsd.contracts.base import SetupError
 from scarsd.contracts.suite import Report
-from scarsd.workspace.manifests import toml_table, within
 from scarsd.workspace.runners.base import Project, Raw, Runner
 from scarsd.workspace.runners.cargo_report import read_cargo
 from scarsd.workspace.runners.command_line import Invocation, invocations
+from scarsd.workspace.runners.manifests import toml_table, within
 
 _OWN_FILES = re.compile(r"(?:^|/)(?:\.cargo/config(?:\.toml)?|rust-toolchain(?:\.toml)?|\.config/nextest\.toml)$")
 _SWITCHES = ("test", "doctest", "harness")

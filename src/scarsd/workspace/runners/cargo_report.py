@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from scarsd.contracts.suite import Report, Status
-from scarsd.workspace.manifests import within
 from scarsd.workspace.runners.base import ReportError
+from scarsd.workspace.runners.manifests import within
 from scarsd.workspace.runners.paths import Paths
 from scarsd.workspace.runners.tally import Tally, lines_or_events
 

@@ -6,9 +6,9 @@ import shlex
 from collections.abc import Collection, Sequence
 
 from scarsd.contracts.suite import Report
-from scarsd.workspace.manifests import json_table, within
 from scarsd.workspace.runners.base import TEST_FOLDERS, Project, Raw, Runner, is_data
 from scarsd.workspace.runners.javascript_report import read_javascript
+from scarsd.workspace.runners.manifests import json_table, within
 
 SCRIPT = r"\.[cm]?[jt]sx?"
 _RUN_SCRIPT = re.compile(r"\s*(?:npm|pnpm|yarn)\s+(?:run\s+)?([\w:.-]+)\s*")

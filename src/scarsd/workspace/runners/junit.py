@@ -6,9 +6,9 @@ from collections.abc import Collection, Sequence
 from functools import cache
 
 from scarsd.contracts.suite import Report
-from scarsd.workspace.manifests import json_table
 from scarsd.workspace.runners.base import TEST_FOLDERS, Project, Raw, ReportError, Runner, is_data
 from scarsd.workspace.runners.junit_xml import Case, read_cases
+from scarsd.workspace.runners.manifests import json_table
 from scarsd.workspace.runners.paths import Paths
 from scarsd.workspace.runners.pytest import EXPORT_GO_ON
 from scarsd.workspace.runners.tally import Tally

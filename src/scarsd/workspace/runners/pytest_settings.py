@@ -5,7 +5,7 @@ import re
 import sys
 from collections.abc import Collection
 
-from scarsd.workspace.manifests import ini_sections, toml_table, within
+from scarsd.workspace.runners.manifests import ini_sections, toml_table, within
 
 OWN_FILES = ("pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini")
 SETTINGS_FILES = (*OWN_FILES, "pyproject.toml", "tox.ini", "setup.cfg")

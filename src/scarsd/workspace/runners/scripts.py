@@ -5,9 +5,9 @@ import re
 from collections.abc import Collection, Iterable, Iterator
 from itertools import pairwise
 
-from scarsd.workspace.manifests import json_table, within
 from scarsd.workspace.runners.base import Project
 from scarsd.workspace.runners.command_line import mentions, simple_commands, values
+from scarsd.workspace.runners.manifests import json_table, within
 
 MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
 SCRIPT_RUNNERS = frozenset({"npm", "pnpm", "yarn", "bun"})

@@ -5,11 +5,11 @@ import re
 from collections.abc import Collection
 
 from scarsd.contracts.base import SetupError
-from scarsd.workspace.manifests import dependencies
 from scarsd.workspace.runners import javascript
 from scarsd.workspace.runners.base import Project, is_data
 from scarsd.workspace.runners.command_line import Invocation, invocations, simple_commands, values
 from scarsd.workspace.runners.javascript_report import REPORTER, with_reporter
+from scarsd.workspace.runners.manifests import dependencies
 
 _OPTIONS = f"--run --bail=0 --reporter=default --reporter={REPORTER}"
 _FOLDER = r"\bcd\s+|\s(?:--root|-r)[= ]"

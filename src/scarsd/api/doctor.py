@@ -1,0 +1,237 @@
+"""The checks of `scarsd doctor`: the calls that `run` makes before it spends, going on past a failure."""
+
+import os
+from collections import Counter
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from dataclasses import dataclass
+from datetime import date
+from functools import cached_property
+from pathlib import Path
+from typing import Literal
+
+from scarsd.contracts.base import SetupError
+from scarsd.contracts.settings import Environment, Role, Settings
+from scarsd.contracts.suite import SuiteOrder
+from scarsd.contracts.text import counted, listed
+from scarsd.orchestrator.steps.team_gate import pinned_stages
+from scarsd.settings.advice import model_warnings
+from scarsd.settings.files import Loaded, load
+from scarsd.settings.resolve import require_keys, resolve_environment, resolve_models
+from scarsd.settings.scars import scars_at
+from scarsd.trackers.services import open_forge, open_tracker
+from scarsd.workspace.git.repository import Repository
+from scarsd.workspace.runs.baseline import require_usable
+from scarsd.workspace.runs.probe import probe_sandbox, probe_service, probe_setup, probe_stages
+from scarsd.workspace.runs.suite import load_report, run_suite
+from scarsd.workspace.sandbox.backends.bubblewrap import has_overlays
+from scarsd.workspace.sandbox.editables import copied_installs
+
+_ROLES = tuple(Role)
+_NODES_OWN = ("keys", "sandbox", "setup", "service", "stages", "baseline")
+_OPTIONAL = ("tracker", "forge", "setup", "service", "stages")
+_Checks = dict[str, tuple[Callable[[], str], tuple[str, ...]]]
+
+
+@dataclass(frozen=True)
+class Finding:
+    subject: str
+    result: Literal["ok", "warn", "fail", "skip"]
+    text: str
+
+
+def check_up() -> Iterator[Finding]:
+    """A finding for each check, as soon as it is known."""
+    project = _Project()
+    checks: _Checks = {
+        "git": (project.check_git, ()),
+        "settings": (project.check_settings, ("git",)),
+        "scars": (project.check_scars, ("git",)),
+        "models": (project.check_models, ("settings",)),
+        "keys": (project.check_keys, ("models",)),
+        "tracker": (project.check_tracker, ("settings",)),
+        "forge": (project.check_forge, ("settings",)),
+        "sandbox": (project.check_sandbox, ("settings",)),
+        "tests": (project.check_tests, ("settings",)),
+        "setup": (project.check_setup, ("sandbox", "tests")),
+        "service": (project.check_service, ("sandbox", "tests", "setup")),
+        "stages": (project.check_stages, ("scars", "sandbox", "tests", "setup", "service")),
+        "baseline": (project.check_baseline, ("sandbox", "tests", "setup", "service")),
+    }
+    if project.has_fleet:
+        checks = _on_nodes(project, checks)
+    passed: set[str] = set()
+    for subject, (check, needs) in checks.items():
+        if subject in _OPTIONAL and not ("settings" in passed and project.is_set(subject)):
+            passed.add(subject)
+            continue
+        if unmet := [need for need in needs if need not in passed]:
+            yield Finding(subject, "skip", f"needs {' and '.join(unmet)}")
+            continue
+        try:
+            text = check()
+        except SetupError as error:
+            yield Finding(subject, "fail", str(error))
+        else:
+            passed.add(subject)
+            yield Finding(subject, "ok", text)
+            if subject == "models":
+                yield from (Finding(subject, "warn", each) for each in model_warnings(project.cast, date.today()))
+
+
+def _on_nodes(project: "_Project", checks: _Checks) -> _Checks:
+    """With a fleet, the keys and the sandbox that matter are the nodes'."""
+    here = {subject: check for subject, check in checks.items() if subject not in _NODES_OWN}
+    return here | {
+        "fleet": (project.check_fleet, ("settings",)),
+        "nodes": (project.check_nodes, ("models", "fleet")),
+        "baseline": (project.check_baseline, ("tests", "nodes")),
+    }
+
+
+class _Project:
+    """The repository in the current folder. Each check says what it found, or raises `SetupError`."""
+
+    @cached_property
+    def repo(self) -> Repository:
+        return Repository.discover(Path.cwd())
+
+    @cached_property
+    def head(self) -> str:
+        if head := self.repo.resolve("HEAD"):
+            return head
+        raise SetupError("This repository has no commit yet. Commit the project first.")
+
+    @cached_property
+    def loaded(self) -> Loaded:
+        return load(self.repo)
+
+    @cached_property
+    def cast(self) -> Settings:
+        return resolve_models(self.loaded.settings, _ROLES)
+
+    @cached_property
+    def environment(self) -> Environment:
+        settings = resolve_environment(self.repo, self.head, self.loaded.settings, _path())
+        return Environment(tests=settings.tests, sandbox=settings.sandbox, path=_path())
+
+    @property
+    def has_fleet(self) -> bool:
+        try:
+            return self.loaded.settings.fleet.place is not None
+        except SetupError:
+            return False
+
+    def is_set(self, subject: str) -> bool:
+        settings = self.loaded.settings
+        if subject == "stages":
+            try:
+                return bool(pinned_stages(self.repo, self.head, settings))
+            except SetupError:
+                return True
+        values = (settings.tracker.kind, settings.forge.kind, settings.tests.setup, settings.sandbox.service)
+        return bool(values[_OPTIONAL.index(subject)])
+
+    def check_git(self) -> str:
+        self.repo.refuse_unsupported(self.head)
+        submodules = self.repo.submodules(self.head)
+        note = f", with {counted(len(submodules), 'submodule')}" if submodules else ""
+        note += "; uncommitted changes are left out" if self.repo.is_dirty() else ""
+        return f"{self.repo.root.name} at {self.head[:12]}{note}"
+
+    def check_settings(self) -> str:
+        return ", ".join(sorted(set(self.loaded.sources.values()))) or "the defaults"
+
+    def check_scars(self) -> str:
+        scars = scars_at(self.repo, self.head).values()
+        return (
+            f"{len(scars):,} committed, {sum(bool(scar.check) for scar in scars):,} with a check" if scars else "none"
+        )
+
+    def check_models(self) -> str:
+        return "\n".join(f"{role}: {', '.join(model.id for model in self.cast.pool(role))}" for role in Role)
+
+    def check_keys(self) -> str:
+        require_keys(self.cast, _ROLES, os.environ)
+        names = {model.api_key_env for role in Role for model in self.cast.pool(role) if model.api_key_env}
+        return f"{', '.join(sorted(names))} set, not tried" if names else "no model names a key variable"
+
+    def check_tracker(self) -> str:
+        service = self.loaded.settings.tracker
+        with closing(open_tracker(service)) as tracker:
+            return f"{tracker.check_access()}; hears {', '.join(service.hears) or 'no comments'}"
+
+    def check_forge(self) -> str:
+        with closing(open_forge(self.loaded.settings.forge)) as forge:
+            return forge.check_access()
+
+    def check_fleet(self) -> str:
+        from scarsd.execution.fleet.roster import try_fleet
+
+        fleet = self.loaded.settings.fleet
+        try_fleet(self.repo, fleet)
+        return f"Temporal answers at {fleet.address}{', over TLS' * fleet.uses_tls}, and {fleet.remote} takes pushes"
+
+    def check_nodes(self) -> str:
+        from scarsd.execution.fleet.roster import call_roll
+
+        names = {model.api_key_env for role in Role for model in self.cast.pool(role) if model.api_key_env}
+        roster = call_roll(self.repo, self.loaded.settings.fleet, sorted(names))
+        text = "\n".join([roster.headline, *roster.rows])
+        if not roster.is_fit:
+            raise SetupError(text)
+        return text
+
+    def check_sandbox(self) -> str:
+        # Not `self.environment`: the sandbox can be tried even where no test runner is detected.
+        settings = self.loaded.settings
+        sandbox = settings.sandbox.model_copy(update={"share": settings.sandbox.share or ()})
+        probe_sandbox(self.repo, Environment(tests=settings.tests, sandbox=sandbox, path=_path()))
+        if sandbox.backend == "none":
+            return "none: the models' commands run with all your rights"
+        text = f"bubblewrap, {'with' if sandbox.network else 'without'} network"
+        if not has_overlays(self.repo.common / "objects"):
+            text += "\nno overlays (bubblewrap 0.11 has them): lent folders are read-only, and node_modules is copied"
+        return text
+
+    def check_tests(self) -> str:
+        tests, share = self.environment.tests, self.environment.sandbox.share or ()
+        lines = [f"{tests.runner}: {tests.command}", *([f"lent from your checkout: {listed(share)}"] if share else [])]
+        for path in share:
+            if copies := copied_installs(self.repo.root / path, self.repo.root):
+                lines.append(f"{path} has a copy of {listed(copies)}, which no fix would reach. Use pip install -e")
+        return "\n".join(lines)
+
+    def check_setup(self) -> str:
+        left = probe_setup(self.repo, self.environment, self.head)
+        return f"built {listed(left, 10)}" if left else "succeeded, and left nothing to keep"
+
+    def check_service(self) -> str:
+        return f"starts in {probe_service(self.repo, self.environment, self.head):.1f} s, before each command"
+
+    def check_stages(self) -> str:
+        stages = pinned_stages(self.repo, self.head, self.loaded.settings)
+        probe_stages(self.repo, self.environment, self.head, stages)
+        return f"{listed(stages, 10)}: no program is missing"
+
+    def check_baseline(self) -> str:
+        order = SuiteOrder(commit=self.head, tree=self.repo.tree_of(self.head), environment=self.environment)
+        if self.has_fleet:
+            from scarsd.execution.fleet.roster import run_on_a_node
+
+            run = run_on_a_node(self.repo, self.loaded.settings.fleet, order)
+        else:
+            run = run_suite(self.repo, order)
+        require_usable(self.repo, run, self.environment)
+        assert run.report is not None
+        report = load_report(self.repo.state.blobs, run.report)
+        totals = ", ".join(f"{count:,} {status}" for status, count in Counter(report.cases.values()).most_common())
+        lines = [f"{totals} in {run.seconds:.1f} s" if totals else "no tests yet"]
+        lines[0] += f", on {run.node}" if run.node else ""
+        if report.load_errors:
+            lines.append(f"{counted(len(report.load_errors), 'file')} did not load: {listed(report.load_errors)}")
+        return "\n".join(lines)
+
+
+def _path() -> str:
+    return os.environ.get("PATH", os.defpath)

@@ -1,0 +1,36 @@
+"""Opening the ledger for a command that only reads."""
+
+from collections.abc import Iterator
+from contextlib import closing, contextmanager, suppress
+from pathlib import Path
+
+from scarsd.contracts.base import SetupError
+from scarsd.ledger.journal import Journal
+from scarsd.ledger.store import Ledger
+from scarsd.trackers.lookup import id_for
+from scarsd.workspace.git.repository import Repository
+
+
+@contextmanager
+def read_journal(name: str) -> Iterator[tuple[Repository, Journal]]:
+    """The repository in the current folder, and the journal of a ticket that has been run there.
+
+    A repository without a ledger is left without one.
+    """
+    repo = Repository.discover(Path.cwd())
+    ticket = id_for(repo, name)
+    if not repo.state.ledger.exists():
+        raise SetupError(f"{ticket} has not been run here, nor has any other ticket. Start it with `scarsd run`.")
+    with closing(Ledger(repo.state.ledger)) as ledger:
+        journal = Journal(ledger, ticket)
+        if not journal.links:
+            raise SetupError(f"{ticket} has not been run here. `scarsd status` lists the tickets that have.")
+        yield repo, journal
+
+
+@contextmanager
+def watch_ledger() -> Iterator[tuple[Repository, Ledger]]:
+    """For a view that lasts until Ctrl-C. It may be opened before the first ticket is, so it makes the ledger."""
+    repo = Repository.discover(Path.cwd())
+    with closing(Ledger(repo.state.ledger)) as ledger, suppress(KeyboardInterrupt):
+        yield repo, ledger

@@ -1,0 +1,1 @@
+"""One file for each command. Each parses its arguments, calls `api` and prints."""

@@ -1,0 +1,86 @@
+"""Reading flight recorders as they grow, and showing what they hold."""
+
+import json
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import suppress
+from functools import partial
+from pathlib import Path
+from typing import assert_never
+
+from pydantic import JsonValue
+from rich.console import Console
+from rich.text import Text
+
+from scarsd.cli.terminal.screen import hang, plain, spend
+from scarsd.contracts.transcript import Call, End, Line, Note, Output, Reply, Start, parse_line
+
+
+class Follower:
+    """Reads each whole line of a transcript once. A line that is still being written waits for the next look."""
+
+    def __init__(self, path: Path) -> None:
+        self._path = path
+        self._offset = 0
+
+    def new_lines(self) -> Iterator[Line]:
+        with suppress(FileNotFoundError), self._path.open("rb") as file:
+            file.seek(self._offset)
+            while (text := file.readline()).endswith(b"\n"):
+                self._offset += len(text)
+                with suppress(ValueError):
+                    yield parse_line(text)
+
+
+def action(call: Call) -> str:
+    """A tool call as a person would name it."""
+    if call.tool == "bash":
+        prompt = "(base) $" if call.arguments.get("base") is True else "$"
+        return f"{prompt} {call.arguments.get('command', '')}"
+    return f"{call.tool} {call.arguments.get('path', '')}".strip()
+
+
+def details(call: Call) -> dict[str, JsonValue]:
+    """The arguments that `action` does not show."""
+    shown = {"command"} if call.tool == "bash" else {"path"}
+    if call.tool == "bash" and isinstance(call.arguments.get("base"), bool | None):
+        shown.add("base")
+    return {name: value for name, value in call.arguments.items() if name not in shown}
+
+
+def print_line(console: Console, line: Line, label: Text | None = None) -> None:
+    say = partial(hang, console, label=label)
+    match line:
+        case Start():
+            pass  # The heading of each worker comes from the ledger, which also knows those that never started.
+        case Reply():
+            for text, style in ((line.reasoning, "dim italic"), (line.text, "italic")):
+                if text.strip():
+                    say("", text.strip(), style)
+        case Call():
+            say("", action(line), "bold cyan")
+            _print_fields(say, details(line), "  ")
+        case Output():
+            say("  ", line.text.rstrip(), "dim")
+        case Note():
+            say(plain("! ", "yellow"), line.text, "yellow")
+        case End():
+            outcome = (line.outcome, "green" if line.outcome == "exited" else "red")
+            reason = plain(f": {line.reason}" if line.reason else "")
+            say("", Text.assemble(outcome, reason, (f" ({spend(line.usage)})", "dim")))
+        case _:
+            assert_never(line)
+
+
+def _print_fields(say: Callable[..., None], fields: Mapping[str, JsonValue], indent: str) -> None:
+    """An outline, because a plan's or a verdict's prose is unreadable as JSON."""
+    for name, value in fields.items():
+        for item in value if isinstance(value, list) and value else [value]:
+            text = item.rstrip() if isinstance(item, str) else json.dumps(item, ensure_ascii=False)
+            if isinstance(item, dict):
+                say(indent, f"{name}:", "cyan")
+                _print_fields(say, item, f"{indent}  ")
+            elif "\n" in text:
+                say(indent, f"{name}:", "cyan")
+                say(f"{indent}  ", text)
+            else:
+                say(plain(f"{indent}{name}: ", "cyan"), text)

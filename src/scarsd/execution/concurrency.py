@@ -1,0 +1,69 @@
+"""The few shapes of concurrency that the orchestrator uses."""
+
+import signal
+import threading
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from functools import partial
+from typing import ParamSpec, TypeVar
+
+import trio
+
+from scarsd.workspace.sandbox.shell import Cancelled
+
+P = ParamSpec("P")
+T = TypeVar("T")
+
+
+@asynccontextmanager
+async def tasks() -> AsyncIterator[trio.Nursery]:
+    """A nursery that raises its first error as itself, so that callers can catch it by type."""
+    try:
+        async with trio.open_nursery() as nursery:
+            yield nursery
+    except ExceptionGroup as group:
+        first = group.exceptions[0]
+        raise first from first.__cause__
+
+
+@asynccontextmanager
+async def beside(task: Callable[[], Awaitable[object]]) -> AsyncIterator[None]:
+    """Run a task for no longer than the block."""
+    async with tasks() as nursery:
+        nursery.start_soon(task)
+        yield
+        nursery.cancel_scope.cancel()
+
+
+def stop_signals() -> list[signal.Signals]:
+    """Those that ask for a clean stop. Listening for a hangup would undo `nohup`."""
+    hangup = [] if signal.getsignal(signal.SIGHUP) is signal.SIG_IGN else [signal.SIGHUP]
+    return [signal.SIGINT, signal.SIGTERM, *hangup]
+
+
+async def in_thread(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+    return await trio.to_thread.run_sync(partial(function, *args, **kwargs))
+
+
+async def in_abandoned_thread(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
+    """For work that is safe to leave at any point. Cancelling does not wait for it."""
+    return await trio.to_thread.run_sync(partial(function, *args, **kwargs), abandon_on_cancel=True)
+
+
+async def in_cancellable_thread(function: Callable[[threading.Event], T]) -> T:
+    """Run blocking work that watches an event. Cancelling sets the event, and waits for the work to clean up."""
+    cancel = threading.Event()
+
+    async def relay() -> None:
+        try:
+            await trio.sleep_forever()
+        finally:
+            cancel.set()
+
+    async with beside(relay):
+        try:
+            result = await trio.to_thread.run_sync(function, cancel, limiter=trio.CapacityLimiter(1))
+        except Cancelled:
+            await trio.lowlevel.checkpoint()
+            raise
+    return result

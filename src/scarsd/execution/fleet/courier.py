@@ -1,0 +1,164 @@
+"""Sending an attempt to the fleet and seeing it back, across restarts of either end."""
+
+import math
+import time
+from collections import defaultdict
+from collections.abc import Awaitable, Callable, Collection
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+import structlog
+import trio
+
+from scarsd import __version__
+from scarsd.contracts.base import SetupError
+from scarsd.contracts.dispatch import Dispatch
+from scarsd.contracts.settings import Fleet
+from scarsd.contracts.text import printable
+from scarsd.execution.concurrency import in_thread
+from scarsd.execution.fleet.connection import Unreachable
+from scarsd.execution.fleet.messages import Call, Kind, Listener, Return, Seal
+from scarsd.execution.fleet.parcels import Files, Remote, lasting_name, ref_of
+from scarsd.execution.fleet.server import Server
+from scarsd.storage.dispatches import amend_dispatch, read_dispatch, write_dispatch
+from scarsd.storage.locks import is_held
+from scarsd.workspace.git.repository import Repository
+
+T = TypeVar("T")
+log = structlog.get_logger()
+_AGAIN_S = 1
+_FRESH_S = 2
+_BATCH_S = 3
+_RECONNECT_S = 15
+_SWEEP_S = 300
+_REMIND_S = 300
+_REFS_A_PUSH = 500
+_ABANDONED_S = 86_400
+
+
+@dataclass(frozen=True)
+class Order:
+    kind: Kind
+    files: Callable[[], Files]
+    commits: Collection[str]
+    stoppable: bool = True
+
+
+class Courier:
+    def __init__(self, repo: Repository, fleet: Fleet, server: Server, tell: Callable[[str], None]) -> None:
+        assert fleet.remote
+        assert fleet.place
+        self.repo, self.fleet, self.server, self._place = repo, fleet, server, fleet.place
+        self.remote = Remote(repo, fleet.remote, fleet.lost_after_s)
+        self.origin = lasting_name(repo.state.fleet / "origin")
+        self._tell = tell
+        self._told: dict[str, float] = defaultdict(lambda: -math.inf)
+        self._listeners: tuple[float, list[Listener]] = (-math.inf, [])
+        self._last_listed = -math.inf
+        self._finished: list[str] = []
+
+    def note(self, path: Path, attempt: str) -> Dispatch:
+        """The attempt's dispatch, which is written here unless there is one."""
+        if (dispatch := read_dispatch(path)) is None:
+            write_dispatch(path, dispatch := Dispatch(attempt=attempt, place=self._place))
+        if dispatch.place != self._place and not dispatch.over:
+            raise dispatch.elsewhere(path)
+        return dispatch
+
+    async def send(self, path: Path, attempt: str, order: Order) -> None:
+        """Both halves can be repeated: the parcel is the same commit, and Temporal refuses a second start."""
+        if (dispatch := self.note(path, attempt)).sent or dispatch.over:
+            return
+        seal = await self.remote.send(
+            ref_of(self.origin, attempt, "order"), await in_thread(order.files), order.commits
+        )
+        call = Call(attempt, order.kind, self.origin, seal, __version__, self.fleet.lost_after_s, order.stoppable)
+        await self.patiently(lambda: self.server.start(call))
+        amend_dispatch(path, sent=True)
+        log.info("sent", attempt=attempt)
+
+    async def ending(self, attempt: str) -> Return:
+        returned = await self.patiently(lambda: self.server.ending(attempt))
+        log.info("returned", attempt=attempt, how=returned.how, node=node_of(returned))
+        return returned
+
+    async def receive(self, attempt: str, seal: Seal) -> Files:
+        return await self.remote.receive(ref_of(self.origin, attempt, "answer"), seal)
+
+    def finish(self, attempt: str) -> None:
+        """Its refs are of no more use."""
+        self._finished.append(attempt)
+
+    async def listeners(self) -> list[Listener]:
+        if trio.current_time() - self._listeners[0] >= _FRESH_S:
+            asked, had_nodes = trio.current_time(), bool(self._listeners[1])
+            self._listeners = (asked, await self.patiently(self.server.listeners))
+            if had_nodes:
+                self._last_listed = trio.current_time()
+        return self._listeners[1]
+
+    async def watch_for_nodes(self) -> None:
+        """Run beside a wait, to say why it may be a long one."""
+        while True:
+            await trio.sleep(_FRESH_S)
+            # A server that has just come back lists no node until each has tried it again.
+            if not await self.listeners() and trio.current_time() - self._last_listed > _RECONNECT_S:
+                self._remind("nodes", f"No node is listening on {self._place}. Work waits for a `scarsd node`.")
+
+    async def patiently(self, ask: Callable[[], Awaitable[T]]) -> T:
+        """An outage costs nothing but time, since the nodes go on without the server."""
+        while True:
+            try:
+                return await ask()
+            except Unreachable:
+                self._remind("server", f"Temporal at {self.fleet.address} does not answer. Waiting for it.")
+            await trio.sleep(_AGAIN_S)
+
+    async def keep_tidy(self) -> None:
+        """Refs go in batches. Every so often the remote is swept for those that a crash or a lost node left."""
+        swept = trio.current_time()
+        while True:
+            await trio.sleep(_BATCH_S)
+            if trio.current_time() - swept > _SWEEP_S:
+                swept = trio.current_time()
+                await self.sweep()
+            elif self._finished:
+                attempts, self._finished = self._finished[: _REFS_A_PUSH // 2], self._finished[_REFS_A_PUSH // 2 :]
+                with suppress(SetupError):
+                    refs = [ref_of(self.origin, each, way) for each in attempts for way in ("order", "answer")]
+                    await self.remote.delete(refs)
+
+    async def sweep(self) -> None:
+        with suppress(SetupError):  # The next sweep will find them.
+            # Listed first: a dispatch is written before its push, so each of these refs has had one.
+            attempts = await self.remote.attempts(self.origin)
+            spent = [ref for ref, attempt in attempts.items() if not self._is_awaited(attempt)]
+            for start in range(0, len(spent), _REFS_A_PUSH):
+                await self.remote.delete(spent[start : start + _REFS_A_PUSH])
+
+    def _is_awaited(self, attempt: str) -> bool:
+        state = self.repo.state
+        run = state.run_dispatch(attempt.rpartition("-")[0])
+        with suppress(FileNotFoundError):
+            # A test run's orchestrator was killed, and no other has come back for it.
+            if time.time() - run.stat().st_mtime > _ABANDONED_S and not is_held(run.with_suffix(".lock")):
+                run.unlink()
+        dispatches = map(read_dispatch, (state.worker(attempt).dispatch, run))
+        return any(each and each.attempt == attempt and not each.over for each in dispatches)
+
+    def _remind(self, subject: str, text: str) -> None:
+        if trio.current_time() - self._told[subject] >= _REMIND_S:
+            self._told[subject] = trio.current_time()
+            self._tell(text)
+
+
+def node_of(returned: Return) -> str | None:
+    return printable(returned.progress.node) if returned.progress else None
+
+
+def why_unanswered(returned: Return, fleet: Fleet) -> str:
+    if returned.how == "withdrawn":
+        return "it was stopped before a node took it"
+    return printable(returned.reason) or f"its node was not heard from for {fleet.lost_after_s:g} s"

@@ -1,0 +1,88 @@
+"""Runs workers and test suites on whichever nodes listen on the fleet's queue."""
+
+from collections.abc import AsyncIterator, Awaitable, Callable
+from contextlib import asynccontextmanager
+from dataclasses import dataclass
+
+import trio
+
+from scarsd.contracts.base import SetupError
+from scarsd.contracts.record import Record
+from scarsd.contracts.settings import Fleet, Role
+from scarsd.contracts.suite import SuiteOrder, SuiteRun
+from scarsd.contracts.team import StageOrder, StageRun
+from scarsd.execution.concurrency import beside
+from scarsd.execution.executor import Departure, Executor, Handle, Room
+from scarsd.execution.fleet.courier import Courier
+from scarsd.execution.fleet.runs import Runs
+from scarsd.execution.fleet.server import open_server
+from scarsd.execution.fleet.workers import RemoteWorker, Turns
+from scarsd.ledger.state.ticket import TicketState
+from scarsd.workspace.git.repository import Repository
+
+_LAST_SWEEP_S = 5
+
+
+@dataclass(frozen=True)
+class _Waitable:
+    """All that the orchestrator ever holds of a critic."""
+
+    _wait: Callable[[], Awaitable[Departure]]
+
+    async def wait(self) -> Departure:
+        return await self._wait()
+
+
+class FleetExecutor:
+    def __init__(self, courier: Courier, local: Executor) -> None:
+        self._courier, self._local, self._turns = courier, local, Turns()
+        self._runs = Runs(courier, self._turns)
+
+    async def ready(self) -> None:
+        await trio.lowlevel.checkpoint()
+
+    @asynccontextmanager
+    async def room(self, ticket: TicketState, workers: int) -> AsyncIterator[Room]:
+        """The task queue is the waiting room."""
+        yield Room(workers)
+
+    async def start(self, record: Record) -> None:
+        if not self._began_here(record):
+            await RemoteWorker(self._courier, self._turns, record).start()
+
+    def attach(self, record: Record) -> Handle:
+        if self._began_here(record):
+            return self._local.attach(record)
+        worker = RemoteWorker(self._courier, self._turns, record)
+        return _Waitable(worker.wait) if record.job.role is Role.CRITIC else worker
+
+    async def run_suite(self, order: SuiteOrder) -> SuiteRun:
+        return await self._runs.suite(order)
+
+    async def run_stage(self, order: StageOrder) -> StageRun:
+        return await self._runs.stage(order)
+
+    def _began_here(self, record: Record) -> bool:
+        """Before there was a fleet. A second copy on a node would be a way around a critic."""
+        files = self._courier.repo.state.worker(record.id)
+        return not files.dispatch.exists() and (files.process.exists() or files.transcript.exists())
+
+
+@asynccontextmanager
+async def fleet_executor(
+    repo: Repository, fleet: Fleet, local: Executor, tell: Callable[[str], None]
+) -> AsyncIterator[Executor]:
+    if (repo.state.fleet / "home").exists():
+        raise SetupError(
+            "This clone is a node's, and would write over its own workers' files. Run tickets from another clone, "
+            f"or end the node and remove {repo.state.fleet}."
+        )
+    async with open_server(repo, fleet) as server:
+        courier = Courier(repo, fleet, server, tell)
+        await courier.remote.try_out(courier.origin)
+        try:
+            async with server.deciding(), beside(courier.keep_tidy):
+                yield FleetExecutor(courier, local)
+        finally:
+            with trio.move_on_after(_LAST_SWEEP_S, shield=True):
+                await courier.sweep()

@@ -1,0 +1,150 @@
+"""`scarsd node`: take attempts from the fleet's queue, and run them as an orchestrator runs its own."""
+
+import os
+import re
+import time
+import traceback
+from collections.abc import Callable, Coroutine
+from contextlib import suppress
+from typing import Any
+
+import structlog
+import trio
+
+from scarsd import __version__
+from scarsd.contracts.base import SetupError
+from scarsd.contracts.settings import Environment, Role, Settings
+from scarsd.contracts.text import counted
+from scarsd.execution.concurrency import in_abandoned_thread, stop_signals, tasks
+from scarsd.execution.fleet.activities import Activities
+from scarsd.execution.fleet.bridge import Bridge, open_bridge
+from scarsd.execution.fleet.connection import connect, explained
+from scarsd.execution.fleet.jobs import Job, Workshop
+from scarsd.execution.fleet.messages import Listener, Presence, Progress, Return
+from scarsd.execution.fleet.parcels import Remote, lasting_name
+from scarsd.execution.zygote import Zygote
+from scarsd.orchestrator.session import local_executor
+from scarsd.settings.resolve import require_keys, resolve_environment, resolve_models
+from scarsd.storage.locks import claim
+from scarsd.workspace.git.repository import Repository
+from scarsd.workspace.runs.probe import probe, probe_sandbox
+
+log = structlog.get_logger()
+_NAME = re.compile(r"\w[\w.-]{0,63}", re.ASCII)
+_ENDINGS = {
+    "answered": "handed in",
+    "failed": "failed",
+    "lost": "was given up for lost, so its result is dropped",
+    "withdrawn": "was stopped",
+}
+
+
+async def be_node(repo: Repository, settings: Settings, name: str, slots: int, say: Callable[[str], None]) -> None:
+    """Until a signal. What would make every attempt fail here is refused before the first is taken."""
+    fleet, path = settings.fleet, os.environ.get("PATH", os.defpath)
+    assert fleet.remote
+    if not _NAME.fullmatch(name):
+        raise SetupError("A node's name has at most 64 letters, digits, dots and dashes. Give one with --name.")
+    if (repo.state.fleet / "origin").exists():
+        raise SetupError(
+            "This clone sends work to the fleet, and a node would write over its workers' files. "
+            "Make another clone for the node, which may be on this machine."
+        )
+    if (lock := claim(repo.state.fleet / "node.lock")) is None:
+        raise SetupError("A node is up in this clone already. Give that one more --slots, or make another clone.")
+    with lock, open_bridge() as bridge:
+        home, remote = lasting_name(repo.state.fleet / "home"), Remote(repo, fleet.remote, fleet.lost_after_s)
+        me = Listener(name, f"{fleet.queue}/{home}", time.time_ns() // 1_000_000)
+        client = await bridge.call(connect(fleet, repo.root, me.identity))
+        async with local_executor(repo, Zygote(repo.state.log), suites=slots) as executor, tasks() as nursery:
+            node = _Node(nursery, Workshop(remote, executor, path, say), me, slots, say)
+            activities = Activities(client, node, Progress(me.name, me.queue, me.life))
+
+            async def poll(listening: Coroutine[Any, Any, None]) -> None:
+                try:
+                    await bridge.call(listening)
+                except RuntimeError as error:  # The SDK gives up polling only when it is refused.
+                    raise explained(fleet, error) from None
+
+            nursery.start_soon(node.leave_on_signal, bridge, activities)
+            async with tasks() as polls:
+                # Before the slow checks, so that a node which was restarted is back in time for its workers.
+                polls.start_soon(poll, activities.listen_for_own())
+                await in_abandoned_thread(_require_fit, repo, settings, path)
+                await remote.try_out(home)
+                await executor.ready()
+                node.is_open = True
+                greeting = f"{name} is listening on {fleet.place}, with {counted(slots, 'slot')}."
+                await poll(activities.listen(fleet.queue, slots, lambda: say(greeting)))
+            nursery.cancel_scope.cancel()
+
+
+def _require_fit(repo: Repository, settings: Settings, path: str) -> None:
+    """By this clone's own settings. An attempt brings its ticket's, and those are tried when it comes."""
+    roles = [role for role in Role if settings.pool(role)]
+    try:
+        require_keys(resolve_models(settings, roles), roles, os.environ)
+    except SetupError as error:
+        raise SetupError(f"{error}\nAny job may come to any node, so each node needs every key.") from None
+    if head := repo.resolve("HEAD"):
+        with suppress(SetupError):  # With no runner detected, the sandbox can still be tried.
+            settings = resolve_environment(repo, head, settings, path)
+    environment = Environment(tests=settings.tests, sandbox=settings.sandbox, path=path)
+    if settings.tests.runner:
+        probe(repo, environment, head)
+    else:
+        probe_sandbox(repo, environment)
+
+
+class _Node:
+    def __init__(
+        self, nursery: trio.Nursery, workshop: Workshop, me: Listener, slots: int, say: Callable[[str], None]
+    ) -> None:
+        self._nursery, self._workshop, self._me, self._slots, self._say = nursery, workshop, me, slots, say
+        self._token = trio.lowlevel.current_trio_token()
+        self._busy = 0
+        self._draining = False
+        self.is_open = False
+
+    def begin(self, job: Job) -> None:
+        self._token.run_sync_soon(self._start, job)
+
+    def stop(self, job: Job) -> None:
+        self._token.run_sync_soon(job.stopped.set)
+
+    def presence(self, variables: list[str]) -> Presence:
+        unset = [name for name in variables if not os.environ.get(name, "").strip()]
+        return Presence(self._me.queue, __version__, self._slots, self._busy, self._draining, unset)
+
+    async def leave_on_signal(self, bridge: Bridge, activities: Activities) -> None:
+        with trio.open_signal_receiver(*stop_signals()) as signals:
+            await anext(signals)
+            if not self.is_open:
+                self._nursery.cancel_scope.cancel()
+                return
+            self._draining = True
+            if self._busy:
+                self._say(f"Taking no more, and finishing {counted(self._busy, 'attempt')}. Signal again to leave now.")
+            await bridge.call(activities.leave())
+            await anext(signals)
+            self._say("Leaving now. Workers go on, and are adopted if this node is back before they count as lost.")
+            self._nursery.cancel_scope.cancel()
+
+    def _start(self, job: Job) -> None:
+        with suppress(RuntimeError):  # The node is on its way out.
+            self._nursery.start_soon(self._perform, job)
+
+    async def _perform(self, job: Job) -> None:
+        attempt, began = job.call.attempt, trio.current_time()
+        self._say(f"{attempt} {'adopted' if job.call.progress else 'taken'}")
+        self._busy += 1
+        try:
+            returned = await self._workshop.perform(job)
+        except Exception as error:
+            # A fault of scarsd's own must not cost the node's other attempts.
+            log.error("crashed", attempt=attempt, traceback=traceback.format_exc())
+            reason = f"its node crashed with {type(error).__name__}. The traceback is in the node's scarsd.log"
+            returned = Return("failed", job.progress, reason=reason)
+        self._busy -= 1
+        self._say(f"{attempt} {_ENDINGS[returned.how]}, after {trio.current_time() - began:.1f} s")
+        job.returned.set_result(returned)

@@ -1,0 +1,82 @@
+"""How the fleet is, for `status` and `doctor`."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import trio
+
+from scarsd import __version__
+from scarsd.contracts.settings import Fleet
+from scarsd.contracts.suite import SuiteOrder, SuiteRun
+from scarsd.contracts.text import counted, listed, printable
+from scarsd.execution.choice import open_executor, require_sdk
+from scarsd.execution.fleet.messages import Listener, Presence
+from scarsd.workspace.git.repository import Repository
+
+
+@dataclass(frozen=True)
+class Roster:
+    place: str
+    nodes: dict[Listener, Presence | None]
+
+    @property
+    def present(self) -> list[Presence]:
+        return [presence for presence in self.nodes.values() if presence]
+
+    @property
+    def is_fit(self) -> bool:
+        """Whether there is a node to take work, and none that would spoil it."""
+        takers = [each for each in self.present if not each.draining]
+        return bool(takers) and not any(each.unset or each.version != __version__ for each in takers)
+
+    @property
+    def headline(self) -> str:
+        if not self.present:
+            return f"No node is listening on {self.place}. Start one with `scarsd node`, in a clone of its own."
+        busy, slots = sum(each.busy for each in self.present), sum(each.slots for each in self.present)
+        return f"{counted(len(self.present), 'node')} on {self.place}, with {busy} of {counted(slots, 'slot')} busy"
+
+    @property
+    def rows(self) -> list[str]:
+        width = max((len(each.name) for each in self.nodes), default=0)
+        return [printable(f"{each.name:<{width}}  {_state(presence)}") for each, presence in self.nodes.items()]
+
+
+def call_roll(repo: Repository, fleet: Fleet, variables: Sequence[str] = ()) -> Roster:
+    """Each node is also asked whether these variables are set. None is asked what they hold."""
+    require_sdk()
+    from scarsd.execution.fleet.server import open_server
+
+    async def ask() -> Roster:
+        async with open_server(repo, fleet) as server:
+            return Roster(fleet.place or "", await server.roll(variables))
+
+    return trio.run(ask)
+
+
+def try_fleet(repo: Repository, fleet: Fleet) -> None:
+    """Raises what `run` would, before it spends."""
+
+    async def ask() -> None:
+        async with open_executor(repo, fleet):
+            pass
+
+    trio.run(ask)
+
+
+def run_on_a_node(repo: Repository, fleet: Fleet, order: SuiteOrder) -> SuiteRun:
+    async def ask() -> SuiteRun:
+        async with open_executor(repo, fleet) as executor:
+            return await executor.run_suite(order)
+
+    return trio.run(ask)
+
+
+def _state(presence: Presence | None) -> str:
+    if presence is None:
+        return "does not answer"
+    notes = [f"{presence.busy} of {presence.slots} busy"]
+    notes += ["leaving"] if presence.draining else []
+    notes += [f"lacks {listed(presence.unset)}: export it there, and restart the node"] if presence.unset else []
+    notes += [f"has scarsd {presence.version}: install {__version__}"] if presence.version != __version__ else []
+    return "; ".join(notes)

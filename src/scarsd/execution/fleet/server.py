@@ -1,0 +1,148 @@
+"""Temporal as the orchestrator uses it, from trio."""
+
+import asyncio
+import os
+import socket
+import uuid
+from collections.abc import AsyncIterator, Coroutine, Sequence
+from contextlib import asynccontextmanager, suppress
+from datetime import timedelta
+from typing import Any, TypeVar
+
+import trio
+from temporalio.client import Client, WorkflowFailureError
+from temporalio.common import WorkflowIDReusePolicy
+from temporalio.exceptions import WorkflowAlreadyStartedError
+from temporalio.service import RPCError
+from temporalio.worker import UnsandboxedWorkflowRunner, Worker
+
+from scarsd.contracts.settings import Fleet
+from scarsd.execution.fleet.bridge import Bridge, open_bridge
+from scarsd.execution.fleet.connection import PATIENCE, connect, explained, is_unknown, listeners
+from scarsd.execution.fleet.messages import Call, Listener, Presence, Progress, Return, RollCall
+from scarsd.execution.fleet.workflows import ANSWER_WITHIN, Attempt, Roll
+from scarsd.workspace.git.repository import Repository
+
+T = TypeVar("T")
+_LEAVE_WITHIN_S = 5
+_DECIDE_WITHIN = timedelta(seconds=5)
+# Each has a handful of events, so replaying them is cheap. A cache would tie a workflow to a process that may die.
+WORKFLOWS: dict[str, Any] = {
+    "workflows": [Attempt, Roll],
+    "workflow_runner": UnsandboxedWorkflowRunner(),
+    "max_cached_workflows": 0,
+}
+
+
+class Server:
+    """Each method raises `Unreachable` while Temporal does not answer."""
+
+    def __init__(self, fleet: Fleet, bridge: Bridge, client: Client) -> None:
+        self._fleet, self._bridge, self._client = fleet, bridge, client
+
+    async def start(self, call: Call) -> None:
+        """Unless it was started before, whether or not it has ended."""
+        with suppress(WorkflowAlreadyStartedError):
+            await self._ask(
+                self._client.start_workflow(
+                    Attempt.run,
+                    call,
+                    id=call.attempt,
+                    task_queue=self._fleet.queue,
+                    id_reuse_policy=WorkflowIDReusePolicy.REJECT_DUPLICATE,
+                    task_timeout=_DECIDE_WITHIN,
+                    rpc_timeout=PATIENCE,
+                )
+            )
+
+    async def stop(self, attempt: str) -> None:
+        await self._ask(_if_known(self._client.get_workflow_handle(attempt).signal(Attempt.stop, rpc_timeout=PATIENCE)))
+
+    async def knows(self, attempt: str) -> bool:
+        handle = self._client.get_workflow_handle(attempt)
+        return await self._ask(_if_known(handle.describe(rpc_timeout=PATIENCE))) is not None
+
+    async def ending(self, attempt: str) -> Return:
+        """Wait for it."""
+        handle = self._client.get_workflow_handle_for(Attempt.run, attempt)
+        try:
+            return await self._ask(_if_known(handle.result())) or Return("lost", reason="Temporal has no record of it")
+        except WorkflowFailureError:
+            return Return("lost", reason="someone ended its workflow in Temporal")
+
+    async def progress(self, attempt: str) -> Progress | None:
+        """The latest heartbeat of an attempt that is on a node."""
+
+        async def look() -> Progress | None:
+            described = await self._client.get_workflow_handle(attempt).describe(rpc_timeout=PATIENCE)
+            pending = described.raw_description.pending_activities
+            beats = [payload for activity in pending for payload in activity.heartbeat_details.payloads]
+            if not beats:
+                return None
+            heard: list[Progress] = await self._client.data_converter.decode(beats[:1], [Progress])
+            return heard[0]
+
+        return await self._ask(_if_known(look()))
+
+    async def listeners(self) -> list[Listener]:
+        return await self._ask(listeners(self._client, self._fleet.queue))
+
+    async def roll(self, variables: Sequence[str] = ()) -> dict[Listener, Presence | None]:
+        """Each node that Temporal lists, and its answer if it is still there to give one."""
+        listed, answers = await self.listeners(), []
+        if listed:
+            with suppress(WorkflowFailureError):  # No node was there to call the roll.
+                answers = await self._ask(
+                    self._client.execute_workflow(
+                        Roll.run,
+                        RollCall([each.queue for each in listed], list(variables)),
+                        id=f"roll-{uuid.uuid4().hex}",
+                        task_queue=self._fleet.queue,
+                        execution_timeout=ANSWER_WITHIN * 2,
+                    )
+                )
+        return {each: next((answer for answer in answers if answer.queue == each.queue), None) for each in listed}
+
+    @asynccontextmanager
+    async def deciding(self) -> AsyncIterator[None]:
+        """Run workflows here too, or with the last node gone there would be nobody to find its attempts lost."""
+
+        async def begin() -> tuple[Worker, asyncio.Task[None]]:
+            worker = Worker(self._client, task_queue=self._fleet.queue, no_remote_activities=True, **WORKFLOWS)
+            return worker, asyncio.create_task(worker.run())
+
+        async def end() -> None:
+            await asyncio.wait([asyncio.create_task(worker.shutdown()), running], timeout=_LEAVE_WITHIN_S)
+            if running.done():
+                running.exception()  # Whatever made it give up polling, the other calls have met and reported.
+
+        with trio.CancelScope(shield=True):
+            worker, running = await self._bridge.call(begin())
+        try:
+            yield
+        finally:
+            # Cancelled instead, it would go on taking tasks that nothing answers.
+            with trio.CancelScope(shield=True):
+                await self._bridge.call(end())
+
+    async def _ask(self, question: Coroutine[Any, Any, T]) -> T:
+        try:
+            return await self._bridge.call(question)
+        except RPCError as error:
+            raise explained(self._fleet, error) from None
+
+
+async def _if_known(question: Coroutine[Any, Any, T]) -> T | None:
+    try:
+        return await question
+    except RPCError as error:
+        if is_unknown(error):
+            return None
+        raise
+
+
+@asynccontextmanager
+async def open_server(repo: Repository, fleet: Fleet) -> AsyncIterator[Server]:
+    with open_bridge() as bridge:
+        identity = f"orchestrator {os.getpid()}@{socket.gethostname()}"
+        yield Server(fleet, bridge, await bridge.call(connect(fleet, repo.root, identity)))

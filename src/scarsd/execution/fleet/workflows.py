@@ -1,0 +1,98 @@
+"""What Temporal runs. It must be deterministic, so it holds no I/O and reads no clock."""
+
+import asyncio
+from dataclasses import replace
+from datetime import timedelta
+
+from temporalio import workflow
+from temporalio.common import RetryPolicy
+from temporalio.exceptions import ActivityError, CancelledError, TimeoutError, TimeoutType
+
+from scarsd.execution.fleet.messages import Call, Presence, Progress, Return, RollCall
+
+ATTEND, ANSWER = "scarsd.attend", "scarsd.answer"
+ANSWER_WITHIN = timedelta(seconds=3)
+_ONCE = RetryPolicy(maximum_attempts=1)
+# Temporal insists on a limit. Workers and test runs keep their own, which the settings cap at a week.
+_LONGEST = timedelta(days=30)
+
+
+@workflow.defn(name="scarsd.attempt")
+class Attempt:
+    """One worker or one test run, on one node, at most once.
+
+    Silence does not end it at once, since a server that was down hears from nobody. The node that claimed it is first
+    asked, on its own queue, to go on. Only when that gets no answer is the attempt lost.
+    """
+
+    def __init__(self) -> None:
+        self._stop = False
+
+    @workflow.signal
+    def stop(self) -> None:
+        self._stop = True
+
+    @workflow.run
+    async def run(self, call: Call) -> Return:
+        while True:
+            call = replace(call, stop=self._stop and call.stoppable)
+            if call.stop and call.progress is None:
+                return Return("withdrawn")
+            try:
+                return await self._attend(call)
+            except ActivityError as error:
+                match error.cause:
+                    case TimeoutError(type=TimeoutType.HEARTBEAT, last_heartbeat_details=[heard]):
+                        call = replace(call, progress=_progress(heard))
+                    case TimeoutError(type=TimeoutType.HEARTBEAT) | CancelledError():
+                        pass  # It reached no node. A node claims an attempt before it starts anything.
+                    case TimeoutError():
+                        return Return("lost", call.progress)
+                    case cause:
+                        return Return("failed", call.progress, reason=str(cause)[:500])
+
+    async def _attend(self, call: Call) -> Return:
+        silence = min(call.lost_after_s / 3, 20)
+        attending = workflow.start_activity(
+            ATTEND,
+            call,
+            result_type=Return,
+            task_queue=call.progress.queue if call.progress else None,
+            schedule_to_start_timeout=timedelta(seconds=call.lost_after_s - silence) if call.progress else None,
+            heartbeat_timeout=timedelta(seconds=silence),
+            start_to_close_timeout=_LONGEST,
+            retry_policy=_ONCE,
+            cancellation_type=workflow.ActivityCancellationType.WAIT_CANCELLATION_COMPLETED,
+        )
+        if call.stoppable and not call.stop:
+            await workflow.wait_condition(lambda: self._stop or attending.done())
+            attending.cancel()
+        result: Return = await attending
+        return result
+
+
+def _progress(heard: object) -> Progress:
+    """A timeout's details come without their type."""
+    converter = workflow.payload_converter()
+    progress: Progress = converter.from_payload(converter.to_payload(heard), Progress)
+    return progress
+
+
+@workflow.defn(name="scarsd.roll")
+class Roll:
+    """Asks each node how it is. Those that do not answer are left out."""
+
+    @workflow.run
+    async def run(self, roll: RollCall) -> list[Presence]:
+        asked = [
+            workflow.start_activity(
+                ANSWER,
+                roll.variables,
+                result_type=Presence,
+                task_queue=queue,
+                schedule_to_close_timeout=ANSWER_WITHIN,
+                retry_policy=_ONCE,
+            )
+            for queue in roll.queues
+        ]
+        return [each for each in await asyncio.gather(*asked, return_exceptions=True) if isinstance(each, Presence)]

@@ -1,0 +1,109 @@
+"""Runs workers and test suites on this machine."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
+from functools import partial
+from weakref import WeakValueDictionary
+
+import psutil
+import trio
+
+from scarsd.contracts.record import Process, Record
+from scarsd.contracts.settings import Role
+from scarsd.contracts.suite import SuiteOrder, SuiteRun
+from scarsd.contracts.team import StageOrder, StageRun
+from scarsd.execution.concurrency import in_cancellable_thread, in_thread
+from scarsd.execution.executor import Departure, Handle, Room
+from scarsd.execution.zygote import Zygote
+from scarsd.ledger.state.ticket import TicketState
+from scarsd.storage.blobs import write_atomically
+from scarsd.storage.dispatches import read_dispatch
+from scarsd.storage.locks import is_held, wait_until_free
+from scarsd.storage.state_dir import WorkerDir
+from scarsd.storage.transcripts import file_digest, last_line
+from scarsd.workspace.git.repository import Repository
+from scarsd.workspace.runs.stage import run_stage
+from scarsd.workspace.runs.suite import run_suite
+
+_GRACE_S = 5
+
+
+def suite_slots() -> int:
+    """How many test runs go at once: one a core. Green and replay run side by side, even on one."""
+    process = psutil.Process()
+    return max(2, len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else psutil.cpu_count() or 1)
+
+
+def departure(files: WorkerDir) -> Departure:
+    """What a worker that is gone has left on this disk, wherever it ran."""
+    dispatch = read_dispatch(files.dispatch)
+    whereabouts = (dispatch.node, dispatch.absence) if dispatch else ()
+    return Departure(file_digest(files.transcript), last_line(files.transcript), *whereabouts)
+
+
+@dataclass(frozen=True)
+class _Waitable:
+    """All that the orchestrator ever holds of a critic."""
+
+    files: WorkerDir
+
+    async def wait(self) -> Departure:
+        if is_held(self.files.lock):
+            limiter = trio.CapacityLimiter(1)
+            await trio.to_thread.run_sync(wait_until_free, self.files.lock, abandon_on_cancel=True, limiter=limiter)
+        return departure(self.files)
+
+
+class _Stoppable(_Waitable):
+    async def stop(self) -> None:
+        # No process file, or no process: it never started or has just ended.
+        with suppress(FileNotFoundError, psutil.NoSuchProcess):
+            noted = Process.model_validate_json(self.files.process.read_bytes())
+            process = psutil.Process(noted.pid)
+            if not is_held(self.files.lock) or abs(process.create_time() - noted.started) > 2:
+                return  # The pid is someone else's by now.
+            process.terminate()
+            with trio.move_on_after(_GRACE_S):
+                await self.wait()
+                return
+            process.kill()
+
+
+class LocalExecutor:
+    def __init__(self, repo: Repository, zygote: Zygote, suites: int | None = None) -> None:
+        self._repo = repo
+        self._zygote = zygote
+        self._suites = trio.CapacityLimiter(suites or suite_slots())
+        self._same_order: WeakValueDictionary[str, trio.Lock] = WeakValueDictionary()
+
+    async def ready(self) -> None:
+        await self._zygote.ready()
+
+    @asynccontextmanager
+    async def room(self, ticket: TicketState, workers: int) -> AsyncIterator[Room]:
+        await self.ready()
+        yield Room(workers)
+
+    async def start(self, record: Record) -> None:
+        files = self._repo.state.worker(record.id)
+        if dispatch := read_dispatch(files.dispatch):
+            if not dispatch.over:
+                raise dispatch.elsewhere(files.dispatch)
+        elif not (files.transcript.exists() or is_held(files.lock)):
+            await in_thread(write_atomically, files.record, record.model_dump_json().encode())
+            await self._zygote.fork(self._repo.root, record.id)
+
+    def attach(self, record: Record) -> Handle:
+        files = self._repo.state.worker(record.id)
+        return _Waitable(files) if record.job.role is Role.CRITIC else _Stoppable(files)
+
+    async def run_suite(self, order: SuiteOrder) -> SuiteRun:
+        # Tickets on one base ask for one baseline. Those who wait for its result must not take up the cores' slots.
+        same = self._same_order.setdefault(order.model_dump_json(exclude={"commit"}), trio.Lock())
+        async with same, self._suites:
+            return await in_cancellable_thread(partial(run_suite, self._repo, order))
+
+    async def run_stage(self, order: StageOrder) -> StageRun:
+        async with self._suites:
+            return await in_cancellable_thread(partial(run_stage, self._repo, order))

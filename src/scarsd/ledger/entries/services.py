@@ -1,0 +1,77 @@
+"""The entries for what passes between a ticket and its tracker or forge. None of them bears on the gate.
+
+Each is written after what it tells of. Whatever is sent can safely be sent again, so none needs an intent before it.
+"""
+
+from typing import ClassVar, Literal
+
+from pydantic import Field
+
+from scarsd.contracts.base import Frozen
+from scarsd.contracts.settings import Service, Watch
+from scarsd.ledger.entries.acts import Act
+
+Subject = Literal["status", "answers", "question", "handover"]
+
+
+class PullAsked(Frozen):
+    """From here on, each delivery is pushed, until the pull request ends or the ticket starts over."""
+
+    act: ClassVar = Act.COMMAND
+    kind: Literal["pull_asked"] = "pull_asked"
+    forge: Service
+    into: str
+    watch: Watch
+
+
+class _Event(Frozen):
+    act: ClassVar = Act.EVENT
+
+
+class Pushed(_Event):
+    kind: Literal["pushed"] = "pushed"
+    commit: str
+
+
+class PullWritten(_Event):
+    """The pull request is open, and its body is about this commit."""
+
+    kind: Literal["pull_written"] = "pull_written"
+    number: int
+    url: str
+    into: str
+    commit: str
+
+
+class PullEnded(_Event):
+    kind: Literal["pull_ended"] = "pull_ended"
+    state: Literal["merged", "closed"]
+
+
+class Posted(_Event):
+    kind: Literal["posted"] = "posted"
+    subject: Subject
+    once: str
+
+
+class HandedOver(_Event):
+    """More came back on the pull request after the last repair or round that the settings allow."""
+
+    kind: Literal["handed_over"] = "handed_over"
+    items: tuple[str, ...] = Field(description="What the forge knows each by.")
+
+
+class Setback(_Event):
+    """The tracker or the forge could not be served. The work itself stands."""
+
+    kind: Literal["setback"] = "setback"
+    because: str
+
+
+class Retried(_Event):
+    """The last setback no longer holds anything back."""
+
+    kind: Literal["retried"] = "retried"
+
+
+Exchange = PullAsked | Pushed | PullWritten | PullEnded | Posted | HandedOver | Setback | Retried

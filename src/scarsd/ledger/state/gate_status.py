@@ -1,0 +1,146 @@
+"""Puts what the ledger knows before the gate, and says where each condition stands."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from scarsd.contracts.results import Job
+from scarsd.gate.conditions import Docket, Judgement, Not, Predicate, all_of
+from scarsd.gate.evidence import Digest, Evidence, Insufficient, ObservedAbsent, Present
+from scarsd.gate.rules import Fact, Scope, conditions, count, proof_facts, survey_facts
+from scarsd.gate.stages import Progress, progress
+from scarsd.gate.team import SIGNED_OFF, team_part
+from scarsd.gate.truth import Truth
+from scarsd.ledger.entries import ORCHESTRATOR, Candidate, Review
+from scarsd.ledger.state.team_evidence import shortfall, sign_off_tally, team_evidence
+from scarsd.ledger.state.ticket import TicketState
+
+
+class Standing:
+    def __init__(self, state: TicketState) -> None:
+        tree = state.change.tree
+        review = None if state.is_check and not state.settings.roles.critic else state.settings.review
+        conflicted = bool(state.delivery.footing and state.delivery.footing.conflicts)
+        team = team_part(state.gate)
+        stages = conditions(
+            Scope(state.opened.rules, state.proof_kind, tree or "", review, state.is_check, conflicted), team
+        )
+        self._state = state
+        self.team = [each.name for each in (*team.stages, *team.conditions)]
+        """The names of the team's own stages and conditions."""
+        self.conditions = {stage.name: stage for stage in stages}
+        self.waived = [stage.name for stage in stages if stage.waivable and state.change.waiver(stage.name)]
+        evidence = list(_evidence(state, tree, self.waived))
+        docket = Docket([*evidence, *(team_evidence(state, tree, evidence) if tree else ())], tree, state.now)
+        self._docket = docket
+        self.judgements = {stage.name: docket.judge(stage.requirement) for stage in stages}
+        completion = docket.judge(all_of(*(stage.or_waived for stage in stages)))
+        self.complete = completion.truth is Truth.TRUE
+        graph = {stage.name: stage.after for stage in stages}
+        satisfied = [name for name, met in zip(graph, completion.members, strict=True) if met.truth is Truth.TRUE]
+        self._ready = [name for name, at in progress(graph, (), satisfied).items() if at is Progress.READY]
+        self.progress = progress(graph, [name for name in self._ready if self.why(name)], satisfied)
+
+    def truth(self, name: str) -> Truth:
+        return self.judgements[name].truth
+
+    def holds(self, name: str) -> bool:
+        """Whether a condition is out of the way: true, waived, or not one that applies."""
+        return name not in self.conditions or name in self.waived or self.truth(name) is Truth.TRUE
+
+    def fails(self, name: str) -> bool:
+        return not self.holds(name) and self.truth(name) is Truth.FALSE
+
+    def why(self, name: str) -> str:
+        """What was observed that keeps a condition from being true, in plain words."""
+        state, judgement = self._state, self.judgements[name]
+        is_condition = name in self.team and name not in state.gate.stages
+        # That nothing has been said is news only once it is time to say something.
+        if (is_condition or name == SIGNED_OFF) and name not in self._ready and judgement.truth is not Truth.FALSE:
+            return ""
+        if name == SIGNED_OFF:
+            return sign_off_tally(state, judgement)
+        reasons = (shortfall(state, each) if is_condition else _reason(each) for each in judgement.obstacles())
+        return ". ".join(dict.fromkeys(reason for reason in reasons if reason))
+
+    @property
+    def ready_stages(self) -> list[str]:
+        """The team's stages that can run on the candidate now, and have not."""
+        return [name for name in self._ready if name in self._state.gate.stages and not self._state.change.staged(name)]
+
+    @property
+    def faults(self) -> list[str]:
+        """The team's stages and conditions that this very tree fails. No repair answers evidence about another."""
+        whole = self._docket
+        here = replace(whole, evidence=[each for each in whole.evidence if each.subject == whole.subject])
+        ready = (self.conditions[name] for name in self._ready if name in self.team)
+        return [each.name for each in ready if here.judge(each.requirement).truth is Truth.FALSE]
+
+    @property
+    def open(self) -> list[str]:
+        """The conditions that hold the ticket now, not those of stages yet to come."""
+        if self.fails("frozen"):
+            return ["frozen"]  # Such a tree is never run, so the stages before this one stay unknown.
+        current = [name for name, stands in self.progress.items() if stands in (Progress.READY, Progress.OPEN)]
+        return [name for name in current if self.progress[name] is Progress.OPEN] or current
+
+
+def _reason(leaf: Judgement) -> str:
+    match leaf.requirement, leaf.resolution:
+        case Not(), _:
+            return "What must not hold does" if leaf.truth is Truth.FALSE else ""
+        case _, Present(evidence) | ObservedAbsent(evidence):
+            return evidence.detail
+        case Predicate(key), Insufficient(evidence, objection):
+            return evidence.detail if not evidence.complete else f"The evidence for {key} does not count: {objection}"
+    return ""
+
+
+def _evidence(state: TicketState, tree: str | None, waived: list[str]) -> Iterator[Evidence]:
+    def observed(fact: Fact, subject: str | None = tree) -> Evidence:
+        return Evidence(fact.key, fact.value, subject, state.now, complete=fact.complete, detail=fact.detail)
+
+    def testified(fact: Fact) -> Evidence:
+        return replace(observed(fact), arrival="submitted")
+
+    if plan := state.planning.plan or state.planning.offer:
+        doubtful = [f"{each.claim} ({each.status})" for each in plan.plan.premises if each.status != "established"]
+        yield observed(count("plan.doubtful", doubtful, "premise", "did not check out"))
+        by_person = (
+            state.planning.plan is not None
+            and state.planning.declaration is not None
+            and state.planning.declaration[0] != ORCHESTRATOR
+        )
+        yield testified(Fact("plan.approved", by_person))
+    for name in waived:
+        yield testified(Fact(f"waived.{name}", True))
+    if not state.change.candidate:
+        return
+    yield from map(observed, _candidate_facts(state, state.change.candidate))
+    if state.change.proved:
+        yield from (observed(fact, state.change.proved.tree) for fact in proof_facts(state.change.proved.proof))
+        # The first evidence decides, so a run of any other tree goes first.
+        for run in sorted(state.change.proved.runs.get("green", ()), key=lambda run: run.tree == tree):
+            yield observed(Fact("tree.tested", Digest(run.tree), "Another tree was tested"))
+    rejections = state.rejections(state.change.candidate.tree)
+    yield testified(Fact("review.standing", len(rejections), ". ".join(map(_objections, rejections))))
+    for seat, review in enumerate(state.verdicts):
+        yield testified(Fact(f"review.{seat}", review.verdict.verdict))
+
+
+def _candidate_facts(state: TicketState, candidate: Candidate) -> Iterator[Fact]:
+    # Where red is left out, nothing else would speak for a tests job that changed code.
+    in_red = state.change.handed_in_by is Job.TESTS and state.proof_kind == "red_green"
+    problem = f"changed by the {state.change.handed_in_by} job, outside its remit"
+    yield count("tests.strays", candidate.strays if in_red else (), "code file", problem)
+    if not in_red or Job.FIX not in state.repairs.owed:
+        yield count("fix.strays", () if in_red else candidate.strays, "file", problem)
+    yield count("kept.repros", candidate.altered_repros, "critic's test file", "got changed")
+    yield count("merge.markers", candidate.unresolved, "file", "kept conflict markers")
+    yield from survey_facts(candidate.survey)
+    delivered = state.delivery.intent.tree if state.delivery.intent else candidate.tree
+    yield Fact("tree.delivered", Digest(delivered), "Another tree would be delivered")
+
+
+def _objections(review: Review) -> str:
+    problems = "; ".join(f"{finding.path}: {finding.problem}" for finding in review.verdict.blockers)
+    return f"{review.model} rejected it: {problems}"

@@ -1,0 +1,1 @@
+"""`scarsd serve`: drives every ticket that has work to do."""

@@ -1,0 +1,157 @@
+"""Sharing the daemon's workers and dollars among tickets, on top of any executor."""
+
+import json
+from collections.abc import AsyncIterator, Callable
+from contextlib import asynccontextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+import trio
+
+from scarsd.contracts.base import SetupError
+from scarsd.contracts.record import Record
+from scarsd.contracts.settings import Role
+from scarsd.contracts.suite import SuiteOrder, SuiteRun
+from scarsd.contracts.team import StageOrder, StageRun
+from scarsd.execution.executor import Executor, Handle, Room
+from scarsd.ledger.state.ticket import TicketState
+
+
+class OutOfFunds(Exception):
+    """The daemon's cap is spent."""
+
+
+class Unpriced(SetupError):
+    """The daemon's cap cannot be enforced for this ticket."""
+
+
+class Purse:
+    """The night's cap, and what each worker has cost. A daemon that is restarted after a crash gets no second cap."""
+
+    def __init__(self, cap: float, file: Path) -> None:
+        self.cap = cap
+        self._file = file
+        self._costs: dict[str, float] = {}
+        file.touch()  # It also tells a `run` that follows the daemon that there is a cap.
+        for line in file.read_bytes().splitlines():
+            with suppress(ValueError):  # A line that the crash tore.
+                self._costs |= json.loads(line)
+
+    @property
+    def spent(self) -> float:
+        return sum(self._costs.values())
+
+    def charge(self, worker: str, usd: float) -> None:
+        self._costs[worker] = usd
+        with suppress(OSError), self._file.open("a") as file:  # On a full disk, the cap still holds while we live.
+            file.write(f"\n{json.dumps({worker: usd})}")
+
+    def share(self, reserved: float, claimants: int) -> float | None:
+        """What one more worker may spend. None if it had better wait for a running one to return what it leaves."""
+        free = self.cap - self.spent - reserved
+        # A worker that is cut off halfway has wasted all it spent, so few full shares beat many small ones.
+        enough = 2 * max(self._costs.values(), default=0)
+        if reserved and (free < enough or free <= self.cap * 1e-6):
+            return None
+        if free <= 0:
+            raise OutOfFunds(f"The daemon has spent ${self.spent:.2f}, and its --max-usd is {self.cap:.2f}.")
+        return min(free, max(free / claimants, enough))
+
+
+@dataclass(frozen=True, order=True)
+class _Claim:
+    rank: tuple[int, float]
+    ticket: str
+
+
+class Rationed:
+    """An executor that lets in `jobs` workers at a time, the best-ranked ticket's first."""
+
+    def __init__(
+        self, inner: Executor, nursery: trio.Nursery, jobs: int, purse: Purse | None, tickets: Callable[[], int]
+    ) -> None:
+        self._inner, self._nursery, self._jobs, self._purse, self._tickets = inner, nursery, jobs, purse, tickets
+        self._waiting: set[_Claim] = set()
+        self._granted: dict[str, Room] = {}
+        self._running: dict[str, float] = {}
+        self._changed = trio.Event()
+
+    async def ready(self) -> None:
+        await self._inner.ready()
+
+    @asynccontextmanager
+    async def room(self, ticket: TicketState, workers: int) -> AsyncIterator[Room]:
+        if self._purse:
+            _require_prices(ticket)
+        claim = _Claim(ticket.rank, ticket.ticket.id)
+        self._waiting.add(claim)
+        try:
+            await trio.lowlevel.checkpoint()  # Tickets that were taken up together all get in line first.
+            while claim != min(self._waiting) or (room := self._vacancy(workers)) is None:
+                await self._changed.wait()
+        finally:
+            self._waiting.remove(claim)
+            self._wake()
+        self._granted[claim.ticket] = room
+        try:
+            async with self._inner.room(ticket, room.workers):
+                yield room
+        finally:
+            self._granted.pop(claim.ticket, None)
+            self._wake()
+
+    async def start(self, record: Record) -> None:
+        await self._inner.start(record)
+        self.count(record)
+
+    def count(self, record: Record) -> None:
+        """Hold a worker's place and allowance until it ends, whoever started it."""
+        if record.id not in self._running:
+            self._running[record.id] = record.allowance.usd or 0
+            if room := self._granted.get(record.ticket):
+                self._granted[record.ticket] = Room(room.workers - 1, room.usd)
+            self._nursery.start_soon(self._see_out, record)
+
+    def attach(self, record: Record) -> Handle:
+        return self._inner.attach(record)
+
+    async def run_suite(self, order: SuiteOrder) -> SuiteRun:
+        return await self._inner.run_suite(order)
+
+    async def run_stage(self, order: StageOrder) -> StageRun:
+        return await self._inner.run_stage(order)
+
+    def _vacancy(self, wanted: int) -> Room | None:
+        taken = len(self._running) + sum(room.workers for room in self._granted.values())
+        workers = min(wanted, self._jobs)
+        if taken + workers > self._jobs:
+            return None
+        if self._purse is None:
+            return Room(workers)
+        reserved = sum(self._running.values()) + sum((room.usd or 0) * room.workers for room in self._granted.values())
+        share = self._purse.share(reserved, max(1, min(self._jobs, self._tickets()) - taken))
+        return None if share is None else Room(workers, share / workers)
+
+    async def _see_out(self, record: Record) -> None:
+        """Apart from the ticket's driver, because a critic outlives a stop and goes on holding its place."""
+        cost = record.allowance.usd
+        with suppress(SetupError, OSError):  # The driver meets the same fault, and reports it.
+            last = (await self._inner.attach(record).wait()).last
+            cost = last.usage.usd if last else 0
+        if self._purse:
+            self._purse.charge(record.id, cost or 0)
+        del self._running[record.id]
+        self._wake()
+
+    def _wake(self) -> None:
+        self._changed.set()
+        self._changed = trio.Event()
+
+
+def _require_prices(ticket: TicketState) -> None:
+    for model in (model for role in Role for model in ticket.settings.pool(role)):
+        if model.input_price is None or model.output_price is None:
+            raise Unpriced(
+                f"The daemon's --max-usd cannot be enforced, because the price of {model.id} is unknown. "
+                "Give it input_price and output_price (dollars for a million tokens) under [models], and run again."
+            )

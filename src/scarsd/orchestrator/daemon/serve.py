@@ -1,0 +1,209 @@
+"""`serve`: drive every ticket that has work to do. It learns of them from the ledger, and from nowhere else."""
+
+import os
+import traceback
+from collections.abc import AsyncIterator, Iterator
+from contextlib import contextmanager, suppress
+from typing import BinaryIO, Protocol
+
+import structlog
+import trio
+
+from scarsd.contracts.base import SetupError, explain
+from scarsd.contracts.settings import Fleet, Role
+from scarsd.execution.concurrency import beside, stop_signals, tasks
+from scarsd.execution.executor import Executor
+from scarsd.execution.local import suite_slots
+from scarsd.ledger.entries import Resumed, Stopped
+from scarsd.ledger.journal import Journal
+from scarsd.ledger.state.ticket import TicketState
+from scarsd.ledger.store import Ledger, UnusableRecord
+from scarsd.ledger.switch import has_work
+from scarsd.orchestrator.daemon.idle import until_news
+from scarsd.orchestrator.daemon.limits import Purse, Rationed
+from scarsd.orchestrator.driver import attend, halt
+from scarsd.settings.resolve import require_keys
+from scarsd.storage.locks import claim, try_lock
+from scarsd.trackers.services import require_token
+from scarsd.workspace.git.repository import Repository
+
+log = structlog.get_logger()
+_POLL_S = 0.05
+_WARM_S = 3
+_RETRY_S = 5
+_SHUTDOWN = Stopped(because="The daemon was shut down. The next one goes on from here.", cause="daemon")
+
+
+class Bulletin(Protocol):
+    """Where the daemon says what it is doing."""
+
+    def took_up(self, ticket: TicketState) -> None: ...
+
+    def put_down(self, ticket: TicketState) -> None: ...
+
+    def trouble(self, text: str) -> None: ...
+
+
+@contextmanager
+def sole_daemon(repo: Repository) -> Iterator[None]:
+    path = repo.state.daemon_lock
+    if (lock := claim(path)) is None:
+        pid = path.read_text().strip() or "unknown"
+        raise SetupError(f"A daemon is up in this repository already (pid {pid}). Use that one, or end it first.")
+    with lock:
+        lock.truncate(0)
+        os.write(lock.fileno(), str(os.getpid()).encode())
+        yield
+
+
+class Daemon:
+    def __init__(
+        self, repo: Repository, ledger: Ledger, bulletin: Bulletin, jobs: int, purse: Purse | None, fleet: Fleet
+    ) -> None:
+        self._fleet = fleet
+        self._repo, self._ledger, self._bulletin, self._jobs, self._purse = repo, ledger, bulletin, jobs, purse
+        self._mark = 0
+        self._queue: dict[str, tuple[int, float]] = {}
+        self._driving: dict[str, Journal] = {}
+        self._resting: dict[str, float] = {}
+        self._closing = False
+
+    async def serve(self, executor: Executor) -> None:
+        """Until a signal. A second signal does not wait for workers to stop."""
+        with trio.open_signal_receiver(*stop_signals()) as signals:
+            async with tasks() as background:
+                rationed = Rationed(executor, background, self._jobs, self._purse, lambda: len(self._driving))
+                background.start_soon(self._keep_warm, executor)
+                async with beside(lambda: self._close_on(signals, background.cancel_scope)), tasks() as drivers:
+                    self._resume_last_night(rationed)
+                    while not self._closing:
+                        self._take_up(drivers, rationed)
+                        await self._pause()
+                    self._stop_all()
+                background.cancel_scope.cancel()
+
+    async def _pause(self) -> None:
+        if self._queue or self._driving:
+            await trio.sleep(_POLL_S)
+        else:
+            await until_news(self._ledger.path, self._mark, _POLL_S, unless=lambda: self._closing)
+
+    async def _close_on(self, signals: AsyncIterator[int], everything: trio.CancelScope) -> None:
+        async for _ in signals:
+            if self._closing:
+                everything.cancel()
+            self._closing = True
+
+    async def _keep_warm(self, executor: Executor) -> None:
+        """A dead zygote is replaced before a ticket has to wait for it."""
+        while True:
+            try:
+                await executor.ready()
+            except (SetupError, OSError) as error:
+                self._bulletin.trouble(explain(error))
+                await trio.sleep(_RETRY_S)
+            await trio.sleep(_WARM_S)
+
+    def _resume_last_night(self, rationed: Rationed) -> None:
+        for ticket in self._ledger.tickets(live=True):
+            with suppress(UnusableRecord):  # It is reported when the ticket is looked at for work.
+                journal = Journal(self._ledger, ticket)
+                # Before any ticket is given room, or what these workers hold would be given out again.
+                for worker in journal.state.history.running:
+                    rationed.count(worker.record)
+                if journal.state.run.stop and journal.state.run.stop.awaits_daemon:
+                    journal.record(Resumed(sitting=journal.state.run.sitting))
+
+    def _take_up(self, drivers: trio.Nursery, executor: Executor) -> None:
+        self._read_news()
+        self._resting = {ticket: until for ticket, until in self._resting.items() if until > trio.current_time()}
+        for ticket in sorted(self._queue.keys() - self._resting.keys(), key=self._queue.__getitem__):
+            # Enough to keep every worker's and test run's slot busy. Tickets that are less urgent do not count.
+            ahead = sum(each.state.ticket.priority <= self._queue[ticket][0] for each in self._driving.values())
+            if ahead >= self._jobs + suite_slots():
+                return
+            try:
+                lock = try_lock(self._repo.state.ticket_lock(ticket))
+            except OSError as error:
+                self._rest(ticket, error)
+                continue
+            if lock:
+                if journal := self._look_at(ticket):
+                    del self._queue[ticket]
+                    self._driving[ticket] = journal
+                    drivers.start_soon(self._drive, executor, journal, lock)
+                else:
+                    lock.close()
+
+    def _read_news(self) -> None:
+        moved, self._mark = self._ledger.moved_since(self._mark)
+        for ticket in moved:
+            if ticket not in self._driving:
+                self._look_at(ticket)
+
+    def _look_at(self, ticket: str) -> Journal | None:
+        """Put a ticket in the queue if it has work to do, and else take it out."""
+        self._queue.pop(ticket, None)
+        try:
+            journal = Journal(self._ledger, ticket)
+        except UnusableRecord as error:
+            self._bulletin.trouble(str(error))
+            return None
+        if not has_work(journal.state):
+            return None
+        self._queue[ticket] = journal.state.rank
+        return journal
+
+    async def _drive(self, executor: Executor, journal: Journal, lock: BinaryIO) -> None:
+        ticket = journal.ticket
+        self._bulletin.took_up(journal.state)
+        try:
+            with lock:
+                await self._attend(executor, journal)
+            self._bulletin.put_down(journal.state)
+        except (SetupError, OSError) as error:
+            # Not even the stop could be recorded, as on a full disk. The ticket still has its work to do.
+            self._rest(ticket, error)
+        del self._driving[ticket]
+        self._look_at(ticket)  # A person may have had a word while it was being put down.
+
+    def _rest(self, ticket: str, error: SetupError | OSError) -> None:
+        self._bulletin.trouble(f"{ticket}: {explain(error)}")
+        self._resting[ticket] = trio.current_time() + _RETRY_S
+
+    async def _attend(self, executor: Executor, journal: Journal) -> None:
+        if (place := journal.state.settings.fleet.place) != self._fleet.place:
+            because = (
+                f"It is to run on {place or 'this machine'}, and the daemon runs work on "
+                f"{self._fleet.place or 'this machine'}. Restart the daemon after changing [fleet], and run again."
+            )
+            return await halt(self._repo, executor, journal, Stopped(because=because, cause="error"))
+        try:
+            require_keys(journal.state.settings, () if place else tuple(Role), os.environ)
+            if pull_request := journal.state.services.current:
+                require_token(pull_request.asked.forge)
+        except SetupError as error:
+            because = f"{error}\nKeys and tokens come from the daemon's environment, so restart it with this one."
+            return await halt(self._repo, executor, journal, Stopped(because=because, cause="unequipped"))
+        try:
+            await attend(self._repo, executor, journal)
+        except (SetupError, OSError):
+            raise
+        except Exception as error:
+            # A fault of scarsd's own must not cost the other tickets their night.
+            log.error("crashed", ticket=journal.ticket, traceback=traceback.format_exc())
+            because = f"scarsd crashed with {error!r}. The traceback is in {self._repo.state.log}."
+            await halt(self._repo, executor, journal, Stopped(because=because, cause="error"))
+
+    def _stop_all(self) -> None:
+        """The queue too, or each `run` that follows a ticket in it would take the daemon for crashed, and go on."""
+        self._read_news()
+        for ticket in list(self._queue):
+            if lock := claim(self._repo.state.ticket_lock(ticket)):
+                with lock:
+                    if journal := self._look_at(ticket):
+                        journal.record(_SHUTDOWN)
+        for journal in self._driving.values():
+            journal.refresh()
+            if has_work(journal.state):
+                journal.record(_SHUTDOWN)

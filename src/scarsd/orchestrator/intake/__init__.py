@@ -1,0 +1,1 @@
+"""Opens, resumes and reopens tickets and checks, before anything is spent."""

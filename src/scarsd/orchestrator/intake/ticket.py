@@ -1,0 +1,174 @@
+"""Opening or resuming a ticket. Whatever cannot work is refused here, before anything is spent."""
+
+import os
+from collections.abc import Callable, Collection, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from pydantic import JsonValue
+
+from scarsd.contracts.base import SetupError
+from scarsd.contracts.settings import Model, Role, Settings
+from scarsd.contracts.ticket import Ticket
+from scarsd.contracts.versions import CURRENT_RULES
+from scarsd.ledger.entries import Flag, Opened, Reopened, Resumed, Sitting
+from scarsd.ledger.state.ticket import TicketState
+from scarsd.orchestrator.steps.briefs import instructions
+from scarsd.orchestrator.steps.deliver import branch_taken
+from scarsd.orchestrator.steps.team_gate import pin_gate
+from scarsd.settings.files import load
+from scarsd.settings.identity import family, identity
+from scarsd.settings.resolve import require_keys, resolve_environment, resolve_models
+from scarsd.workspace.git.repository import Repository
+from scarsd.workspace.runs.probe import probe, probe_stages
+
+# A resume may change who works, what they may spend and where work goes. The rest says what "done" means.
+_CHANGEABLE = ("roles", "models", "budget", "tracker", "forge", "watch", "fleet")
+_ENVIRONMENT = ("tests", "sandbox")
+
+
+@dataclass(frozen=True)
+class Request:
+    """What a person asked of `run`. Flags go by the dotted key of the setting that they override."""
+
+    flags: Mapping[str, Any] = field(default_factory=dict)
+    base: str | None = None
+    fresh: bool = False
+    plan_only: bool = False
+    pull: bool = False
+    # The daemon's workers get their keys from the daemon, which checks its own.
+    needs_keys: bool = True
+
+
+@dataclass(frozen=True)
+class Admission:
+    body: Opened | Reopened | Resumed
+    notices: list[str]
+
+
+class Opener:
+    """Opens tickets for one request. What they share is worked out once, so that a backlog opens quickly."""
+
+    def __init__(self, repo: Repository, request: Request) -> None:
+        self._repo, self._request = repo, request
+        self._first: Opened | None = None
+
+    def open(self, ticket: Ticket) -> Admission:
+        repo, request = self._repo, self._request
+        if repo.resolve(f"refs/heads/{ticket.branch}"):
+            raise branch_taken(ticket.branch)
+        if self._first:
+            return Admission(self._first.model_copy(update={"ticket": ticket}), [])
+        base = resolve_base(repo, request.base)
+        if repo.resolve("refs/heads/scarsd"):
+            remedy = "Rename it: git branch -m scarsd NEW-NAME"
+            raise SetupError(f"The branch scarsd is in the way of scarsd/<ticket>. {remedy}")
+        repo.refuse_unsupported(base)
+        settings, flags = _flagged(repo, request.flags, {})
+        sitting = ready_sitting(repo, base, settings, tuple(Role), keys=request.needs_keys)
+        sitting = sitting.model_copy(update={"flags": flags, "plan_only": request.plan_only})
+        rubric = repo.state.blobs.put(instructions(repo, base, "rubrics/review.md"))
+        dirty = request.base is None and repo.is_dirty()
+        notices = [f"Uncommitted changes are left out. Work starts from {base[:12]}."] if dirty else []
+        gate = pin_gate(repo, base, settings)
+        if settings.fleet.place is None:
+            probe_stages(repo, sitting.environment, base, gate.stages)
+        self._first = Opened(rules=CURRENT_RULES, ticket=ticket, base=base, sitting=sitting, rubric=rubric, gate=gate)
+        return Admission(self._first, notices)
+
+
+def resumption(repo: Repository, state: TicketState, ticket: Ticket | None, request: Request) -> Admission:
+    """`ticket` is the ticket as it reads now, if it can still be read."""
+    base, name = state.opened.base, state.ticket.id
+    if request.base and resolve_base(repo, request.base) != base:
+        raise SetupError(f"{name} started from {base[:12]}. To start over from {request.base}, add --fresh.")
+    current, flags = _flagged(repo, request.flags, state.run.sitting.flags)
+    path = state.run.sitting.path if state.change.baseline else os.environ.get("PATH", os.defpath)
+    # Until a baseline has worked, nothing rests on how tests are run, and correcting that is the remedy.
+    changeable = _CHANGEABLE + (() if state.change.baseline else _ENVIRONMENT)
+    current = resolve_environment(repo, base, current, path)
+    settings = state.settings.model_copy(update={key: getattr(current, key) for key in changeable})
+    sitting = ready_sitting(repo, base, settings, tuple(Role), path, keys=request.needs_keys)
+    _require_fresh_critics(state, sitting.settings)
+    drift = [f"[{key}]" for key, value in current if key not in changeable and value != getattr(settings, key)]
+    has_moved = state.ticket.key is not None and not state.is_from(settings.tracker)
+    drift += ["the ticket's text"] if ticket and not has_moved and ticket.text != state.ticket.text else []
+    notice = f"Changed since {name} was opened, and not applied: {', '.join(drift)}. Add --fresh to start over."
+    resumed = Resumed(sitting=sitting.model_copy(update={"flags": flags, "plan_only": request.plan_only}))
+    moved = (
+        f"{name} is {state.ticket.source}, and [tracker] now names another project, so no question is posted. "
+        f"Add --fresh to start that project's {name} instead."
+    )
+    return Admission(resumed, [notice] * bool(drift) + [moved] * has_moved)
+
+
+def resolve_base(repo: Repository, revision: str | None) -> str:
+    if base := repo.resolve(revision or "HEAD"):
+        return base
+    if revision:
+        raise SetupError(f"--base {revision} names no commit. Give a branch, a tag or a commit's id.")
+    raise SetupError("This repository has no commit yet. Commit the project first.")
+
+
+def ready_sitting(
+    repo: Repository,
+    base: str,
+    settings: Settings,
+    roles: Collection[Role],
+    path: str | None = None,
+    *,
+    keys: bool = True,
+) -> Sitting:
+    """Resolved settings, whose models have keys and whose sandbox works."""
+    path = path or os.environ.get("PATH", os.defpath)
+    settings = resolve_environment(repo, base, resolve_models(settings, roles), path)
+    sitting = Sitting(settings=settings, path=path)
+    if settings.fleet.place is None:  # Otherwise both are the nodes', and each node checks its own.
+        require_keys(settings, roles if keys else (), os.environ)
+        probe(repo, sitting.environment, base)
+    return sitting
+
+
+def _flagged(
+    repo: Repository, given: Mapping[str, JsonValue], earlier: Mapping[str, Flag]
+) -> tuple[Settings, dict[str, Flag]]:
+    """A flag stays with its ticket until it is given again, or the setting that it overrode is edited."""
+    written = load(repo).settings
+    tables = written.model_dump(mode="json")
+
+    def in_files(key: str) -> JsonValue:
+        table, _, name = key.partition(".")
+        value: JsonValue = tables[table][name]
+        return value
+
+    flags = {key: flag for key, flag in earlier.items() if flag.over == in_files(key)}
+    flags |= {key: Flag(value=value, over=in_files(key)) for key, value in given.items()}
+    return (load(repo, {key: flag.value for key, flag in flags.items()}).settings if flags else written), flags
+
+
+def _require_fresh_critics(state: TicketState, settings: Settings) -> None:
+    """Swapping roles between runs must not let a model judge what it wrote, or count twice towards a quorum."""
+    if settings.review.independence == "process":
+        return
+    kin = family if settings.review.independence == "family" else identity
+    records = [worker.record for worker in state.history.workers.values() if worker.started >= state.opened_at]
+    _require_unheard_critics(state, settings, kin)
+    authors = {kin(record.model): record.model.id for record in records if record.job.role is Role.TDD}
+    for critic in settings.pool(Role.CRITIC):
+        if author := authors.get(kin(critic)):
+            raise SetupError(
+                f"{critic.id} cannot be the critic of {state.ticket.id}, because {author} has written for it. "
+                "Choose another critic, or start over with --fresh."
+            )
+
+
+def _require_unheard_critics(state: TicketState, settings: Settings, kin: Callable[[Model], str]) -> None:
+    if not 0 < len(state.verdicts) < settings.review.critics:
+        return
+    heard = {kin(state.history.workers[review.worker].record.model): review.model for review in state.verdicts}
+    for critic in settings.pool(Role.CRITIC):
+        if (earlier := heard.get(kin(critic), critic.id)) != critic.id:
+            raise SetupError(
+                f"{critic.id} cannot be a critic of {state.ticket.id}, because {earlier} has judged this change "
+                "already, and would count twice. Choose another critic."
+            )

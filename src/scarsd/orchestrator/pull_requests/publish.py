@@ -1,0 +1,50 @@
+"""Seeing a ticket through to its pull request, in a `run`."""
+
+import sys
+from collections.abc import Callable
+from contextlib import closing, suppress
+
+import trio
+
+from scarsd.contracts.base import SetupError
+from scarsd.contracts.text import printable
+from scarsd.execution.executor import Executor
+from scarsd.ledger.journal import Journal
+from scarsd.ledger.outbox import next_letter, watched
+from scarsd.ledger.switch import has_work
+from scarsd.orchestrator.driver import attend
+from scarsd.orchestrator.pull_requests.post import noting_setbacks, send_outbox
+from scarsd.orchestrator.pull_requests.watcher import Listener
+from scarsd.trackers.connections import Connections
+from scarsd.workspace.git.repository import Repository
+
+_TICK_S = 0.1
+
+
+async def see_out(repo: Repository, executor: Executor, journal: Journal, interrupted: Callable[[], bool]) -> None:
+    """Hear what has come back on the ticket, drive it, and send what comes of that. The caller holds its lock."""
+    with closing(Connections()) as connections:
+        with suppress(SetupError, OSError), noting_setbacks(journal):
+            await _hear_out(Listener(repo, connections), journal, interrupted)
+        while True:
+            await attend(repo, executor, journal)
+            if next_letter(journal.state) is None or interrupted():
+                return
+            with suppress(SetupError, OSError), noting_setbacks(journal):
+                await send_outbox(repo, journal, connections)
+            if not has_work(journal.state):
+                return
+
+
+async def _hear_out(listener: Listener, journal: Journal, interrupted: Callable[[], bool]) -> None:
+    told = None
+    while (pull_request := watched(journal.state)) and not interrupted():
+        await listener.look(journal)
+        if listener.awaits is None or pull_request.pull is None:
+            return
+        if told != (told := listener.awaits):
+            waiting = f"Waiting for {told} on {pull_request.pull.url}, {listener.quiet_in:,.0f} s if nothing changes."
+            print(printable(f"{waiting} Ctrl-C leaves it for the next run."), file=sys.stderr)
+        until = trio.current_time() + min(listener.quiet_in, pull_request.asked.watch.poll_s)
+        while trio.current_time() < until and not interrupted() and not journal.refresh():
+            await trio.sleep(_TICK_S)

@@ -1,0 +1,171 @@
+"""Looking at a pull request, and handing Triage what has come back on it once all is quiet."""
+
+import time
+from collections.abc import Container, Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+
+from scarsd.contracts.base import SetupError
+from scarsd.contracts.feedback import MOST_CHARACTERS, MOST_ITEMS, Feedback
+from scarsd.contracts.settings import Watch
+from scarsd.contracts.text import clipped, printable
+from scarsd.execution.concurrency import in_abandoned_thread
+from scarsd.ledger.entries import Reopened
+from scarsd.ledger.entries.services import HandedOver, PullEnded, Retried
+from scarsd.ledger.journal import Journal
+from scarsd.ledger.outbox import is_left_to_a_person, watched
+from scarsd.ledger.state.services import PullRequestState
+from scarsd.ledger.state.ticket import TicketState
+from scarsd.ledger.store import HeadMoved
+from scarsd.orchestrator.intake.reopen import for_pull
+from scarsd.orchestrator.pull_requests.upstream import take_in, target_tip
+from scarsd.trackers.connections import Connections
+from scarsd.trackers.protocols import Check, Forge, Pull, Remark
+from scarsd.workspace.git.repository import Repository
+
+_COMMENT_CHARACTERS = 6_000
+_MOST_CHECKS = 20
+_LOG_CHARACTERS = MOST_CHARACTERS // 2
+
+
+@dataclass(frozen=True)
+class Sighting:
+    pull: Pull
+    checks: tuple[Check, ...]
+    remarks: tuple[Remark, ...]
+
+    def failed(self, heard: Container[str]) -> dict[str, Check]:
+        """By commit and name, so that a check which is run again and fails again is not news."""
+        named = {f"check:{self.pull.head}:{check.name}": check for check in self.checks if check.state == "failed"}
+        return {name: check for name, check in named.items() if name not in heard}
+
+    def said(self, heard: Container[str]) -> dict[str, Remark]:
+        return {remark.fingerprint: remark for remark in self.remarks if remark.fingerprint not in heard}
+
+    @property
+    def is_running(self) -> bool:
+        return any(check.state == "pending" for check in self.checks)
+
+
+class Stillness:
+    """Since when nothing has happened on a pull request."""
+
+    def __init__(self) -> None:
+        self._last: Sighting | None = None
+        self.since = 0.0
+
+    def left(self, sighting: Sighting, pushed_at: float, watch: Watch, now: float) -> float:
+        """How many seconds more it must stay as it is, to count as quiet."""
+        if self._last is None:
+            # A forge whose clock is ahead must not put the moment off.
+            self.since = min(now, max([pushed_at, *(remark.at for remark in sighting.remarks)]))
+        elif sighting != self._last:
+            self.since = now
+        self._last = sighting
+        return self.since + max(watch.quiet_s, watch.checks_s if sighting.is_running else 0) - now
+
+
+class Listener:
+    """Keeps what it saw of one ticket's pull request from one look to the next."""
+
+    def __init__(self, repo: Repository, connections: Connections) -> None:
+        self._repo, self._connections = repo, connections
+        self.stillness = Stillness()
+        self.awaits: str | None = None
+        """What the last look found worth waiting for, if anything."""
+        self.quiet_in = 0.0
+
+    async def look(self, journal: Journal) -> None:
+        state, head = journal.state, journal.head
+        self.awaits = None
+        if (pull_request := watched(state)) is None:
+            return
+        forge = self._connections.forge(pull_request.asked.forge)
+        outcome = await in_abandoned_thread(self._look, state, pull_request, forge)
+        # If anyone has had a word meanwhile, the next look starts from that.
+        with suppress(HeadMoved):
+            if found := outcome or (Retried() if state.services.setback else None):
+                journal.decide(found, seen=head)
+        journal.refresh()
+
+    def _look(
+        self, state: TicketState, pull_request: PullRequestState, forge: Forge
+    ) -> PullEnded | HandedOver | Reopened | None:
+        assert pull_request.pull, "nothing is watched before it is written"
+        watch, heard, pull = pull_request.asked.watch, state.services.heard, forge.pull(pull_request.pull.number)
+        if pull.state != "open":
+            return PullEnded(state=pull.state)
+        if pull_request.handed_over:
+            return None
+        checks = sorted(forge.checks(pull), key=lambda check: (check.name, check.id))
+        sighting = Sighting(pull, tuple(checks), forge.remarks(pull.number).remarks)
+        self.quiet_in = self.stillness.left(sighting, pull_request.pushed_at, watch, time.time())
+        news = (*sighting.failed(heard), *sighting.said(heard))
+        if self.quiet_in > 0:
+            self.awaits = "checks to finish" if sighting.is_running else "quiet" if news else None
+            return None
+        if not news:
+            return None
+        remote = forge.fetch(self._repo, state.ticket.branch)
+        if remote is None:
+            raise SetupError(
+                f"{pull.url} is open, but the forge has no branch {state.ticket.branch}, so its feedback waits. "
+                "Restore the branch, or close the pull request."
+            )
+        if remote != pull.head:
+            return None  # The forge has yet to catch up with a push, so these are the checks of another commit.
+        if is_left_to_a_person(state, watch):
+            return HandedOver(items=news)
+        _require_nothing_private(self._repo, state, remote)
+        take_in(self._repo, state, remote)
+        tip = target_tip(self._repo, forge, pull.base)
+        return for_pull(self._repo, state, tip, _feedback(forge, sighting, heard))
+
+
+def _require_nothing_private(repo: Repository, state: TicketState, remote: str) -> None:
+    """A repair goes on top of the branch, and nobody asked for a person's unpushed commits to be published."""
+    name, local = state.ticket.id, repo.resolve(f"refs/heads/{state.ticket.branch}")
+    if local and local != state.delivery.deliveries[-1].commit and not repo.is_ancestor(local, remote):
+        raise SetupError(
+            f"{state.ticket.branch} has commits here that are not on the forge, so its feedback waits. Push them, or "
+            f"have them proven and pushed: scarsd run {name} --rebase --base {state.opened.base[:12]}"
+        )
+
+
+def _feedback(forge: Forge, sighting: Sighting, heard: Container[str]) -> list[Feedback]:
+    failed = list(sighting.failed(heard).items())[:_MOST_CHECKS]
+    items = [
+        Feedback(
+            text="This check failed.",
+            author=" ".join(printable(check.name).split())[:200],
+            kind="check",
+            context=_end_of(forge.log(sighting.pull, check), _LOG_CHARACTERS // len(failed)),
+            outside_id=name,
+        )
+        for name, check in failed
+    ]
+    items += [
+        Feedback(
+            text=clipped(remark.body, _COMMENT_CHARACTERS),
+            author=remark.author,
+            path=printable(remark.path) if remark.path else None,
+            line=remark.line,
+            outside_id=name,
+        )
+        for name, remark in sighting.said(heard).items()
+    ]
+    return _as_much_as_fits(items)
+
+
+def _as_much_as_fits(items: Sequence[Feedback]) -> list[Feedback]:
+    """The rest stay unheard, and so come up at the next look."""
+    taken, room = [], MOST_CHARACTERS
+    for item in items[:MOST_ITEMS]:
+        if (room := room - len(item.text) - len(item.context)) < 0:
+            break
+        taken.append(item)
+    return taken
+
+
+def _end_of(log: str, limit: int) -> str:
+    return log if len(log) <= limit else f"[The last {limit:,} characters]\n{log[-limit:]}"

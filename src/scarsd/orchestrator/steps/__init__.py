@@ -1,0 +1,1 @@
+"""The steps that the driver takes, and what they share."""

@@ -1,0 +1,114 @@
+"""Giving a job to a model: who gets it, what they are told, and what they may spend."""
+
+import trio
+
+from scarsd.contracts.record import Allowance, Record
+from scarsd.contracts.results import Job
+from scarsd.contracts.settings import Model, Role
+from scarsd.execution.concurrency import in_thread
+from scarsd.execution.executor import Room
+from scarsd.ledger.budget import left_for
+from scarsd.ledger.entries import Assigned, Body, HandedOff, Item
+from scarsd.ledger.next_step import Work
+from scarsd.ledger.state.run import FAILURES_ALLOWED, RunState
+from scarsd.ledger.state.ticket import TicketState
+from scarsd.orchestrator.steps.briefs import brief, instructions
+from scarsd.orchestrator.steps.context import Turn
+from scarsd.orchestrator.steps.rejections import hear_other_critics, inherit_rejections
+from scarsd.orchestrator.steps.repros import items_for_triage
+from scarsd.orchestrator.steps.stages import faults_for_triage
+
+
+async def assign(turn: Turn, work: Work) -> None:
+    if work.job is Job.VERDICT:
+        await hear_other_critics(turn)
+        if inherit_rejections(turn):
+            return
+    items = (faults_for_triage(turn) or await items_for_triage(turn)) if work.job is Job.TRIAGE else ()
+    wanted = min(work.workers, len(turn.state.available(work.job.role)))
+    async with turn.executor.room(turn.state, wanted) as room:
+        models = _choose(turn, work.job.role)[: room.workers]
+        records = [
+            await in_thread(_record, turn, work.job, models, model, _allowance(turn.state, model, room), items)
+            for model in models
+        ]
+        turn.decide(*_handoffs(turn.state.run, records), *(Assigned(record=record, items=items) for record in records))
+        with trio.CancelScope(shield=True):
+            for record in records:
+                await turn.executor.start(record)
+
+
+def _choose(turn: Turn, role: Role) -> list[Model]:
+    """The pool in order of preference. A model that failed once is tried again before another takes over."""
+    state = turn.state
+    pool = list(state.settings.pool(role))
+    if role is Role.CRITIC:
+        first = turn.journal.ledger.reviews_asked() % len(pool)
+        pool = pool[first:] + pool[:first]
+    available = state.available(role)
+    return sorted((model for model in pool if model in available), key=lambda model: -state.run.failures(role, model))
+
+
+def _allowance(state: TicketState, model: Model, room: Room) -> Allowance:
+    """What is left of the budget, shared among the workers that start together. No other is running."""
+    budget = state.settings.budget
+    tokens, usd = left_for(state, model)
+    own_usd = None if usd is None else usd / room.workers
+    is_share = room.usd is not None and (own_usd is None or room.usd < own_usd)
+    return Allowance(
+        tokens=max(1, tokens // room.workers),
+        usd=room.usd if is_share else own_usd,
+        steps=budget.worker_steps,
+        seconds=budget.worker_s,
+        command_s=budget.command_s,
+        is_share=is_share,
+    )
+
+
+def _record(
+    turn: Turn, job: Job, models: list[Model], model: Model, allowance: Allowance, items: tuple[Item, ...]
+) -> Record:
+    state, repo, blobs = turn.state, turn.repo, turn.repo.state.blobs
+    commit = _starting_point(state, job)
+    rubric = state.opened.rubric if job is Job.VERDICT else None
+    if job is Job.TRIAGE:
+        rubric = blobs.put(instructions(repo, turn.base, "rubrics/triage.md"))
+    return Record(
+        id=f"{state.ticket.id}-{len(state.history.workers) + models.index(model) + 1:02}-{job}-{turn.head[:6]}",
+        ticket=state.ticket.id,
+        job=job,
+        model=model,
+        pool=tuple(each.id for each in state.settings.pool(job.role)),
+        base=turn.base,
+        commit=commit,
+        tree=repo.tree_of(commit),
+        environment=state.environment,
+        allowance=allowance,
+        prompt=blobs.put(instructions(repo, turn.base, f"workers/{job}.md")),
+        brief=blobs.put(brief(repo, state, job, model, items)),
+        rubric=rubric,
+        items=tuple(item.id for item in items),
+        litter=state.change.baseline.litter if state.change.baseline else (),
+    )
+
+
+def _starting_point(state: TicketState, job: Job) -> str:
+    if job is Job.PLAN or state.change.candidate is None:
+        return state.opened.base
+    strays_stand = job.role is not Role.TDD or state.change.waiver(
+        "red" if state.change.handed_in_by is Job.TESTS else "frozen"
+    )
+    return state.change.candidate.commit if strays_stand else state.change.candidate.clean
+
+
+def _handoffs(run: RunState, records: list[Record]) -> list[Body]:
+    """Link each model that has used up its tries to the worker that takes over from it."""
+    role = records[0].job.role
+    last = {worker.record.model.id: worker for worker in run.failed if worker.record.job.role is role}
+    spent = [
+        worker
+        for worker in last.values()
+        if worker.successor is None and run.failures(role, worker.record.model) >= FAILURES_ALLOWED
+    ]
+    successors = [record for record in records if not run.failures(role, record.model)]
+    return [HandedOff(worker=old.record.id, successor=new.id) for old, new in zip(spent, successors, strict=False)]

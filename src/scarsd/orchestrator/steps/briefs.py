@@ -1,0 +1,196 @@
+"""What a worker is told. Each job's template is handed only what that job may see."""
+
+import re
+from collections.abc import Collection, Sequence
+from contextlib import suppress
+from functools import cache
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from scarsd.contracts.decoding import decode
+from scarsd.contracts.record import output_limit
+from scarsd.contracts.results import Job
+from scarsd.contracts.settings import Model
+from scarsd.contracts.shipped import shipped
+from scarsd.contracts.text import clipped, counted, listed, storable
+from scarsd.gate.square import Square, SquareName
+from scarsd.ledger.entries import Item
+from scarsd.ledger.state.gate_status import Standing
+from scarsd.ledger.state.ticket import TicketState
+from scarsd.orchestrator.steps.grouping import Group, grouped
+from scarsd.orchestrator.steps.scars import lessons
+from scarsd.workspace.git.repository import GitError, Repository
+from scarsd.workspace.runs.suite import load_report
+
+if TYPE_CHECKING:
+    import jinja2
+
+_DIFF_LIMIT = 120_000
+_AGENTS_LIMIT = 24_000
+
+
+def instructions(repo: Repository, base: str, name: str) -> str:
+    """A prompt or a rubric: the repository's own at the base commit, where no job can have changed it, or ours."""
+    own = repo.read(base, f".scarsd/{name}")
+    return shipped(name).read_text(encoding="utf-8") if own is None else decode(own, f".scarsd/{name}")
+
+
+def brief(repo: Repository, state: TicketState, job: Job, model: Model, items: Sequence[Item]) -> str:
+    agents = repo.read(state.opened.base, "AGENTS.md") or b""
+    given: dict[str, object] = {
+        "ticket": state.ticket,
+        "base": state.opened.base,
+        "settings": state.settings,
+        "agents": clipped(agents.decode(errors="replace"), _AGENTS_LIMIT),
+        "guidance": state.planning.guidance,
+        "job": job,
+        "output_limit": output_limit(model),
+        "lessons": lessons(repo, state, job),
+        "conflicts": state.delivery.footing.conflicts if state.delivery.footing else (),
+    }
+    proof = state.change.proved.proof if state.change.proved else None
+    match job:
+        case Job.PLAN:
+            given |= {"retracted": state.planning.retracted}
+        case Job.TESTS | Job.FIX:
+            given |= _for_author(state, job) | {"failures": _failures(repo, state)}
+        case Job.VERDICT:
+            blockers = [finding for review in state.history.reviews for finding in review.verdict.blockers]
+            standing = Standing(state)
+            waived = standing.waived
+            given |= {"met": [name for name in standing.team if standing.holds(name) and name not in waived]}
+            given |= _change(repo, state, model) | {"proof": proof, "blockers": blockers, "waived": waived}
+            given |= {"witnesses": _as_they_failed(repo, state, "red", proof.witnesses if proof else ())}
+            given |= _earlier_reviews(repo, state, model)
+            given |= {"feedback": [feedback for each in state.delivery.reopenings for feedback, _ in each.accepted]}
+        case Job.TRIAGE:
+            given |= _change(repo, state, model) | {"items": items}
+    return storable(_templates().get_template(f"{job}.md.j2").render(given)).strip()
+
+
+def _for_author(state: TicketState, job: Job) -> dict[str, object]:
+    assert state.planning.plan, "no TDD job is given without a declared plan"
+    standing, candidate = Standing(state), state.change.candidate
+    faults = [standing.why(name) for name in standing.open] if candidate else []
+    judged = {
+        *state.repairs.triage_results,
+        *(tree for tree, name in state.repairs.rulings if name in standing.faults),
+        state.delivery.reopening and state.delivery.reopening.wanting,
+    }
+    return {
+        "plan": state.planning.plan.plan,
+        "gate": [standing.conditions[name].meaning for name in standing.team],
+        "needs_red": state.planning.plan.proof == "red_green",
+        "survey": candidate.survey if candidate else None,
+        "undone": candidate.strays if candidate else (),
+        "faults": [fault for fault in faults if fault],
+        "accepted": state.repairs.accepted,
+        "frozen": state.repairs.repros.values(),
+        "disputes": [each for each in state.planning.retracted if each.premise.strip().lower() == "tests"],
+        "same_tree": bool(candidate and candidate.tree in judged and job not in state.repairs.owed),
+        "is_delivered": bool(state.delivery.deliveries),
+        "rounds_left": state.settings.budget.rounds - state.repairs.results[job],
+    }
+
+
+def _failures(repo: Repository, state: TicketState) -> list[Group]:
+    if state.change.proved is None:
+        return []
+    proof = state.change.proved.proof
+    if "green" in proof.squares:
+        return _as_they_failed(repo, state, "green", {*proof.unfixed, *proof.regressions})
+    return _as_they_failed(repo, state, "red", proof.newly_failing)
+
+
+def _as_they_failed(repo: Repository, state: TicketState, square: SquareName, tests: Collection[str]) -> list[Group]:
+    """Messages come from the reports. The proof keeps only the first few, which can all belong to one function."""
+    runs = state.change.proved.runs.get(square, ()) if state.change.proved and tests else ()
+    reports = [(run, load_report(repo.state.blobs, run.report)) for run in runs if run.report]
+    return grouped(tests, Square(reports).message)
+
+
+def _earlier_reviews(repo: Repository, state: TicketState, model: Model) -> dict[str, object]:
+    """Notes on this very tree are left out, so that each of its critics judges it alone."""
+    assert state.change.candidate, "there is no review without a candidate"
+    earlier = [review for review in state.history.reviews if review.tree != state.change.candidate.tree]
+    notes = [finding for review in earlier for finding in review.verdict.findings if finding.severity == "note"]
+    since = None
+    if any(review.tree == earlier[-1].tree and review.verdict.blockers for review in earlier):
+        with suppress(GitError):  # The rejected tree can be gone, if git has pruned it.
+            since = _since(
+                repo, state.opened.base, earlier[-1].tree, state.change.candidate.commit, _diff_limit(model) // 3
+            )
+    return {
+        "notes": list(dict.fromkeys(notes)),
+        "since": since,
+        "repros": [(item.finding, _repro_outcome(state, path, item)) for path, item in state.repairs.repros.items()],
+    }
+
+
+def _since(repo: Repository, base: str, rejected: str, commit: str, limit: int) -> dict[str, object] | None:
+    """None if the rejected tree stood on another base, because the diff would then be full of other people's work."""
+    if repo.resolve(f"refs/scarsd/candidates/{repo.candidate(rejected, base)}") is None:
+        return None
+    return _diff(repo, rejected, commit, limit) | {"files": [change.path for change in repo.changes(rejected, commit)]}
+
+
+def _repro_outcome(state: TicketState, path: str, item: Item) -> str:
+    if state.change.candidate and path in state.change.candidate.altered_repros:
+        return "It was CHANGED OR REMOVED since, so it shows nothing"
+    green = state.change.proved.proof.squares.get("green") if state.change.proved else None
+    if (
+        state.change.proved
+        and green
+        and green.whole
+        and set(item.repro_fails).isdisjoint(state.change.proved.proof.unfixed)
+    ):
+        return "It failed then, and now passes unchanged"
+    return "It has NOT been seen to pass"
+
+
+def _change(repo: Repository, state: TicketState, model: Model) -> dict[str, object]:
+    assert state.change.candidate, "there is no review or triage without a candidate"
+    diff = _diff(repo, state.opened.base, state.change.candidate.commit, _diff_limit(model))
+    return diff | {"survey": state.change.candidate.survey}
+
+
+def _diff_limit(model: Model) -> int:
+    """At about four characters a token, this leaves three quarters of a small context for the work."""
+    return min(_DIFF_LIMIT, model.context_tokens or _DIFF_LIMIT)
+
+
+def _diff(repo: Repository, old: str, new: str, limit: int) -> dict[str, object]:
+    diff = repo.diff(old, new, limit=limit + 1)
+    return {"diff": diff.rpartition("\n")[0], "is_cut": len(diff.encode()) > limit}
+
+
+def _fenced(text: str) -> str:
+    """Quote text in a fence that nothing inside it can close."""
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}\n{text.rstrip()}\n{fence}"
+
+
+def _tallied(groups: Sequence[Group]) -> str:
+    """`41 tests: tests/test_a.py::test_b (40 cases), tests/test_a.py::test_c`."""
+    total = sum(len(group.cases) for group in groups)
+    return f"{counted(total, 'test')}: {listed([str(group) for group in groups], 15)}"
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+@cache
+def _templates() -> "jinja2.Environment":
+    import jinja2  # Not at the top: a `run` that hands its ticket to the daemon writes no brief.
+
+    templates = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        keep_trailing_newline=True,
+    )
+    templates.filters |= {"fenced": _fenced, "listed": listed, "clipped": clipped, "one_line": _one_line}
+    templates.filters |= {"grouped": grouped, "tallied": _tallied}
+    return templates

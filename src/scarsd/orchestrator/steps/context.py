@@ -1,0 +1,46 @@
+"""What one step works with."""
+
+from dataclasses import dataclass
+
+from scarsd.contracts.suite import SuiteOrder, SuiteRun
+from scarsd.execution.concurrency import in_thread
+from scarsd.execution.executor import Executor
+from scarsd.ledger.entries import Body
+from scarsd.ledger.journal import Journal
+from scarsd.ledger.state.ticket import TicketState
+from scarsd.workspace.git.repository import Repository
+
+
+@dataclass(frozen=True)
+class Turn:
+    """A ticket as it stood when the switch chose the step."""
+
+    repo: Repository
+    executor: Executor
+    journal: Journal
+    state: TicketState
+    head: str
+
+    @classmethod
+    def now(cls, repo: Repository, executor: Executor, journal: Journal) -> "Turn":
+        return cls(repo, executor, journal, journal.state, journal.head)
+
+    @property
+    def base(self) -> str:
+        return self.state.opened.base
+
+    def decide(self, *bodies: Body) -> None:
+        """Append the step's decision, unless a person has had a word since the turn began."""
+        self.journal.decide(*bodies, seen=self.head)
+
+    async def run_suite(self, commit: str, files: tuple[str, ...] | None = None, attempt: int = 1) -> SuiteRun:
+        tree = await in_thread(self.repo.tree_of, commit)
+        order = SuiteOrder(
+            commit=commit,
+            tree=tree,
+            environment=self.state.environment,
+            files=files,
+            attempt=attempt,
+            rules=self.state.opened.rules,
+        )
+        return await self.executor.run_suite(order)

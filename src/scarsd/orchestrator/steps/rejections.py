@@ -1,0 +1,41 @@
+"""A rejection sticks to the tree that it judged, under whichever ticket that tree comes back."""
+
+from scarsd.contracts.results import Job
+from scarsd.ledger.entries import Inherited
+from scarsd.ledger.journal import Journal
+from scarsd.orchestrator.steps.collect import collect
+from scarsd.orchestrator.steps.context import Turn
+from scarsd.storage.locks import try_lock
+
+
+async def hear_other_critics(turn: Turn) -> None:
+    """Collect the verdicts on the candidate that interrupted tickets left behind. A driven ticket collects its own."""
+    state, ledger = turn.state, turn.journal.ledger
+    assert state.change.candidate, "only a candidate is ever reviewed"
+    subject = (Job.VERDICT, state.change.candidate.tree)
+    for ticket in ledger.reviewers_of(state.change.candidate.tree):
+        if ticket == state.ticket.id or not (lock := try_lock(turn.repo.state.ticket_lock(ticket))):
+            continue
+        with lock:
+            other = Turn.now(turn.repo, turn.executor, Journal(ledger, ticket))
+            critics = [each for each in other.state.history.running if (each.record.job, each.record.tree) == subject]
+            await collect(other, critics)
+
+
+def inherit_rejections(turn: Turn) -> bool:
+    """Record other tickets' rejections of the candidate, and say whether there were any new ones."""
+    state, ledger = turn.state, turn.journal.ledger
+    if state.change.candidate is None:
+        return False
+    tree = state.change.candidate.tree
+    known = {review.worker for review in state.history.reviews}
+    found = {
+        review.worker: review
+        for ticket in ledger.reviewers_of(tree)
+        if ticket != state.ticket.id
+        for review in Journal(ledger, ticket).state.rejections(tree)
+        if review.worker not in known
+    }
+    if found:
+        turn.decide(Inherited(reviews=tuple(found.values())))
+    return bool(found)

@@ -1,0 +1,58 @@
+"""Running a team's stages, and putting what fails before Triage."""
+
+from scarsd.contracts.results import Finding
+from scarsd.contracts.team import StageOrder
+from scarsd.contracts.text import clipped
+from scarsd.execution.concurrency import in_thread, tasks
+from scarsd.gate.team import values_read
+from scarsd.ledger.entries import Candidate, Item, Staged
+from scarsd.ledger.state.gate_status import Standing
+from scarsd.orchestrator.steps.context import Turn
+
+_OUTPUT_SHOWN = 6_000
+
+
+async def run_stages(turn: Turn, candidate: Candidate) -> None:
+    """Each starts as soon as those before it have passed, and is recorded as it ends, so a stop loses no result."""
+    state, started = turn.state, set[str]()
+
+    def start_ready() -> None:
+        for name in Standing(turn.journal.state).ready_stages:
+            if name not in started:
+                started.add(name)
+                nursery.start_soon(run, name)
+
+    async def run(name: str) -> None:
+        stage = state.gate.stages[name]
+        order = StageOrder(
+            commit=candidate.commit,
+            tree=candidate.tree,
+            environment=state.environment,
+            command=stage.run,
+            timeout_s=stage.timeout_s or state.settings.tests.timeout_s,
+        )
+        ran = await turn.executor.run_stage(order)
+        report = await in_thread(turn.repo.state.blobs.get, ran.report) if ran.report else None
+        turn.journal.record(Staged(stage=name, run=ran, values=await in_thread(values_read, state.gate, name, report)))
+        start_ready()
+
+    async with tasks() as nursery:
+        start_ready()
+
+
+def faults_for_triage(turn: Turn) -> tuple[Item, ...]:
+    """The team's stages and conditions that fail on the candidate, numbered."""
+    state, standing = turn.state, Standing(turn.state)
+    if state.delivery.reopening and state.delivery.reopening.awaits_triage:
+        return ()
+
+    def item(number: int, name: str) -> Item:
+        sources = [name] if name in state.gate.stages else standing.conditions[name].after
+        runs = [staged.run for staged in map(state.change.staged, sources) if staged]
+        printed = "\n".join(turn.repo.state.blobs.get(run.output).decode(errors="replace") for run in runs).strip()
+        place = f"the {'stage' if name in state.gate.stages else 'condition'} {name}"
+        problem = clipped(standing.why(name), 4_000)
+        finding = Finding(pillar="verification", severity="blocker", path=place, problem=problem)
+        return Item(id=f"F{number}", finding=finding, condition=name, observed=clipped(printed, _OUTPUT_SHOWN))
+
+    return tuple(item(*each) for each in enumerate((name for name in standing.faults if not state.ruling(name)), 1))

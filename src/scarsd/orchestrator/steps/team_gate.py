@@ -1,0 +1,66 @@
+"""The team's gate, fixed when a ticket is opened so that nothing a job or a later edit does can loosen it."""
+
+import posixpath
+from pathlib import Path
+
+from scarsd.contracts.base import SetupError
+from scarsd.contracts.decoding import decode, read_file
+from scarsd.contracts.settings import Settings, Stage
+from scarsd.contracts.team import TeamGate
+from scarsd.contracts.versions import CURRENT_RULES
+from scarsd.gate.rules import reserved_names
+from scarsd.settings.scars import path_of, scars_at, stage_of
+from scarsd.workspace.git.repository import Repository
+from scarsd.workspace.git.signatures import require_signers
+
+
+def pin_gate(repo: Repository, trusted: str, settings: Settings) -> TeamGate:
+    """`trusted` is the commit whose files say how a change is judged: a ticket's base, or a check's target."""
+    _refuse_reserved_names(settings)
+    approvals = settings.approvals
+    path = approvals.allowed_signers
+    in_repository = path is not None and not path.startswith(("/", "~"))
+    return TeamGate(
+        stages=pinned_stages(repo, trusted, settings),
+        conditions=settings.conditions,
+        require=settings.gate.require,
+        people=approvals.people,
+        quorum=approvals.quorum or len(approvals.people),
+        signers=repo.state.blobs.put(_signers(repo, trusted if in_repository else None, path)) if path else None,
+        signers_path=path if in_repository else None,
+    )
+
+
+def pinned_stages(repo: Repository, trusted: str, settings: Settings) -> dict[str, Stage]:
+    """Every stage that a ticket must pass, the scars' checks too. All else reads them from `state.gate.stages`."""
+    stages = dict(settings.stages)
+    for name, scar in scars_at(repo, trusted).items():
+        if not scar.check:
+            continue
+        stage = stage_of(name)
+        if stage in settings.stages or stage in settings.conditions:
+            section = "stages" if stage in settings.stages else "conditions"
+            raise SetupError(f"{section}.{stage} has the name of the check in {path_of(name)}. Rename one of them.")
+        stages[stage] = Stage(run=scar.check)
+    return stages
+
+
+def _refuse_reserved_names(settings: Settings) -> None:
+    for section, names in (("stages", settings.stages), ("conditions", settings.conditions)):
+        if taken := sorted(reserved_names(CURRENT_RULES) & names.keys()):
+            raise SetupError(
+                f"{section}.{taken[0]} has a name that is now built into the gate. Rename it. "
+                "Tickets that are open already keep the old name."
+            )
+
+
+def _signers(repo: Repository, commit: str | None, path: str) -> str:
+    name = f"approvals.allowed_signers ({path})"
+    if commit is None:
+        text = read_file(Path(posixpath.expanduser(path)), name)
+    elif (content := repo.read(commit, posixpath.normpath(path))) is not None:
+        text = decode(content, name)
+    else:
+        raise SetupError(f"{name} is not in the commit {commit[:12]}. Commit it, or give an absolute path.")
+    require_signers(text, name)
+    return text

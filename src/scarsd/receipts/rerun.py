@@ -1,0 +1,150 @@
+"""Running a record's squares and stages again. It says what to run, and only the reader's settings say where."""
+
+import os
+import tempfile
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from scarsd.contracts.base import SetupError
+from scarsd.contracts.settings import Environment, Settings
+from scarsd.contracts.suite import SuiteOrder, SuiteRun
+from scarsd.contracts.team import StageOrder
+from scarsd.contracts.text import listed
+from scarsd.gate.square import SquareName
+from scarsd.gate.team import values_read
+from scarsd.gate.truth import Truth
+from scarsd.ledger.entries import Proved, Staged
+from scarsd.ledger.state.gate_status import Standing
+from scarsd.ledger.state.ticket import TicketState
+from scarsd.receipts.materials import OnDisk
+from scarsd.receipts.verification import recompute
+from scarsd.storage.state_dir import StateDir
+from scarsd.workspace.diff.split import square_commits
+from scarsd.workspace.diff.summary import survey
+from scarsd.workspace.git.repository import Repository
+from scarsd.workspace.git.untrusted import remove
+from scarsd.workspace.runs.probe import probe
+from scarsd.workspace.runs.stage import run_stage
+from scarsd.workspace.runs.suite import run_suite
+
+# Not `setup`, which has the network, nor `env`, which reaches `setup` and whose PATH decides what is mounted.
+_FROM_THE_RECORD = ("command", "select", "runner", "paths", "reports", "snapshots", "quarantine")
+
+
+@dataclass(frozen=True)
+class _Apart(Repository):
+    """The same repository with a state of its own, so that a rerun neither reads a cache nor leaves anything in one."""
+
+    scratch: Path
+
+    @property
+    def state(self) -> StateDir:
+        return StateDir(self.scratch)
+
+
+def confined(recorded: Settings, own: Settings) -> Environment:
+    """The record's test commands, in the sandbox of whoever is checking it."""
+    tests = own.tests.model_copy(update={name: getattr(recorded.tests, name) for name in _FROM_THE_RECORD})
+    return Environment(tests=tests, sandbox=own.sandbox, path=os.environ.get("PATH", os.defpath))
+
+
+def require_rerunnable(repo: Repository, state: TicketState) -> None:
+    if state.change.proved is None:
+        raise SetupError(f"{state.ticket.id} has no proof yet, so there is nothing to run again. Leave out --rerun.")
+    if repo.resolve(base := state.opened.base) != base:
+        raise SetupError(
+            f"This repository does not have {base[:12]}, the commit that {state.ticket.id} started from. "
+            "Fetch it, or change to a clone that has it."
+        )
+
+
+def bring_in(repo: Repository, objects: Iterable[tuple[str, bytes]]) -> None:
+    """No ref names them, so git's own housekeeping removes them in time."""
+    for kind, content in objects:
+        repo.git("hash-object", "-w", "-t", kind, "--stdin", input=content)
+
+
+def stages_run(state: TicketState) -> list[Staged]:
+    """Those that gave a result on the latest candidate."""
+    return [staged for staged in map(state.change.staged, state.gate.stages) if staged and not staged.run.problem]
+
+
+def rerun(repo: Repository, state: TicketState, environment: Environment, starting: Callable[[str], None]) -> list[str]:
+    """Repeat each run of the latest proof and each stage, and say what now comes out differently."""
+    assert state.change.proved
+    assert state.change.candidate
+    base, recorded = state.opened.base, state.change.proved
+    if repo.resolve(commit := state.change.candidate.commit) != commit or repo.tree_of(commit) != recorded.tree:
+        return ["The candidate's commit is missing, or does not hold the tree that was proven"]
+    # The split is made again, or a record could call any failing tree its red square.
+    commits = square_commits(repo, base, commit, environment.tests)
+    for name, square in recorded.runs.items():
+        if any(run.tree != repo.tree_of(commits[name]) for run in square):
+            return [f"The {name} square was run on a tree that does not come from the base and the change"]
+    found = survey(repo, base, commit, state.settings.tests, state.gate.checking)
+    current = replace(state.change.current, candidate=state.change.candidate.model_copy(update={"survey": found}))
+    surveyed = replace(state, change=replace(state.change, current=current))
+    with _apart(repo) as apart:
+        probe(apart, environment, base)
+        runs: dict[SquareName, tuple[SuiteRun, ...]] = {}
+        for name, square in recorded.runs.items():
+            starting(name)
+            runs[name] = tuple(_repeat(apart, run, commits[name], environment, state.opened.rules) for run in square)
+        again = Proved(tree=recorded.tree, runs=runs, proof=recompute(runs, surveyed, OnDisk(apart)))
+        stage_runs = {}
+        for staged in stages_run(state):
+            starting(staged.stage)
+            stage_runs[recorded.tree, staged.stage] = _restage(apart, state, staged, commit, environment)
+    rerun_change = replace(state.change, current=replace(current, proved=again), stage_runs=stage_runs)
+    return [
+        *_differences(recorded, again),
+        *_changed_truths(Standing(state), Standing(replace(state, change=rerun_change))),
+    ]
+
+
+def _repeat(repo: Repository, run: SuiteRun, commit: str, environment: Environment, rules: int) -> SuiteRun:
+    order = SuiteOrder(
+        commit=commit, tree=run.tree, environment=environment, files=run.files, attempt=run.attempt, rules=rules
+    )
+    return run_suite(repo, order)
+
+
+def _restage(repo: Repository, state: TicketState, staged: Staged, commit: str, environment: Environment) -> Staged:
+    order = StageOrder(
+        commit=commit,
+        tree=staged.run.tree,
+        environment=environment,
+        command=staged.run.command,
+        timeout_s=environment.tests.timeout_s,
+    )
+    run = run_stage(repo, order)
+    report = repo.state.blobs.get(run.report) if run.report else None
+    return Staged(stage=staged.stage, run=run, values=values_read(state.gate, staged.stage, report))
+
+
+@contextmanager
+def _apart(repo: Repository) -> Iterator[Repository]:
+    scratch = Path(tempfile.mkdtemp(prefix="scarsd-rerun-", dir=repo.common))
+    try:
+        yield _Apart(repo.root, repo.common, scratch)
+    finally:
+        remove(scratch)
+
+
+def _differences(recorded: Proved, again: Proved) -> Iterator[str]:
+    """Only what the gate rests on. A test that is flaky, or new timings, are no difference."""
+    for name, square in again.runs.items():
+        pairs = zip(recorded.runs[name], square, strict=True)
+        if problem := next((new.problem for old, new in pairs if new.problem and not old.problem), None):
+            yield f"Run again, the {name} square {problem}"
+    if lost := sorted({*recorded.proof.witnesses} - {*again.proof.witnesses}):
+        yield f"Run again, these no longer fail without the fix and pass with it: {listed(lost)}"
+
+
+def _changed_truths(then: Standing, now: Standing) -> Iterator[str]:
+    for condition in then.conditions:
+        if then.truth(condition) is not (truth := now.truth(condition)):
+            why = f": {now.why(condition)}" if truth is not Truth.TRUE and now.why(condition) else ""
+            yield f"Run again, {condition} is {truth}, and was recorded as {then.truth(condition)}{why}"

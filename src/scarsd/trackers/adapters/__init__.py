@@ -1,0 +1,1 @@
+"""The HTTP requests of each tracker and forge."""

@@ -1,0 +1,1 @@
+"""Turns a ticket into data or text. Nothing here prints."""

@@ -1,0 +1,52 @@
+"""Where a ticket stands, as Markdown. Text from a branch or a model goes in code spans, where it is only text."""
+
+import re
+
+from scarsd.cli.terminal.screen import one_line
+from scarsd.gate.truth import Truth
+from scarsd.ledger.state.gate_status import Standing
+from scarsd.ledger.state.ticket import TicketState
+from scarsd.views.outcome import NOTES, in_words
+from scarsd.views.squares import HEADINGS, square_rows
+from scarsd.views.summary import Summary
+
+_LISTED = 20
+_RESULTS = {Truth.TRUE: "✅", Truth.FALSE: "❌", Truth.UNKNOWN: "❔"}
+
+
+def as_markdown(summary: Summary, state: TicketState) -> str:
+    standing = Standing(state)
+    blocks = [f"## scarsd: {summary.status}", _code(summary.title)]
+    blocks += [f"**Waived** `{each.condition}`, by {_code(each.by)}: {_code(each.because)}" for each in summary.waived]
+    rows = []
+    for name, truth in summary.conditions.items():
+        why = standing.why(name)
+        rows.append((_RESULTS[truth], f"`{name}`", _code(why) if why else in_words(standing, name)))
+    if "reviewed" not in summary.conditions:
+        rows.append(("", "`reviewed`", "Left out: no critic read this change"))
+    blocks.append(_table(("", "Condition", ""), rows))
+    if state.change.proved:
+        blocks.append(_table(HEADINGS, square_rows(state.change.proved.proof)))
+    lists = {"Tests that fail without the change and pass with it": summary.witnesses}
+    lists |= {NOTES[kind]: names for kind, names in summary.notes}
+    for review in state.verdicts:
+        found = tuple(f"{each.severity} in {each.path}: {each.problem}" for each in review.verdict.findings)
+        lists[f"Found by {_code(review.model)}, whose verdict is {review.verdict.verdict}"] = found
+    blocks += [_list(title, items) for title, items in lists.items() if items]
+    return "\n\n".join(blocks)
+
+
+def _code(text: str) -> str:
+    line = one_line(text, 1000)
+    ticks = "`" * (1 + max(map(len, re.findall("`+", line)), default=0))
+    return f"{ticks} {line} {ticks}"
+
+
+def _table(headings: tuple[str, str, str], rows: list[tuple[str, str, str]]) -> str:
+    lines = (" | ".join(cell.replace("|", r"\|") for cell in row) for row in (headings, ("---",) * 3, *rows))
+    return "\n".join(f"| {line} |" for line in lines)
+
+
+def _list(title: str, items: tuple[str, ...]) -> str:
+    more = [f"- and {len(items) - _LISTED:,} more"] if len(items) > _LISTED else []
+    return "\n".join([f"**{title}**", "", *(f"- {_code(item)}" for item in items[:_LISTED]), *more])

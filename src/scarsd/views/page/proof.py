@@ -1,0 +1,127 @@
+"""The proof and the gate, as the page shows them."""
+
+import re
+from collections import defaultdict
+from contextlib import suppress
+from dataclasses import dataclass
+from graphlib import TopologicalSorter
+
+from scarsd.contracts.base import SetupError
+from scarsd.contracts.suite import Report, file_of
+from scarsd.contracts.text import printable
+from scarsd.gate.square import SquareName
+from scarsd.gate.truth import Truth
+from scarsd.ledger.state.change import ChangeState
+from scarsd.ledger.state.gate_status import Standing
+from scarsd.ledger.state.ticket import TicketState
+from scarsd.receipts.materials import Materials
+from scarsd.views.outcome import in_words
+from scarsd.views.squares import cell
+
+
+@dataclass(frozen=True)
+class Quadrant:
+    name: SquareName
+    result: str
+    tone: str
+    runs: int
+
+
+@dataclass(frozen=True)
+class Witness:
+    name: str
+    remark: str
+    failure: str
+
+    @property
+    def gist(self) -> str:
+        """The line that says most. A traceback begins with the test's own source."""
+        lines = (
+            re.search(pattern, self.failure) for pattern in (r"(?m)(?<=^E ).*\S", r"(?im)^.*(error|expect).*", ".*")
+        )
+        return next(line[0].strip() for line in lines if line)
+
+
+@dataclass(frozen=True)
+class Stage:
+    name: str
+    tone: str
+    text: str
+    after: list[str]
+    """What it directly follows, where that is not simply the whole row above."""
+
+
+def squares(change: ChangeState) -> dict[SquareName, Quadrant]:
+    if change.proved is None:
+        return {}
+    proof, runs = change.proved.proof, change.proved.runs
+
+    def quadrant(name: SquareName) -> Quadrant:
+        tally = proof.squares.get(name)
+        tone = "idle" if tally is None else "unknown" if tally.problem else "true"
+        if tally and (tally.failed or tally.broken):
+            tone = "false"
+        return Quadrant(name, cell(proof, name), tone, len(runs.get(name, ())))
+
+    names: tuple[SquareName, ...] = ("baseline", "replay", "red", "green")
+    return {name: quadrant(name) for name in names}
+
+
+def witnesses(state: TicketState, materials: Materials) -> list[Witness]:
+    """Each with how it failed on the old code, which tells a reviewer whether it failed for the right reason."""
+    if state.change.proved is None:
+        return []
+    proof = state.change.proved.proof
+    failures: dict[str, str] = {}
+    for name in (run.report for run in state.change.proved.runs.get("red", ()) if run.report):
+        with suppress(SetupError):  # The page begins by saying that the record does not verify.
+            report = Report.model_validate_json(materials.blob(name))
+            failures |= report.load_errors | report.messages
+    weak = set(proof.weak_witnesses)
+    return [
+        Witness(
+            test,
+            "weak" if test in weak else "written by a critic" if file_of(test) in state.repairs.repros else "",
+            printable(failures.get(test) or failures.get(file_of(test), "")).strip(),
+        )
+        for test in proof.witnesses
+    ]
+
+
+def stage_outputs(state: TicketState, materials: Materials) -> dict[str, str]:
+    """What each of the team's stages printed on the candidate, if anything."""
+    outputs = {}
+    for staged in filter(None, map(state.change.staged, state.gate.stages)):
+        with suppress(SetupError):
+            outputs[staged.stage] = printable(materials.blob(staged.run.output).decode(errors="replace")).strip()
+    return {name: output for name, output in outputs.items() if output}
+
+
+def stage_rows(standing: Standing) -> list[list[Stage]]:
+    """The graph, a row for each depth. The stages of one row do not wait for each other."""
+    after = {name: condition.after for name, condition in standing.conditions.items()}
+    depth: dict[str, int] = {}
+    ancestors: dict[str, set[str]] = {}
+    for name in TopologicalSorter(after).static_order():
+        depth[name] = 1 + max((depth[earlier] for earlier in after[name]), default=-1)
+        ancestors[name] = {*after[name]}.union(*(ancestors[earlier] for earlier in after[name]))
+    rows: dict[int, list[str]] = defaultdict(list)
+    for name in after:
+        rows[depth[name]].append(name)
+
+    def stage(name: str) -> Stage:
+        implied = {each for earlier in after[name] for each in ancestors[earlier]}
+        direct = [earlier for earlier in after[name] if earlier not in implied]
+        is_plain = {*direct} == {*rows.get(depth[name] - 1, ())}
+        return Stage(name, *_judged(standing, name), [] if is_plain else direct)
+
+    return [[stage(name) for name in rows[level]] for level in sorted(rows)]
+
+
+def _judged(standing: Standing, name: str) -> tuple[str, str]:
+    truth, why = standing.truth(name), standing.why(name)
+    if name in standing.waived and truth is not Truth.TRUE:
+        return "waived", f"Waived. {why}"
+    if truth is Truth.UNKNOWN and not why:
+        return "idle", "Not known yet"
+    return truth.value, why or in_words(standing, name)

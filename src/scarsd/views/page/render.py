@@ -1,0 +1,62 @@
+"""Putting the page together."""
+
+from datetime import UTC, datetime
+from importlib.resources import files
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from scarsd import __version__
+from scarsd.cli.terminal.screen import clock, dollars, spend
+from scarsd.contracts.text import clipped, counted, spelled_out
+from scarsd.ledger.journal import Journal
+from scarsd.ledger.state.gate_status import Standing
+from scarsd.receipts.materials import OnDisk
+from scarsd.receipts.verification import violations
+from scarsd.views.cautions import cautions
+from scarsd.views.outcome import NOTES, situation
+from scarsd.views.page.changes import change_of
+from scarsd.views.page.proof import squares, stage_outputs, stage_rows, witnesses
+from scarsd.views.page.timeline import timeline
+from scarsd.views.page.transcripts import recordings
+from scarsd.views.summary import summarize
+from scarsd.workspace.git.repository import Repository
+
+
+def render(repo: Repository, journal: Journal) -> str:
+    state, entries, materials = journal.state, [link.entry for link in journal.links], OnDisk(repo)
+    summary, standing = summarize(repo, state), Standing(state)
+    templates = Environment(
+        loader=PackageLoader(__package__, "."),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=_visible,
+    )
+    templates.filters |= {"counted": counted, "clipped": clipped, "clock": clock, "dollars": dollars, "spend": spend}
+    return templates.get_template("page.html.j2").render(
+        style=Markup(files(__package__).joinpath("page.css").read_text()),
+        version=__version__,
+        state=state,
+        summary=summary,
+        situation=situation(summary, state),
+        violations=violations(entries, materials),
+        cautions=cautions(state, standing),
+        squares=squares(state.change),
+        witnesses=witnesses(state, materials),
+        notes=[(NOTES[kind], names) for kind, names in summary.notes if names],
+        stages=stage_rows(standing),
+        outputs=stage_outputs(state, materials),
+        change=change_of(repo, state),
+        timeline=timeline(entries, state.history),
+        recordings=recordings(repo, state.history),
+        entries=len(entries),
+        head=journal.head,
+        updated=datetime.fromtimestamp(state.now, UTC).strftime("%Y-%m-%d %H:%M UTC"),
+    )
+
+
+def _visible(value: object) -> object:
+    """Escaping keeps markup from acting. This keeps a text-direction mark from making code read as other code."""
+    return spelled_out(value) if isinstance(value, str) and not isinstance(value, Markup) else value

@@ -1,0 +1,59 @@
+"""What happened when, and what it cost."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import accumulate, pairwise
+
+from scarsd.contracts.transcript import Usage
+from scarsd.ledger.entries import Assigned, Attested, Ending, Entry, Intended, Opened, Reopened, Resumed
+from scarsd.ledger.entries.acts import Act
+from scarsd.ledger.state.history import History
+from scarsd.views.narration import narrate
+
+
+@dataclass(frozen=True)
+class Moment:
+    who: str
+    text: str
+    kind: str
+    """`worker`, `person`, `scarsd` or `trouble`."""
+    start: float
+    seconds: float
+    model: str = ""
+    usage: Usage | None = None
+    flagged: bool = False
+
+
+@dataclass(frozen=True)
+class Timeline:
+    moments: list[Moment]
+    seconds: float
+
+
+def timeline(entries: Sequence[Entry], history: History) -> Timeline:
+    """Its clock stands still while the ticket waits for a person, or a weekend would leave no room for the work."""
+    gaps = (0 if _ends_a_wait(entry) else max(entry.at - last.at, 0) for last, entry in pairwise(entries))
+    times = [0.0, *accumulate(gaps)]
+    assigned: dict[str, float] = {}
+    moments = []
+    for entry, before, now in zip(entries, [0.0, *times], times, strict=False):
+        body, text = entry.body, narrate(entry.body)
+        if isinstance(body, Assigned):
+            assigned[body.record.id] = now
+            if history.workers[body.record.id].ending is None:
+                moments.append(Moment(body.record.job.role, text, "worker", now, 0))
+        elif isinstance(body, Ending):
+            worker, start = history.workers[body.worker], assigned[body.worker]
+            record, flagged = worker.record, worker.attestation == "flagged"
+            kind = "trouble" if body.act in (Act.FAILURE, Act.DECLINE) else "worker"
+            moments.append(
+                Moment(record.job.role, text, kind, start, now - start, record.model.id, body.usage, flagged)
+            )
+        elif not isinstance(body, Attested | Intended):
+            kind = "person" if entry.actor.startswith("person ") else "scarsd"
+            moments.append(Moment(entry.actor.removeprefix("person "), text, kind, before, now - before))
+    return Timeline(moments, times[-1])
+
+
+def _ends_a_wait(entry: Entry) -> bool:
+    return entry.actor.startswith("person ") or isinstance(entry.body, Opened | Reopened | Resumed)

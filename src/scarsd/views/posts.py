@@ -1,0 +1,173 @@
+"""What scarsd says on a pull request and on a ticket."""
+
+from collections.abc import Iterator, Sequence
+from textwrap import dedent
+
+from scarsd.contracts.feedback import Feedback
+from scarsd.contracts.results import Decision
+from scarsd.contracts.text import counted
+from scarsd.gate.proof import Proof
+from scarsd.gate.square import SquareName
+from scarsd.ledger.entries import Proposed
+from scarsd.ledger.entries.statements import SignedOff
+from scarsd.ledger.next_step import Question, Reason
+from scarsd.ledger.state.change import ChangeState
+from scarsd.ledger.state.gate_status import Standing
+from scarsd.ledger.state.reopenings import Reopening
+from scarsd.ledger.state.ticket import TicketState
+from scarsd.trackers.posts import Block, Bullets, Code, Heading, Line, Link, Listing, Paragraph, Post, Table
+from scarsd.views.cautions import cautions
+from scarsd.workspace.git.repository import Change
+
+_LISTED = 20
+_QUOTED = 200
+_SQUARES: dict[SquareName, str] = {
+    "baseline": "Old tests, old code",
+    "red": "New tests, old code",
+    "green": "New tests, new code",
+    "replay": "Old tests, new code",
+}
+_ANSWERS = {"accept": "Accepted", "defend": "Left as it is", "defer": "Deferred", "acknowledge": "Noted"}
+
+
+def receipt_in_brief(state: TicketState, commit: str, changes: Sequence[Change]) -> Post:
+    """What a reviewer must not miss comes first, since a long post is cut from its end."""
+    ticket, standing = state.ticket, Standing(state)
+    name = Link(ticket.id, ticket.source) if ticket.key else Code(ticket.id)
+    files: list[Line] = [(Code(each.path), f" +{each.added} -{each.removed}") for each in changes]
+    summary = state.planning.plan.plan.summary if state.planning.plan else ""
+    held = [each for each in standing.conditions if each not in standing.waived]
+    return [
+        Paragraph(("For ticket ", name, f": {ticket.title}")),
+        *_section("Waived", list(_waivers(state.change, standing))),
+        *_section("Less than the usual proof", list(cautions(state, standing))),
+        Heading("What changed"),
+        Paragraph(f"The plan, in a model's words: {summary}" if summary else ""),
+        Bullets(_first(files)),
+        *(_proof(state.change.proved.proof) if state.change.proved else ()),
+        *_section("Who reviewed", list(_reviewers(state))),
+        *_section("Worth a look", list(_notes(state.change))),
+        Paragraph(f"Conditions met: {', '.join(held)}."),
+        Paragraph(
+            (
+                "This is about commit ",
+                Code(commit[:12]),
+                " on ",
+                Code(state.opened.base[:12]),
+                ", and no later one. Where it was made, ",
+                Code(f"scarsd verify {ticket.id}"),
+                " rechecks the record.",
+            )
+        ),
+    ]
+
+
+def status_line(state: TicketState) -> str:
+    witnesses = state.change.proved.proof.witnesses if state.change.proved else ()
+    passes = sum(review.verdict.verdict == "pass" for review in state.verdicts)
+    waived = Standing(state).waived
+    proof = f"{counted(len(witnesses), 'test')} failed before and passed after" if witnesses else "No witness"
+    return f"Waived: {', '.join(waived)}. " * bool(waived) + f"{proof}. {counted(passes, 'critic')} passed it."
+
+
+def answers(reopening: Reopening) -> Post:
+    rows = [(_author(feedback), _said(feedback), _answer(decision)) for feedback, decision in reopening.answers]
+    lead: Line = "Nothing was changed for these."
+    if reopening.accepted and reopening.delivery:
+        lead = ("What was accepted is addressed as of ", Code(reopening.delivery.commit[:12]), ".")
+    return [Paragraph(lead), Table(("From", "Feedback", "Triage's answer"), rows)]
+
+
+def handover(state: TicketState) -> Post:
+    command = Code(f"scarsd run {state.ticket.id} --feedback FILE")
+    rounds, repairs = counted(state.delivery.rounds_heard, "round"), counted(state.delivery.repairs_pushed, "repair")
+    told = f"scarsd has answered {rounds} of feedback here and pushed {repairs}, and its settings allow no more. "
+    return [Paragraph((told, "What is left is for a person to decide. ", command, " hands it more to do."))]
+
+
+def question(state: TicketState, asked: Question) -> Post:
+    standing, name = Standing(state), state.ticket.id
+    if asked.reason is Reason.PLAN and state.planning.offer:
+        blocks = list(_offer(state.planning.offer, asked))
+    else:
+        held: list[Line] = [(Code(each), f": {why}") for each in standing.open if (why := standing.why(each))]
+        blocks = [Heading("A question from scarsd"), Paragraph(asked.text), Bullets(held)]
+    how = ("A reply here decides nothing. Where scarsd runs, ", Code(f"scarsd status {name}"), " lists the answers.")
+    return [*blocks, Paragraph(how)]
+
+
+def _offer(offer: Proposed, asked: Question) -> Iterator[Block]:
+    plan = offer.plan
+    is_sound = plan.files and all(premise.status == "established" for premise in plan.premises)
+    yield Heading("A plan from scarsd" if is_sound else "A counter-offer from scarsd")
+    yield Paragraph(asked.text)
+    yield Paragraph(plan.summary)
+    for premise in plan.premises:
+        yield Paragraph(f"{premise.status.capitalize()}: {premise.claim}")
+        for citation in premise.citations:
+            yield Paragraph((Code(citation.path), *((" at ", Code(citation.commit[:12])) if citation.commit else ())))
+            yield Listing(dedent(citation.quote))
+    yield from _section("It would change", [Code(path) for path in plan.files])
+
+
+def _waivers(change: ChangeState, standing: Standing) -> Iterator[Line]:
+    for name in standing.waived:
+        if waiver := change.waiver(name):
+            yield Code(name), ", by ", Code(waiver[0].removeprefix("person ")), f": {waiver[1].because}"
+
+
+def _proof(proof: Proof) -> Iterator[Block]:
+    yield Heading("Proof")
+    if proof.witnesses:
+        yield Paragraph("These tests fail without the change, and pass with it:")
+        weak = " (weak: without the change it could not load)"
+        yield Bullets(_first([(Code(test), weak * (test in proof.weak_witnesses)) for test in proof.witnesses]))
+    else:
+        yield Paragraph("No test was seen to fail without the change and pass with it.")
+    rows = []
+    for name, title in _SQUARES.items():
+        if (tally := proof.squares.get(name)) and not tally.problem:
+            counts = (tally.passed, tally.failed, tally.skipped, tally.broken)
+            rows.append((title + ("" if tally.whole else " (some files)"), *(f"{count:,}" for count in counts)))
+    yield Table(("Run by scarsd", "Passed", "Failed", "Skipped", "Load errors"), rows)
+
+
+def _reviewers(state: TicketState) -> Iterator[Line]:
+    for review in state.verdicts:
+        yield "The model ", Code(review.model), f": {review.verdict.verdict}"
+        for finding in review.verdict.findings:
+            yield f"Its {finding.severity} on ", Code(finding.path), f": {finding.problem}"
+    for word in state.sign_offs:
+        how = "identity only asserted" if word.identity == "asserted" else "SSH-signed"
+        yield Code(word.person), f": {'approved' if isinstance(word, SignedOff) else 'objected'} ({how})"
+
+
+def _notes(change: ChangeState) -> Iterator[Line]:
+    if change.proved and change.candidate:
+        proof, survey = change.proved.proof, change.candidate.survey
+        yield from ((Code(test), " is an old test that rejects the new code") for test in proof.changed_expectations)
+        yield from ((Code(name), " is a new dependency") for name in survey.new_dependencies)
+        yield from ((Code(path), " is an old test file that lost lines") for path in survey.shrunk_tests)
+        yield from ((Code(path), " has embedded tests that changed") for path in survey.changed_doctests)
+        yield from ((Code(test), " is flaky") for test in proof.flaky)
+
+
+def _author(feedback: Feedback) -> Line:
+    return ("The check ", Code(feedback.author)) if feedback.kind == "check" else feedback.author
+
+
+def _said(feedback: Feedback) -> Line:
+    text = " ".join(feedback.text.split())
+    return Code(feedback.place), " ", text if len(text) <= _QUOTED else f"{text[:_QUOTED]}…"
+
+
+def _answer(decision: Decision) -> Line:
+    return f"{_ANSWERS[decision.action]}: {decision.reason}"
+
+
+def _section(title: str, rows: Sequence[Line]) -> list[Block]:
+    return [Heading(title), Bullets(_first(rows))] if rows else []
+
+
+def _first(rows: Sequence[Line]) -> list[Line]:
+    return [*rows[:_LISTED], *([f"and {len(rows) - _LISTED:,} more"] if len(rows) > _LISTED else [])]

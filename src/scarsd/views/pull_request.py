@@ -1,0 +1,78 @@
+"""Where a ticket stands with its forge and its tracker, for people and for `--json`."""
+
+from typing import Literal
+
+from rich.console import Console
+
+from scarsd.cli.terminal.screen import hang, plain
+from scarsd.contracts.base import Frozen
+from scarsd.contracts.text import counted, printable
+from scarsd.ledger.entries import Delivered
+from scarsd.ledger.outbox import Ask, next_letter
+from scarsd.ledger.state.ticket import TicketState
+
+
+class PullRequest(Frozen):
+    """Its `url` and `number` are null until it is open."""
+
+    state: Literal["asked", "open", "merged", "closed"]
+    url: str | None
+    number: int | None
+    into: str
+    pushed: str | None
+    repairs: int
+    needs_person: bool
+
+
+def pull_request(state: TicketState) -> PullRequest | None:
+    if (pull_request := state.services.pull_request) is None:
+        return None
+    pull = pull_request.pull
+    return PullRequest(
+        state=pull_request.ended or ("open" if pull else "asked"),
+        url=printable(pull.url) if pull else None,
+        number=pull.number if pull else None,
+        into=printable(pull_request.into),
+        pushed=pull_request.pushed,
+        repairs=state.delivery.repairs_pushed,
+        needs_person=pull_request.handed_over is not None and not pull_request.ended,
+    )
+
+
+def setback(state: TicketState) -> str | None:
+    """What went wrong with the tracker or the forge, while there is still something to be done there."""
+    because = state.services.setback
+    return printable(because) if because and (state.is_publishing or next_letter(state)) else None
+
+
+def print_pull(console: Console, indent: str, state: TicketState) -> None:
+    for text, style in pull_lines(state):
+        if style:
+            hang(console, indent, text, style)
+        else:
+            console.print(plain(indent + text), soft_wrap=True)  # An address that is wrapped cannot be clicked.
+
+
+def pull_lines(state: TicketState) -> list[tuple[str, str]]:
+    """Each with its style."""
+    lines = []
+    if (pull := pull_request(state)) and pull.url:
+        lines.append((f"Pull request{'' if pull.state == 'open' else f', {pull.state}'}: {pull.url}", ""))
+        if (
+            pull.state != "open"
+            and isinstance(state.delivery.end, Delivered)
+            and pull.pushed != state.delivery.end.commit
+        ):
+            lines.append(
+                (f"The last delivery was not pushed. `scarsd run {state.ticket.id} --pr` opens another.", "yellow")
+            )
+        if pull.needs_person:
+            done = f"{counted(state.delivery.rounds_heard, 'round')} of feedback and {counted(pull.repairs, 'repair')}"
+            after = f"More came back on it after {done}, all that watch.repairs allows."
+            lines.append((f"{after} It is yours to decide.", "yellow"))
+    elif pull and state.is_publishing:
+        lines.append((f"A pull request into {pull.into} is asked for, and not open yet.", "dim"))
+    if because := setback(state):
+        lead = "The question is not on the ticket yet. " * isinstance(next_letter(state), Ask)
+        lines.append((lead + because, "yellow"))
+    return lines

@@ -1,0 +1,73 @@
+"""The findings on the latest candidate as SARIF 2.1.0, which code-scanning views put beside the code."""
+
+import json
+import re
+from collections.abc import Sequence
+from posixpath import normpath
+from urllib.parse import quote
+
+from scarsd import __version__
+from scarsd.contracts.results import Finding, Pillar
+from scarsd.ledger.entries import Entry
+from scarsd.ledger.state.change import ChangeState
+from scarsd.ledger.state.fold import fold
+from scarsd.receipts.materials import Materials
+from scarsd.views.findings import Remark, remarks
+
+_SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
+_RULES: dict[Pillar, str] = {
+    "intent": "The change does what the ticket asks.",
+    "verification": "The tests would catch a wrong change.",
+    "architecture": "The change fits the code around it.",
+    "blast_radius": "The change breaks nothing that depends on it.",
+    "reviewer_defense": "The change answers what a maintainer would ask.",
+    "immune_defenses": "The change repeats no mistake that a scar records.",
+}
+
+
+def render(entries: Sequence[Entry], materials: Materials) -> str:
+    state = fold(entries)
+    rules = [{"id": pillar, "shortDescription": {"text": text}} for pillar, text in _RULES.items()]
+    results = [_result(state.change, remark) for remark in remarks(state) if remark.current]
+    run: dict[str, object] = {
+        "tool": {"driver": {"name": "scarsd", "version": __version__, "rules": rules}},
+        "automationDetails": {"id": f"scarsd/{state.ticket.id}/"},
+        "invocations": [{"executionSuccessful": bool(results or state.verdicts)}],
+        "properties": {"ticket": state.ticket.id, "tree": state.change.candidate and state.change.candidate.tree},
+    }
+    # An empty list would say that a critic looked and found nothing.
+    if results or state.verdicts:
+        run["results"] = results
+    return json.dumps({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}, indent=2) + "\n"
+
+
+def _result(change: ChangeState, remark: Remark) -> dict[str, object]:
+    finding, waiver = remark.finding, change.waiver("reviewed")
+    waived = [waiver[1].because] if waiver and finding.severity == "blocker" else []
+    triage = remark.decision and remark.decision.model_dump(include={"action", "reason"})
+    return {
+        "ruleId": finding.pillar,
+        "ruleIndex": list(_RULES).index(finding.pillar),
+        "level": "error" if finding.severity == "blocker" else "note",
+        "message": {"text": _literal(finding.problem)},
+        "locations": _locations(finding),
+        "suppressions": [{"kind": "external", "status": "accepted", "justification": because} for because in waived],
+        "properties": {"critic": remark.by, "triage": triage},
+    }
+
+
+def _literal(text: str) -> str:
+    """In a SARIF message, braces hold a placeholder and square brackets can make a link."""
+    text = text.replace("{", "{{").replace("}", "}}")
+    return re.sub(r"[\\\[\]]", r"\\\g<0>", text) if "](" in text else text
+
+
+def _locations(finding: Finding) -> list[dict[str, object]]:
+    """A model wrote the path, and it need not be one in the repository."""
+    path = normpath(finding.path)
+    if path == "." or path.startswith("/") or path.split("/")[0] == "..":
+        return []
+    place: dict[str, object] = {"artifactLocation": {"uri": quote(path), "uriBaseId": "%SRCROOT%"}}
+    if finding.line and 0 < finding.line < 2**31:
+        place["region"] = {"startLine": finding.line}
+    return [{"physicalLocation": place}]

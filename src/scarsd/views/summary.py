@@ -1,0 +1,221 @@
+"""Where a ticket stands, as `--json` prints it."""
+
+from collections.abc import Iterator
+from itertools import zip_longest
+from typing import Literal
+
+from scarsd.contracts.base import Frozen
+from scarsd.contracts.results import Job
+from scarsd.contracts.settings import Role
+from scarsd.contracts.text import printable
+from scarsd.contracts.transcript import Outcome, Usage
+from scarsd.gate.truth import Truth
+from scarsd.ledger.entries import Delivered
+from scarsd.ledger.entries.statements import SignedOff
+from scarsd.ledger.next_step import Question, Reason
+from scarsd.ledger.state.change import ChangeState
+from scarsd.ledger.state.gate_status import Standing
+from scarsd.ledger.state.reopenings import Reopening
+from scarsd.ledger.state.ticket import TicketState
+from scarsd.ledger.state.workers import Worker
+from scarsd.ledger.switch import AwaitingDeclaration, switch
+from scarsd.storage.dispatches import read_dispatch
+from scarsd.storage.locks import is_held
+from scarsd.storage.transcripts import last_line
+from scarsd.views.next_commands import Answer, answers
+from scarsd.views.pull_request import PullRequest, pull_request, setback
+from scarsd.workspace.git.repository import Repository
+
+Status = Literal["delivered", "closed", "passed", "running", "refused", "waiting", "stalled"]
+_EXIT_CODES = {"refused": 1, "waiting": 3, "stalled": 4}
+URGENCY = {"waiting": 0, "refused": 1, "stalled": 2, "running": 3}
+
+
+class Obligation(Frozen):
+    condition: str
+    why: str
+
+
+class Waiver(Frozen):
+    condition: str
+    by: str
+    because: str
+
+
+class SignOff(Frozen):
+    by: str
+    approves: bool
+    because: str
+    identity: Literal["signed", "asserted"]
+
+
+class Asked(Frozen):
+    reason: Reason
+    text: str
+
+
+class WorkerSummary(Frozen):
+    id: str
+    role: Role
+    job: Job
+    model: str
+    outcome: Outcome | None
+    transcript: str
+    node: str | None = None
+
+
+class Reply(Frozen):
+    """An item of the latest feedback. Its action and reason are null until Triage has answered."""
+
+    item: str
+    author: str
+    path: str | None
+    line: int | None
+    outside_id: str | None
+    text: str
+    action: str | None
+    reason: str | None
+
+
+class Notes(Frozen):
+    """What holds no gate, and a reviewer should know."""
+
+    weak_witnesses: tuple[str, ...] = ()
+    flaky: tuple[str, ...] = ()
+    changed_expectations: tuple[str, ...] = ()
+    shrunk_tests: tuple[str, ...] = ()
+    changed_doctests: tuple[str, ...] = ()
+    new_dependencies: tuple[str, ...] = ()
+
+
+class Summary(Frozen):
+    ticket: str
+    title: str
+    status: Status
+    case: str | None
+    branch: str | None
+    commit: str | None
+    pull_request: PullRequest | None
+    setback: str | None
+    conditions: dict[str, Truth]
+    open: tuple[Obligation, ...]
+    waived: tuple[Waiver, ...]
+    sign_offs: tuple[SignOff, ...]
+    question: Asked | None
+    next: tuple[Answer, ...]
+    witnesses: tuple[str, ...]
+    feedback: tuple[Reply, ...]
+    notes: Notes
+    workers: tuple[WorkerSummary, ...]
+    spent: Usage
+
+    @property
+    def exit_code(self) -> int:
+        return _EXIT_CODES.get(self.status, 0)
+
+
+def summarize(repo: Repository, state: TicketState) -> Summary:
+    standing = Standing(state)
+    case = None if state.delivery.end else switch(state)
+    question = case.question if isinstance(case, AwaitingDeclaration) else None
+    status = status_of(repo, state)
+    delivery = state.delivery.end if isinstance(state.delivery.end, Delivered) else None
+    return Summary(
+        ticket=state.ticket.id,
+        title=printable(state.ticket.title),
+        status=status,
+        case=case.name if case else None,
+        branch=delivery.branch if delivery else None,
+        commit=delivery.commit if delivery else None,
+        pull_request=pull_request(state),
+        setback=setback(state),
+        conditions={name: standing.truth(name) for name in standing.conditions},
+        open=() if state.delivery.end else _obligations(standing, question),
+        waived=waivers_of(state.change, standing),
+        sign_offs=sign_offs_of(state),
+        question=Asked(reason=question.reason, text=printable(question.text)) if question else None,
+        next=tuple(answers(state, standing, question, driven=status == "running")),
+        witnesses=state.change.proved.proof.witnesses if state.change.proved else (),
+        feedback=tuple(_replies(state.delivery.reopening)) if state.delivery.reopening else (),
+        notes=_notes(state.change),
+        workers=tuple(_worker(repo, worker) for worker in state.history.workers.values()),
+        spent=sum((spent_so_far(repo, worker) for worker in state.history.running), state.history.spent),
+    )
+
+
+def waivers_of(change: ChangeState, standing: Standing) -> tuple[Waiver, ...]:
+    return tuple(
+        Waiver(condition=name, by=waiver[0].removeprefix("person "), because=waiver[1].because)
+        for name in standing.waived
+        if (waiver := change.waiver(name))
+    )
+
+
+def sign_offs_of(state: TicketState) -> tuple[SignOff, ...]:
+    return tuple(
+        SignOff(
+            by=word.person,
+            approves=isinstance(word, SignedOff),
+            because=printable(word.because),
+            identity="asserted" if word.identity == "asserted" else "signed",
+        )
+        for word in state.sign_offs
+    )
+
+
+def status_of(repo: Repository, state: TicketState) -> Status:
+    if state.delivery.end:
+        return state.delivery.end.kind
+    if isinstance(case := switch(state), AwaitingDeclaration):
+        return case.question.status
+    is_driven = is_held(repo.state.ticket_lock(state.ticket.id)) or is_served(repo, state)
+    return "running" if is_driven and state.run.stop is None else "stalled"
+
+
+def is_served(repo: Repository, state: TicketState) -> bool:
+    """Whether a daemon takes this ticket further whenever it can go."""
+    return state.is_for_daemon and is_held(repo.state.daemon_lock)
+
+
+def spent_so_far(repo: Repository, worker: Worker) -> Usage:
+    """What a worker has spent whose ending is not in the ledger yet."""
+    line = last_line(repo.state.worker(worker.record.id).transcript)
+    return line.usage if line else Usage()
+
+
+def node_of(repo: Repository, worker: Worker) -> str | None:
+    """In a fleet, the node that ran a worker, or that has taken it."""
+    found = worker.ending or read_dispatch(repo.state.worker(worker.record.id).dispatch)
+    return found.node if found else None
+
+
+def _obligations(standing: Standing, question: Question | None) -> tuple[Obligation, ...]:
+    # While a plan waits, every condition after its premises belongs to a stage yet to come.
+    undecided = question is not None and question.reason is Reason.PLAN
+    names = [name for name in standing.open if name == "premises" or not undecided]
+    return tuple(Obligation(condition=name, why=printable(standing.why(name)) or "Not known yet") for name in names)
+
+
+def _replies(reopening: Reopening) -> Iterator[Reply]:
+    for number, (feedback, decision) in enumerate(zip_longest(reopening.feedback, reopening.decisions), 1):
+        said = feedback.model_dump(include={*Reply.model_fields})
+        yield Reply(item=f"F{number}", action=decision and decision.action, reason=decision and decision.reason, **said)
+
+
+def _notes(change: ChangeState) -> Notes:
+    found = change.candidate.survey.model_dump(include={*Notes.model_fields}) if change.candidate else {}
+    proved = change.proved.proof.model_dump(include={*Notes.model_fields}) if change.proved else {}
+    return Notes(**found, **proved)
+
+
+def _worker(repo: Repository, worker: Worker) -> WorkerSummary:
+    record = worker.record
+    return WorkerSummary(
+        id=record.id,
+        role=record.job.role,
+        job=record.job,
+        model=record.model.id,
+        outcome=worker.outcome,
+        transcript=str(repo.state.worker(record.id).transcript),
+        node=node_of(repo, worker),
+    )

@@ -1,0 +1,1 @@
+"""What a change touches: tests, code, or the settings that check it."""

@@ -1,0 +1,159 @@
+"""Noticing a change to what does the checking, without objecting to a version bump in the same file."""
+
+import posixpath
+import re
+from collections.abc import Sequence
+
+from scarsd.workspace.diff.split import is_test_file
+from scarsd.workspace.git.repository import Change
+from scarsd.workspace.runners import runner_named
+from scarsd.workspace.runners.base import Project, is_data
+from scarsd.workspace.runners.command_line import mentions, simple_commands, values
+from scarsd.workspace.runners.manifests import ini_sections, is_requirements, json_table, toml_table, within
+from scarsd.workspace.runners.pytest_plugins import deciding_hooks
+from scarsd.workspace.runners.scripts import (
+    MAKEFILES,
+    SCRIPT_RUNNERS,
+    folders_entered,
+    programs_started,
+    scripts_run,
+    scripts_started,
+)
+
+_OURS = re.compile(r"scarsd\.toml|\.scarsd(?:/.*)?", re.DOTALL)
+_CI = re.compile(
+    r"(?:\.github/(?:workflows|actions)|\.(?:gitea|forgejo)/workflows|\.gitlab/ci|\.?ci"
+    r"|\.(?:circleci|buildkite|woodpecker|azure-pipelines))/.*"
+    r"|(?:\.gitlab-ci|\.travis|\.drone|\.cirrus|\.woodpecker|\.?appveyor|\.?azure-pipelines|bitbucket-pipelines"
+    r"|cloudbuild)\.ya?ml|Jenkinsfile",
+    re.DOTALL,
+)
+# Files that a program reads without being told to.
+_IMPLIED = {
+    "make": MAKEFILES,
+    "just": ("justfile", "Justfile", ".justfile"),
+    "nox": ("noxfile.py",),
+    "pre-commit": (".pre-commit-config.yaml",),
+}
+_SETTINGS_OF = re.compile(r"\.?([\w-]+?)(?:rc(?:\.\w+)?|\.config\.\w+|\.toml|\.ini)|\.([\w-]+)")
+_MORE_SETTINGS_OF = re.compile(
+    r"\.([\w-]+?)(?:ignore|\.(?:ya?ml|jsonc?|cfg))|(biome|deno|tsconfig|pyrightconfig)\.jsonc?"
+)
+# The names in a program's settings files, where they are not its own.
+_ALSO_KNOWN_AS = {"golangci-lint": "golangci", "tsc": "tsconfig", "pyright": "pyrightconfig", "fmt": "rustfmt"}
+# These are in many a command, and a file such as config/test.toml is not theirs.
+_UNCONFIGURED = frozenset({"test", "echo", "cd", "node", "python", "go", "lint", "check", "build"})
+# Their settings hold the project's version and dependencies.
+_PACKAGE_MANAGERS = frozenset({"uv", "poetry", "pdm", "hatch", "rye", "pixi"})
+_ENVIRONMENT = re.compile(r"\.?venv(?:/(?:bin|lib)(?:/.*)?)?", re.DOTALL)
+_SHARED_FILES = ("pyproject.toml", "setup.cfg", "tox.ini", "package.json")
+
+
+class Checks:
+    """What checks a candidate: the runner, the commands and their settings, CI, and scarsd itself."""
+
+    def __init__(self, base: Project, candidate: Project, commands: Sequence[str]) -> None:
+        tests = base.tests
+        self._runner = runner_named(tests.runner)
+        self._is_test = is_test_file(tests)
+        suite = "\n".join(filter(None, (tests.command, tests.select)))
+        every = "\n".join((suite, *commands, tests.setup or "", tests.env.get("PYTEST_ADDOPTS", "")))
+        words = mentions(every)
+        self._programs = {posixpath.basename(word) for word in words} - _PACKAGE_MANAGERS
+        self._programs.update(self._runner.companions(base))
+        started = programs_started("\n".join(commands), base) - _PACKAGE_MANAGERS - _UNCONFIGURED
+        self._stage_programs = started | {_ALSO_KNOWN_AS[name] for name in started & _ALSO_KNOWN_AS.keys()}
+        # The candidate's too: the tests job could name a module as a plugin, for the fix job to write.
+        self._plugins = {*self._runner.plugins(base), *self._runner.plugins(candidate)}
+        self._folders = folders_entered(every)
+        self._import_path = {
+            *values(r"\bcd\s+|\bPYTHONPATH=", suite),
+            *mentions(tests.env.get("PYTHONPATH", "")),
+        }
+        modules = {module.replace(".", "/") for module in values(r"\s-[mp]\s+", every)}
+        names = {
+            *words,
+            *(name for word in words for name in _IMPLIED.get(word, ())),
+            *(module + ending for module in modules for ending in (".py", "/__main__.py")),
+        }
+        self._named = {posixpath.normpath(posixpath.join(folder, name)) for folder in self._folders for name in names}
+        self._scripts = scripts_started(every, base)
+        heads = (next((word.text for word in each if "=" not in word.text), "") for each in simple_commands(suite))
+        self._started = {self._runner.name, *map(posixpath.basename, heads)}
+
+    def needs_text(self, path: str) -> bool:
+        """Whether only a part of this file counts."""
+        is_sample = self._is_test(path) and is_data(path)
+        return (self._runner.may_configure(path) or posixpath.basename(path) in _SHARED_FILES) and not is_sample
+
+    def objection(self, change: Change, old: str | None, new: str | None) -> str | None:
+        """A phrase for how this change affects the checking, if it does. The texts are given where needed."""
+        path, runner = change.path, self._runner
+        if _OURS.fullmatch(path):
+            return f"{path} (scarsd's settings)"
+        if _CI.fullmatch(path):
+            return f"{path} (a CI file)"
+        if runner.is_shadowed_by(path, change.status == "A", self._import_path) and not is_data(path):
+            return f"{path} (loaded before {runner.name}, or in place of a module that it uses)"
+        if self._replaces_a_program(change) and not is_data(path):
+            return f"{path} (in place of the tests' environment, or of a program that they are run with)"
+        if path in self._plugins and not self._is_test(path):
+            return f"{path} (loaded by the test runner as a plugin or setup file)"
+        if path.endswith(".py") and not is_data(path) and deciding_hooks(old or "") != deciding_hooks(new or ""):
+            return f"{path} (a pytest hook that can change a test's result)"
+        if self.needs_text(path):
+            if runner.settings_in(path, old) != runner.settings_in(path, new):
+                return f"{path} (the test runner's settings or plugins)"
+            if self._tool_sections(path, old or "") != self._tool_sections(path, new or ""):
+                return f"{path} (the settings of a test or stage command)"
+        if posixpath.basename(path) in (*_SHARED_FILES, "Cargo.toml", "go.mod", "pom.xml"):
+            return None
+        if path in self._named and not self._is_input(path):
+            return f"{path} (named in a test or stage command)"
+        if path in self._scripts and not self._is_input(path):
+            return f"{path} (started by a test or stage command)"
+        if self._configures_a_program(path):
+            return f"{path} (the settings of a test or stage command)"
+        return None
+
+    def _replaces_a_program(self, change: Change) -> bool:
+        """A committed `.venv`, even a link of that name, displaces the lent one. A `bin` folder may be on PATH."""
+        folder, name = posixpath.split(change.path)
+        is_program = posixpath.basename(folder) in ("bin", ".bin") and name in self._started
+        return change.status == "A" and (is_program or bool(_ENVIRONMENT.fullmatch(change.path)))
+
+    def _is_input(self, path: str) -> bool:
+        """A command may name the tests or the dependencies, which honest work changes. `tests/run.sh` is neither."""
+        is_plain_test = posixpath.basename(path).partition(".")[0] in ("test", "tests") and not path.endswith("sh")
+        return is_requirements(path) or (self._is_test(path) and (self._runner.holds_tests(path) or is_plain_test))
+
+    def _configures_a_program(self, path: str) -> bool:
+        name = posixpath.basename(path)
+        if self._runner.may_configure(path):
+            return False
+        found = filter(None, (pattern.fullmatch(name) for pattern in (_SETTINGS_OF, _MORE_SETTINGS_OF)))
+        return not self._programs_reading(path).isdisjoint(each[1] or each[2] for each in found)
+
+    def _programs_reading(self, path: str) -> set[str]:
+        """A linter reads the settings nearest to each file, so those of a stage count in any folder."""
+        if posixpath.dirname(path) in self._folders:
+            return self._programs | self._stage_programs
+        return set() if self._is_test(path) and is_data(path) else self._stage_programs
+
+    def _tool_sections(self, path: str, text: str) -> object:
+        """The parts of a shared file that belong to programs in the commands."""
+        name, programs = posixpath.basename(path), self._programs_reading(path) - {self._runner.name}
+        if name not in _SHARED_FILES:
+            return None
+        if name == "pyproject.toml":
+            return {tool: table for tool, table in within(toml_table(text), "tool").items() if tool in programs}
+        if name == "package.json":
+            table = json_table(text)
+            scripts = within(table, "scripts") if programs & SCRIPT_RUNNERS else {}
+            return scripts_run(scripts, programs), {key: table[key] for key in programs & table.keys()}
+        whole = name == "tox.ini" and "tox" in programs
+        return {
+            title: section
+            for title, section in ini_sections(text).items()
+            if whole or re.split("[:-]", title.removeprefix("tool:"))[0] in programs
+        }

@@ -1,0 +1,1 @@
+"""The user's repository, and the checkouts that scarsd makes of it."""

@@ -1,0 +1,282 @@
+"""The user's repository. scarsd reads it and adds objects and refs, and never touches its index or its files."""
+
+import os
+import re
+import tempfile
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property, lru_cache
+from pathlib import Path
+from typing import Literal, Self
+
+from scarsd.contracts.base import SetupError
+from scarsd.contracts.text import storable
+from scarsd.storage.state_dir import StateDir
+from scarsd.workspace.git.program import GitError, head_of_git, join_names, run_git, split_names
+
+__all__ = ["Change", "GitError", "Repository"]
+
+_IDENTITY = {
+    "GIT_AUTHOR_NAME": "scarsd",
+    "GIT_AUTHOR_EMAIL": "scarsd@localhost",
+    "GIT_COMMITTER_NAME": "scarsd",
+    "GIT_COMMITTER_EMAIL": "scarsd@localhost",
+}
+_FIXED_DATE = {"GIT_AUTHOR_DATE": "946684800 +0000", "GIT_COMMITTER_DATE": "946684800 +0000"}
+_DIFF = ("diff-tree", "-r", "--no-renames", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none")
+_CONTENT_FILTER = re.compile(rb"^[^#\n]*\sfilter=(lfs|git-crypt)\b", re.MULTILINE)
+
+
+@dataclass(frozen=True)
+class Change:
+    path: str
+    status: Literal["A", "M", "D"]
+    added: int
+    removed: int
+
+
+@dataclass(frozen=True)
+class Repository:
+    """Paths are relative to `root`. One that is not UTF-8 holds surrogates, as in `os.listdir`."""
+
+    root: Path
+    common: Path
+
+    @classmethod
+    def discover(cls, folder: Path) -> Self:
+        args = ("rev-parse", "--path-format=absolute", "--show-toplevel", "--git-common-dir")
+        found = run_git(folder, args, accept=(0, 128))
+        if b"not a git repository" in found.stderr:
+            raise SetupError(f"{folder} is not in a git repository. Change to your project's folder, or run git init.")
+        if b"work tree" in found.stderr:
+            raise SetupError(f"{folder} is a bare repository or a git directory. Run scarsd in a checkout.")
+        if found.returncode:
+            raise GitError(f"git cannot open {folder}: {found.stderr.decode(errors='replace').strip()}")
+        lines = found.stdout.splitlines()
+        if len(lines) != 2:
+            raise SetupError("This git is too old, or the repository's path has a line break. Use git 2.32 or later.")
+        root, common = (Path(os.fsdecode(line)).resolve() for line in lines)
+        return cls(root, common)
+
+    @property
+    def state(self) -> StateDir:
+        return StateDir(self.common / "scarsd")
+
+    @cached_property
+    def worktrees(self) -> frozenset[Path]:
+        """Every checkout that the user has of this repository."""
+        links = [Path(os.fsdecode(file.read_bytes()).strip()) for file in self.common.glob("worktrees/*/gitdir")]
+        main = [self.common] if self.common.name == ".git" else []
+        return frozenset({self.root, *(link.parent.resolve() for link in (*main, *links) if link.is_absolute())})
+
+    def git(self, *args: str, input: bytes | None = None, env: Mapping[str, str] | None = None) -> bytes:
+        return run_git(self.root, args, input=input, env=env).stdout
+
+    def resolve(self, rev: str) -> str | None:
+        """The id of the commit that `rev` names."""
+        if not _is_revision(rev):
+            return None
+        return self._answer("rev-parse", "--verify", "--quiet", f"{rev}^{{commit}}", no=(1, 128))
+
+    def tree_of(self, commit: str) -> str:
+        return self._line("rev-parse", "--verify", f"{commit}^{{tree}}")
+
+    def merge_base(self, a: str, b: str) -> str | None:
+        return self._answer("merge-base", a, b)
+
+    def is_ancestor(self, a: str, b: str) -> bool:
+        return self._answer("merge-base", "--is-ancestor", a, b) is not None
+
+    def commits(self, after: str, tip: str) -> list[str]:
+        """Those that `tip` has and `after` lacks, the newest first."""
+        return self._line("rev-list", tip, f"^{after}", "--").split()
+
+    def read(self, rev: str, path: str) -> bytes | None:
+        """A file's content. None if there is no such file."""
+        if not _is_revision(rev) or "\0" in path:
+            return None
+        found = run_git(self.root, ("cat-file", "blob", f"{rev}:{path}"), accept=(0, 128))
+        return None if found.returncode else found.stdout
+
+    def files(self, rev: str, under: str = "") -> list[str]:
+        is_fixed = not under and re.fullmatch("[0-9a-f]{40,64}", rev)
+        return list((_remembered_files if is_fixed else _files)(self.root, rev, under))
+
+    def changes(self, old: str, new: str) -> list[Change]:
+        fields = split_names(self._compare("-z", "--raw", "--numstat", old, new, "--"))
+        # Each file has two raw fields, and after all of those, one with its counts.
+        raw = len(fields) // 3 * 2
+        changes = []
+        for header, counts in zip(fields[:raw:2], fields[raw:], strict=True):
+            added, removed, path = counts.split("\t", 2)
+            status: Literal["A", "M", "D"] = "A" if header[-1] == "A" else "D" if header[-1] == "D" else "M"
+            changes.append(Change(path, status, int(added.replace("-", "0")), int(removed.replace("-", "0"))))
+        return changes
+
+    def diff(self, old: str, new: str, paths: Sequence[str] = (), limit: int | None = None) -> str:
+        """A patch, or its first `limit` bytes."""
+        return self._compare("--patch", old, new, "--", *paths, limit=limit).decode(errors="replace")
+
+    def graft(self, onto: str, source: str, paths: Collection[str]) -> str:
+        """The tree of `onto`, with `paths` as they are in `source`."""
+        fields = split_names(self._compare("-z", "--raw", onto, source, "--")) if paths else []
+        wanted = set(paths)
+        entries = []
+        for header, path in zip(fields[::2], fields[1::2], strict=True):
+            if path in wanted:
+                _, mode, _, blob, _ = header.split()
+                entries.append(f"{mode} {blob}\t{path}")
+        if entries and len(entries) == len(fields) // 2:
+            return self.tree_of(source)
+        return self._edited(onto, entries)
+
+    def with_files(self, onto: str, files: Mapping[str, bytes]) -> str:
+        """The tree of `onto`, with these files added or replaced."""
+        for path in files:
+            if "\0" in path or {"", ".", "..", ".git"} & set(path.lower().split("/")):
+                raise GitError(f"{path!r} cannot be a file in a repository. Give a plain path from its top folder.")
+        listing = split_names(self.git("ls-tree", "-z", onto, "--", *files))
+        executable = {entry.split("\t", 1)[1] for entry in listing if entry.startswith("100755")}
+        entries = []
+        for path, content in files.items():
+            blob = self._line("hash-object", "-w", "--stdin", input=content)
+            entries.append(f"{100755 if path in executable else 100644} {blob}\t{path}")
+        return self._edited(onto, entries)
+
+    def candidate(self, tree: str, base: str) -> str:
+        """A commit that depends on nothing but its tree and base, and that tells a critic nothing about its author."""
+        return self._line("commit-tree", "-p", base, "-m", "Candidate", tree, env=_IDENTITY | _FIXED_DATE)
+
+    def commit(self, tree: str, parents: Sequence[str], message: str) -> str:
+        args = ("commit-tree", *(word for parent in parents for word in ("-p", parent)), tree)
+        known = self.email() and self._answer("config", "user.name")
+        text = storable(message).replace("\0", "").rstrip("\n") + "\n"
+        return self._line(*args, input=text.encode(), env=None if known else _IDENTITY)
+
+    def keep(self, name: str, commit: str) -> None:
+        """Protect a commit from garbage collection."""
+        self.git("update-ref", f"refs/scarsd/{name}", commit)
+
+    def branch_named(self, rev: str) -> str | None:
+        """`main`, for `main`, for `origin/main`, and for `HEAD` while that is checked out."""
+        args = ("rev-parse", "--verify", "--quiet", "--symbolic-full-name", rev)
+        ref = self._answer(*args, no=(1, 128)) if _is_revision(rev) else None
+        found = re.fullmatch("refs/(?:heads|remotes/[^/]+)/(.+)", ref or "")
+        return found[1] if found else None
+
+    def is_checked_out(self, branch: str) -> bool:
+        return os.fsencode(f"branch refs/heads/{branch}") in self.git("worktree", "list", "--porcelain").splitlines()
+
+    def swap_branch(self, branch: str, new: str, old: str | None) -> bool:
+        """Move the branch to `new` if it is at `old`, or create it if `old` is None. False if it was not so."""
+        ref = f"refs/heads/{branch}"
+        if self.is_checked_out(branch):
+            raise SetupError(f"The branch {branch} is checked out, so scarsd will not move it. Switch to another.")
+        try:
+            self.git("update-ref", "--no-deref", "-m", "scarsd: deliver", ref, new, old or "")
+        except GitError as error:
+            if self.resolve(ref) != old:
+                return False
+            if clash := re.search(r"'refs/heads/(\S+)' exists; cannot create", str(error)):
+                raise SetupError(
+                    f"The branch {clash[1]} is in the way of {branch}. Rename it: git branch -m {clash[1]} NEW-NAME"
+                ) from None
+            raise
+        return True
+
+    def email(self) -> str | None:
+        return self._answer("config", "user.email") or None
+
+    def signing_key(self) -> Path | None:
+        """The file of the SSH key with which the user signs commits."""
+        key = self._answer("config", "--type=path", "user.signingkey")
+        is_file = key and not key.startswith(("key::", "ssh-")) and self._answer("config", "gpg.format") == "ssh"
+        return self.root / key if key and is_file else None
+
+    def is_dirty(self) -> bool:
+        return bool(self.git("status", "--porcelain", "--untracked-files=normal", "--no-renames"))
+
+    def is_ignored(self, path: str) -> bool:
+        # check-ignore takes no pathspec magic, not even "literal". The "./" keeps a leading colon from being magic.
+        args = ("check-ignore", "--quiet", f"./{path}")
+        return not run_git(self.root, args, env={"GIT_LITERAL_PATHSPECS": "0"}, accept=(0, 1, 128)).returncode
+
+    def entries(self, rev: str) -> dict[str, str]:
+        """Each path's `mode type id`."""
+        pairs = (entry.split("\t", 1) for entry in split_names(self.git("ls-tree", "-r", "-z", rev)))
+        return {path: header for header, path in pairs}
+
+    def submodules(self, commit: str) -> dict[str, tuple[Self, str]]:
+        """For each submodule's path, the user's clone of it and the commit that it is pinned to."""
+        return self._submodules(self.entries(commit))
+
+    def _submodules(self, entries: Mapping[str, str]) -> dict[str, tuple[Self, str]]:
+        pins = {path: header.split()[2] for path, header in entries.items() if header.startswith("160000")}
+        # Without a .gitmodules, no clone has more than an empty folder there.
+        return {path: (self._clone_with(path, pin), pin) for path, pin in pins.items() if ".gitmodules" in entries}
+
+    def _clone_with(self, path: str, pin: str) -> Self:
+        for folder in (checkout / path for checkout in (self.root, *sorted(self.worktrees))):
+            if (folder / ".git").exists() and (clone := self.discover(folder)).resolve(pin):
+                return clone
+        raise SetupError(
+            f"The submodule {storable(path)} is pinned to {pin[:12]}, which your checkout does not have. "
+            "Fetch it: git submodule update --init --recursive && git submodule foreach --recursive git fetch"
+        )
+
+    def refuse_unsupported(self, commit: str) -> None:
+        """Refuse a commit of which a checkout would lack something."""
+        entries = self.entries(commit)
+        for clone, pin in self._submodules(entries).values():
+            clone.refuse_unsupported(pin)
+        for path in (path for path in entries if path.rpartition("/")[2] == ".gitattributes"):
+            if match := _CONTENT_FILTER.search(self.read(commit, path) or b""):
+                raise SetupError(
+                    f"{storable(path)} stores files through {match[1].decode()}, whose content scarsd cannot "
+                    "check out. Pass --base with a commit that holds them as ordinary files."
+                )
+        if any((self.common / "objects/pack").glob("*.promisor")):
+            objects = self.git("rev-list", "--objects", "--no-walk", "--missing=print", commit)
+            if b"\n?" in objects:
+                raise SetupError(f"This partial clone lacks files of {commit[:12]}. Check it out once, in full.")
+
+    @property
+    def without_attributes(self) -> dict[str, str]:
+        """The environment of a git that runs among the objects, with no .gitattributes in a folder or an index."""
+        objects = self.common / "objects"
+        return {"GIT_DIR": str(self.common), "GIT_WORK_TREE": str(objects), "GIT_INDEX_FILE": f"{objects}/no-index"}
+
+    def _compare(self, *args: str, limit: int | None = None) -> bytes:
+        """Run diff-tree where no `-diff` attribute could hide text."""
+        limit = -1 if limit is None else limit
+        return head_of_git(self.common / "objects", (*_DIFF, *args), limit, self.without_attributes)
+
+    def _edited(self, onto: str, entries: Sequence[str]) -> str:
+        """Apply `--index-info` lines. A file replaces a folder in its way, and a folder a file."""
+        if not entries:
+            return self.tree_of(onto)
+        with tempfile.TemporaryDirectory(prefix="scarsd-") as folder:
+            env = {"GIT_INDEX_FILE": f"{folder}/index"}
+            # read-tree records each folder's id, so write-tree hashes only the folders that changed.
+            self.git("read-tree", onto, env=env)
+            self.git("update-index", "-z", "--index-info", input=join_names(entries), env=env)
+            return self._line("write-tree", "--missing-ok", env=env)
+
+    def _line(self, *args: str, input: bytes | None = None, env: Mapping[str, str] | None = None) -> str:
+        return self.git(*args, input=input, env=env).decode().strip()
+
+    def _answer(self, *args: str, no: Sequence[int] = (1,)) -> str | None:
+        found = run_git(self.root, args, accept=(0, *no))
+        return None if found.returncode else found.stdout.decode(errors="replace").strip()
+
+
+def _files(root: Path, rev: str, under: str) -> tuple[str, ...]:
+    return tuple(split_names(run_git(root, ("ls-tree", "-r", "-z", "--name-only", rev, "--", under or ".")).stdout))
+
+
+# One for each square. An object's id always names the same files, and listing a large tree is slow.
+_remembered_files = lru_cache(maxsize=4)(_files)
+
+
+def _is_revision(rev: str) -> bool:
+    return bool(rev) and rev[0] not in "-^" and "\0" not in rev

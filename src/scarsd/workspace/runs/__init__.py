@@ -1,0 +1,1 @@
+"""Running the test suite or a team's stage on one tree."""

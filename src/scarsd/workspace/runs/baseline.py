@@ -1,0 +1,124 @@
+"""Judging whether a run of the suite on the base commit can anchor a proof."""
+
+import json
+import os
+import re
+from pathlib import PurePosixPath
+
+from scarsd.contracts.base import SetupError
+from scarsd.contracts.settings import Environment
+from scarsd.contracts.suite import SuiteRun
+from scarsd.contracts.text import printable
+from scarsd.workspace.diff.split import is_test_file
+from scarsd.workspace.git.repository import Repository
+from scarsd.workspace.runs.suite import load_report
+
+_SHOWN_LINES = 15
+_SHOWN_WIDTH = 200
+_PYTEST_FOUND_NO_TESTS = 5
+_SHELL_CANNOT_RUN = (126, 127)
+_NO_RUNNER = re.compile(r"No module named '?pytest\b|could not determine executable|canceled due to missing packages")
+_NO_DEPENDENCIES = re.compile(r"(?m)^go: downloading |offline mode|--offline was specified")
+# Only near the end: a failing test's output may quote another pytest's.
+_STOPPED_EARLY = re.compile(r"(?m)^!{3,} .* !{3,}$(?:\n.*){0,5}\Z")
+_FETCH = (
+    'The sandbox has no network. Fetch the dependencies with tests.setup, as in "go mod download all" or "cargo fetch".'
+)
+_SOMETHING_MISSING = re.compile(
+    r"(?:No module named|cannot import name|Cannot find (?:module|package)|Failed to (?:load|resolve))[^\n(]*"
+    r"|^.*(?:No such file|ENOENT|not found).*",
+    re.IGNORECASE | re.MULTILINE,
+)
+_IMPORTED_BY_STEM = (".py", ".so", ".js", ".mjs", ".ts", ".json")
+
+
+def require_usable(repo: Repository, run: SuiteRun, environment: Environment) -> None:
+    """Refuse a baseline that says nothing about the tests. Failing tests, or none yet, say enough."""
+    report = None if run.report is None else load_report(repo.state.blobs, run.report)
+    disagrees = bool(report and report.cases and report.shows_failure != (run.exit_code != 0))
+    output = printable(repo.state.blobs.get(run.output).decode(errors="replace"))
+    stopped = bool(report and report.cases and run.exit_code and _STOPPED_EARLY.search(output))
+    if report and "passed" in report.cases.values() and not (disagrees or stopped):
+        return
+    errors = "\n".join([*report.load_errors.values(), *report.messages.values()]) if report else ""
+    missing = _ignored_and_missed(repo, f"{output}\n{errors}", environment)
+
+    if run.exit_code is None:
+        cause = f"they did not finish in {environment.tests.timeout_s:g} s"
+        remedy = "Raise tests.timeout_s. If they wait for a server, set sandbox.network = true."
+    elif report is None and (run.exit_code in _SHELL_CANNOT_RUN or _NO_RUNNER.search(output)):
+        cause = "the test runner was not found"
+        remedy = (
+            "Install it in the project's environment, or correct tests.command. "
+            "If it is installed outside the project and PATH, add its folder to sandbox.read."
+        )
+    elif report is None:
+        cause = f"the command {run.problem}"
+        remedy = "Make tests.command pass in a fresh clone, and write JUnit XML to {junit}."
+    elif not report.cases and (report.load_errors or _died_before_any_test(repo, run, environment)):
+        cause = "no test could be loaded"
+        remedy = (
+            "Install the project's dependencies. If its own code is not found, "
+            'set the path, as in tests.env = { PYTHONPATH = "src" }.'
+        )
+    elif stopped:
+        # The tests after that point would run in no square, so breaking one would go unseen.
+        cause = "the run stopped early, so the remaining tests did not run"
+        remedy = "Take -x, --maxfail or --stepwise out of what starts pytest, or repair the test at which it stops."
+        missing = []
+    elif disagrees:
+        # No candidate could meet `no_regression`, and a failure that the report omits would hide any other.
+        cause, remedy = _disagreement(run.exit_code)
+        missing = []
+    elif missing and report.messages:
+        cause, remedy = "no test passed", ""
+    else:
+        return
+
+    if _NO_DEPENDENCIES.search(output) and not disagrees:
+        remedy = _FETCH
+    elif missing and run.exit_code is not None:
+        share = json.dumps([*(environment.sandbox.share or ()), *missing], ensure_ascii=False)
+        remedy = f"A clean checkout lacks {', '.join(missing)}, which git ignores. Set sandbox.share = {share}."
+    ending = [f"    {line[:_SHOWN_WIDTH]}" for line in (output.strip() or errors).splitlines()[-_SHOWN_LINES:]]
+    lines = [f"The tests cannot be run on the base commit: {cause}.", f"  $ {environment.tests.command}"]
+    raise SetupError(printable("\n".join([*lines, *ending, remedy])))
+
+
+def _disagreement(exit_code: int) -> tuple[str, str]:
+    if exit_code == 0:
+        return (
+            "the report shows a failure, but the command exited with 0",
+            "Let the runner's exit status through: take `|| true` out of tests.command, or put `set -o pipefail;` "
+            "before a pipe. Tests that fail already are no obstacle.",
+        )
+    return (
+        f"the command exited with {exit_code}, but its report shows no failure",
+        "Something besides a test fails, such as a coverage threshold, a linter or an error outside any test. "
+        "Repair that first, or leave it out of tests.command, as with --no-cov.",
+    )
+
+
+def _died_before_any_test(repo: Repository, run: SuiteRun, environment: Environment) -> bool:
+    if run.exit_code in (0, _PYTEST_FOUND_NO_TESTS):
+        return False
+    return any(map(is_test_file(environment.tests), repo.files(run.tree)))
+
+
+def _ignored_and_missed(repo: Repository, output: str, environment: Environment) -> list[str]:
+    """The git-ignored paths of the user's checkout that the output complains of not finding."""
+    complaints = "\n".join(_SOMETHING_MISSING.findall(output))
+    if not complaints:
+        return []
+    listing = repo.git("ls-files", "-z", "--others", "--ignored", "--exclude-standard", "--directory")
+    ignored = (PurePosixPath(os.fsdecode(entry)) for entry in listing.split(b"\0") if entry)
+    return [
+        str(path)
+        for path in ignored
+        if not any(path.is_relative_to(lent) for lent in environment.sandbox.share or ()) and _names(complaints, path)
+    ]
+
+
+def _names(complaints: str, path: PurePosixPath) -> bool:
+    spellings = {path.name, path.name.partition(".")[0] if path.suffix in _IMPORTED_BY_STEM else ""} - {""}
+    return any(re.search(rf"""(?:^|[./'"]){re.escape(name)}[/'":]""", complaints, re.MULTILINE) for name in spellings)

@@ -1,0 +1,56 @@
+"""Giving back disk space. Only what can be made again is ever removed."""
+
+import os
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from scarsd.storage.locks import try_lock
+from scarsd.workspace.git.repository import Repository
+from scarsd.workspace.git.untrusted import remove
+from scarsd.workspace.sandbox.installations import evict
+
+
+@dataclass
+class Tidied:
+    removed: int = 0
+    busy: int = 0
+    bytes: int = 0
+
+
+def remove_idle_checkouts(repo: Repository) -> Tidied:
+    """No ticket owns a checkout: one is leased for a job or a test run, and what matters in it becomes a commit."""
+    tidied = Tidied()
+    for slot in sorted(path for path in repo.state.checkouts.glob("*") if path.name.isdigit()):
+        # The lock's file stays, or two processes could each lock a file of this name.
+        if lock := try_lock(slot.with_suffix(".lock")):
+            with lock:
+                tidied.bytes += _size(slot)
+                remove(slot)
+            tidied.removed += 1
+        else:
+            tidied.busy += 1
+    return tidied
+
+
+def shrink_caches(repo: Repository) -> int:
+    """Returns the bytes freed. The latest `tests.setup` environment stays, since making it again takes the network."""
+    setups, build = repo.state.cache / "setups", repo.state.cache / "build"
+    before = _size(repo.state.cache)
+    if setups.exists():
+        evict(setups, keep=1)
+    if build.exists() and (lock := try_lock(build.with_suffix(".lock"))):
+        with lock:
+            # Renamed first, so that half of it is never taken for the whole.
+            remove(unfinished := build.with_suffix(".unfinished"))
+            remove(build.rename(unfinished))
+    return max(before - _size(repo.state.cache), 0)
+
+
+def _size(top: Path) -> int:
+    total = 0
+    for folder, _, files in os.walk(top):
+        for name in files:
+            with suppress(OSError):
+                total += Path(folder, name).lstat().st_blocks * 512
+    return total

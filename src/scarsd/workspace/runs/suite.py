@@ -1,0 +1,136 @@
+"""Running the test suite on one tree, in the sandbox, at most once."""
+
+import os
+import shlex
+import threading
+from pathlib import Path
+
+from scarsd.contracts.base import digest
+from scarsd.contracts.suite import Report, SuiteOrder, SuiteRun
+from scarsd.storage.blobs import Blobs, write_atomically
+from scarsd.workspace.git.checkouts import lease
+from scarsd.workspace.git.repository import Repository
+from scarsd.workspace.runners import ReportError, Runner, portable, read_report, runner_named
+from scarsd.workspace.runners.base import Project
+from scarsd.workspace.runners.command_line import filled
+from scarsd.workspace.runners.scripts import scripts_started
+from scarsd.workspace.runs.build_cache import lend_build_cache
+from scarsd.workspace.runs.reports import Reports
+from scarsd.workspace.sandbox.fingerprint import fingerprint
+from scarsd.workspace.sandbox.process import wait_for_lock
+from scarsd.workspace.sandbox.shell import Shell
+
+# Raise this when the same order would be run differently. The rules that read its report are in the key already.
+_CACHE_FORMAT = 3
+_REPORT_NAME = "report.xml"
+# Linux allows one argument 128 KiB, and the whole command is one argument to the shell.
+_SELECTION_BYTES = 60_000
+
+
+def run_suite(repo: Repository, order: SuiteOrder, cancel: threading.Event | None = None) -> SuiteRun:
+    """The result's `files` is None if the whole suite ran, which it does when the selection cannot be made."""
+    order = order.model_copy(update={"files": _selection(order)})
+    key = f"{_CACHE_FORMAT} {order.model_dump_json(exclude={'commit'})} {fingerprint(repo.root, order.environment)}"
+    entry = repo.state.cache / "suites" / digest(key)
+    with wait_for_lock(entry.with_suffix(".lock"), cancel):
+        if cached := _cached(entry, repo.state.blobs):
+            return cached
+        run = _run(repo, order, cancel)
+        if run.problem is None:
+            write_atomically(entry, run.model_dump_json().encode())
+        return run
+
+
+def load_report(blobs: Blobs, digest: str) -> Report:
+    return Report.model_validate_json(blobs.get(digest))
+
+
+def _selection(order: SuiteOrder) -> tuple[str, ...] | None:
+    if order.files is None or not order.environment.tests.select:
+        return None
+    # Runners read brackets in an argument as a pattern or a test's case.
+    if sum(len(os.fsencode(path)) + 3 for path in order.files) > _SELECTION_BYTES or "[" in "".join(order.files):
+        return None
+    return tuple(sorted(set(order.files)))
+
+
+def _cached(entry: Path, blobs: Blobs) -> SuiteRun | None:
+    try:
+        run = SuiteRun.model_validate_json(entry.read_bytes())
+    except (FileNotFoundError, ValueError):
+        return None
+    return run if all(blobs.path(name).exists() for name in (run.report, run.output, *run.raw) if name) else None
+
+
+def _run(repo: Repository, order: SuiteOrder, cancel: threading.Event | None) -> SuiteRun:
+    tests, blobs = order.environment.tests, repo.state.blobs
+    runner = runner_named(tests.runner)
+    project = Project(repo, order.commit, tests)
+    selected = runner.arguments([path for path in order.files or () if path in project.files])
+    if order.files is not None and not selected:
+        return _nothing_to_run(order, blobs)
+
+    raw: list[bytes] = []
+    report = problem = None
+    with lease(repo, order.commit) as checkout, Shell(repo, checkout, order.environment) as shell:
+        template = (tests.select if selected else tests.command) or ""
+        command = _amend_scripts(template, runner, project, shell) + runner.prepare(template)
+        command = filled(command, "{junit}", [f"{shell.exchange_inside}/{_REPORT_NAME}"])
+        if build := runner.build(tests.command or ""):
+            manifests = map(project.text, sorted(filter(runner.may_configure, project.files)))
+            key = digest("".join([build, fingerprint(repo.root, order.environment), *manifests]))
+            cache = lend_build_cache(repo.state.cache / "build", key, build, shell, tests.timeout_s, cancel)
+            command = filled(command, "{cache}", [cache])
+        reports = Reports(shell.exchange / _REPORT_NAME, checkout.folder, tests.reports)
+        completed = shell.run(filled(command, "{files}", selected), tests.timeout_s, cancel=cancel)
+        try:
+            if completed.obstacle:
+                raise ReportError(f"could not run, because {completed.obstacle}")
+            if completed.exit_code is None:
+                raise ReportError(f"timed out after {tests.timeout_s:g} s")
+            # Stored without the checkout's path, so that it can be read again anywhere.
+            written = [portable(each.stored(), shell.workdir) for each in reports.collect(completed.exit_code)]
+            raw = written if (context := runner.context(project)) is None else [context, *written]
+            report = read_report(runner.name, raw, project.files, "", order.rules)
+        except ReportError as error:
+            problem = str(error)
+        # Only a baseline's is ever used, and that is a first run of the whole suite.
+        litter = checkout.untracked() if order.attempt == 1 and not selected else []
+    return SuiteRun(
+        tree=order.tree,
+        files=order.files,
+        attempt=order.attempt,
+        exit_code=completed.exit_code,
+        problem=problem,
+        report=None if report is None else blobs.put(report.model_dump_json()),
+        raw=tuple(map(blobs.put, raw)),
+        output=blobs.put(completed.output),
+        seconds=completed.seconds,
+        litter=tuple(litter),
+    )
+
+
+def _amend_scripts(command: str, runner: Runner, project: Project, shell: Shell) -> str:
+    """Commands that make the project's scripts go on past a failure, in this checkout, which is thrown away."""
+    copies = []
+    for number, path in enumerate(sorted(scripts_started(command, project))):
+        script = os.fsdecode(project.repo.read(project.commit, path) or b"")
+        if (amended := runner.going_on(script)) != script:
+            (shell.exchange / f"script-{number}").write_bytes(os.fsencode(amended))
+            copies.append(f"cat {shlex.quote(f'{shell.exchange_inside}/script-{number}')} > {shlex.quote(path)}\n")
+    return "".join(copies)
+
+
+def _nothing_to_run(order: SuiteOrder, blobs: Blobs) -> SuiteRun:
+    """Given no files, a runner would run them all."""
+    return SuiteRun(
+        tree=order.tree,
+        files=order.files,
+        attempt=order.attempt,
+        exit_code=0,
+        problem=None,
+        report=blobs.put(Report().model_dump_json()),
+        raw=(),
+        output=blobs.put(""),
+        seconds=0,
+    )

@@ -1,0 +1,1 @@
+"""Running commands in a checkout, kept away from the rest of the machine."""

@@ -1,0 +1,212 @@
+"""The sandbox: each command gets its own namespaces, with the checkout mounted at the repository's path."""
+
+import functools
+import json
+import os
+import select
+import shutil
+import signal
+import subprocess
+import tempfile
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import IO
+
+from scarsd.contracts.base import SetupError, digest
+from scarsd.contracts.settings import Environment
+from scarsd.workspace.git.checkouts import Checkout, Twin
+from scarsd.workspace.git.private import borrow_objects, borrowed_stores
+from scarsd.workspace.git.repository import Repository
+from scarsd.workspace.git.untrusted import make_folder, remove, remove_within
+from scarsd.workspace.sandbox.editables import checkouts_named, install_files, read_install, redirect
+from scarsd.workspace.sandbox.mounts import hidden_paths, plan_mounts, readable_paths, system_paths
+from scarsd.workspace.sandbox.shared_paths import Loan, Place, copy_in, outside_prefixes
+from scarsd.workspace.sandbox.toolchains import Toolchains
+
+_OWN = Path("/run/scarsd")
+_TMP = Path("/tmp")
+# --die-with-parent fires when the spawning thread exits. That is safe, because the thread waits for the command.
+_ISOLATION = ("--unshare-all", "--die-with-parent", "--new-session", "--cap-drop", "ALL")
+# PostgreSQL, among others, refuses to run as root, or as a user whom /etc/passwd does not list.
+_AS_NOBODY = ("--unshare-user", "--uid", "65534", "--gid", "65534")
+# Vitest writes here, so without an overlay it takes a copy.
+_WRITTEN_TO = ("node_modules",)
+
+
+class Bubblewrap:
+    def __init__(
+        self, repo: Repository, checkout: Checkout, environment: Environment, toolchains: Toolchains, twin: Twin | None
+    ) -> None:
+        self._program = _find_program()
+        self._repo = repo
+        self._tree = checkout.folder
+        network = environment.sandbox.network
+        self._isolation = [*_ISOLATION, *(["--share-net"] if network else [])]
+        if environment.sandbox.service:
+            self._isolation += _AS_NOBODY
+        shown = [
+            *system_paths(network=network),
+            *toolchains.paths,
+            *readable_paths(repo, environment.sandbox.read),
+            *borrowed_stores(repo.common / "objects"),
+        ]
+        hidden = hidden_paths(repo, environment.sandbox)
+        self._mounts = plan_mounts(repo, filter(Path.exists, shown), toolchains.writable, hidden)
+        self._lent: dict[tuple[Place, Path], list[str | Path]] = {}
+        borrow_objects(self._tree, [_OWN / "objects"])
+        self.scratch = Path(tempfile.mkdtemp(dir=checkout.scratch))
+        self.shared = twin.scratch if twin else self.scratch
+        self.workdir = repo.root
+        self._corrections: list[str | Path] = []
+        for prefix in outside_prefixes(repo, environment, toolchains):
+            for place in {prefix, prefix.resolve()}:
+                if any(self._mounts.get(above) for above in (place / "lib", place, *place.parents)):
+                    self._corrections += self._corrected(prefix.resolve(), place)
+
+    def lend(self, loans: Sequence[Loan]) -> None:
+        places: dict[Place, Path] = {"checkout": self.workdir, "home": self.inside("home")}
+        for loan in loans:
+            seen_at = places[loan.place] / loan.path
+            if loan.mounted and _has_overlays(self._program, loan.source):
+                mount: list[str | Path] = ["--overlay-src", loan.source, "--tmp-overlay", seen_at]
+            elif loan.mounted and loan.path.name not in _WRITTEN_TO:
+                mount = ["--ro-bind", loan.source, seen_at]
+            else:
+                copy_in(self._repo, loan, self._folder(loan.place), places)
+                continue
+            # What tests.setup built was built at the right path, and nothing that it wrote may steer a mount.
+            if not loan.source.is_relative_to(self._repo.common):
+                mount += self._corrected(loan.source, seen_at)
+            self._lent[loan.place, loan.path] = mount
+
+    def take_back(self, loans: Sequence[Loan]) -> None:
+        for loan in loans:
+            self._lent.pop((loan.place, loan.path), None)
+            remove_within(self._folder(loan.place), loan.path)
+
+    def _folder(self, place: Place) -> Path:
+        return self._tree if place == "checkout" else self.scratch / place
+
+    def _corrected(self, prefix: Path, seen_at: Path) -> list[str | Path]:
+        """Cover each editable install that knows the checkout by another name, which the sandbox does not have."""
+        mounts: list[str | Path] = []
+        for file in install_files(prefix):
+            text = read_install(file)
+            moves = dict.fromkeys(checkouts_named(self._repo, text), self.workdir) | {prefix: seen_at}
+            if (turned := redirect(text, moves)) != text and file.is_relative_to(prefix):
+                copy = self.scratch / digest(os.fsencode(turned))
+                copy.write_bytes(os.fsencode(turned))
+                mounts += ["--ro-bind", copy, seen_at / file.relative_to(prefix)]
+        return mounts
+
+    def inside(self, name: str) -> Path:
+        return _TMP if name == "tmp" else _OWN / name
+
+    def check_reach(self, path: str) -> None:
+        """Any path will do: the mounts decide what it means."""
+
+    def close(self) -> None:
+        borrow_objects(self._tree, [self._repo.common / "objects"])
+        remove(self.scratch)
+
+    @contextmanager
+    def start(
+        self, argv: Sequence[str], variables: Mapping[str, str], stdin: IO[bytes] | int
+    ) -> Iterator[tuple[subprocess.Popen[bytes], Callable[[], None]]]:
+        arguments = self._arguments()
+        # Set by argument, so that a variable such as LD_PRELOAD reaches the command and not bwrap on the host.
+        settings = [word for name, value in variables.items() for word in ("--setenv", name, value)]
+        reader, writer = os.pipe()
+        with os.fdopen(reader, "rb") as info:
+            try:
+                process = subprocess.Popen(
+                    [self._program, "--info-fd", str(writer), *arguments, *settings, "--", *argv],
+                    # Not --clearenv: the old environment stays readable in /proc/1/environ.
+                    env={},
+                    stdin=stdin,
+                    stdout=subprocess.PIPE,
+                    stderr=subprocess.STDOUT,
+                    pass_fds=[writer],
+                    start_new_session=True,
+                )
+            finally:
+                os.close(writer)
+            init = None
+
+            def kill() -> None:
+                if init is not None:
+                    with suppress(ProcessLookupError):
+                        signal.pidfd_send_signal(init, signal.SIGKILL)
+                    # A namespace's first process ends only after all the others have.
+                    ended = select.poll()
+                    ended.register(init)
+                    ended.poll()
+                process.kill()
+
+            with process:
+                try:
+                    init = _open_init(info)
+                    yield process, kill
+                finally:
+                    kill()
+                    if init is not None:
+                        os.close(init)
+
+    def _arguments(self) -> list[str]:
+        root = self._repo.root
+        tmp, home, exchange = self.shared / "tmp", self.scratch / "home", self.shared / "exchange"
+        for folder in (tmp, home, exchange):
+            make_folder(folder, Path())
+        arguments: list[str | Path] = [*self._isolation]
+        arguments += ["--proc", "/proc", "--dev", "/dev", "--bind", tmp, _TMP]
+        for place, source in self._mounts.items():
+            self._clear_way(place)
+            arguments += ["--tmpfs", place] if source is None else ["--ro-bind", source, place]
+        arguments += self._corrections
+        self._clear_way(root)
+        make_folder(self._tree, Path())
+        arguments += ["--bind", self._tree, root, "--ro-bind", self._repo.common / "objects", _OWN / "objects"]
+        arguments += ["--bind", home, _OWN / "home", "--bind", exchange, _OWN / "exchange"]
+        for (where, path), mount in self._lent.items():
+            # Where the candidate has a file or a link of its own, a mount would land wherever that points.
+            if make_folder(self._folder(where), path):
+                arguments += mount
+        return [*map(str, arguments), "--remount-ro", "/", "--chdir", str(root)]
+
+    def _clear_way(self, place: Path) -> None:
+        """A mount point under /tmp lies in a folder where the previous command could have left a symlink."""
+        if _TMP in place.parents:
+            tmp, relative = self.shared / "tmp", place.relative_to(_TMP)
+            make_folder(tmp, relative.parent, replace=True)
+            if (tmp / relative).is_symlink():
+                (tmp / relative).unlink()
+
+
+def has_overlays(folder: Path) -> bool:
+    return _has_overlays(_find_program(), folder)
+
+
+def _find_program() -> str:
+    if program := shutil.which("bwrap"):
+        return program
+    raise SetupError(
+        "The sandbox needs bubblewrap, and bwrap is not on PATH. Install it (apt install bubblewrap, or dnf install "
+        'bubblewrap). Where there is none, as on macOS, sandbox.backend = "none" runs commands unconfined.'
+    )
+
+
+def _open_init(info: IO[bytes]) -> int | None:
+    """A handle on the sandbox's first process. None if it never started, or is gone already."""
+    try:
+        return os.pidfd_open(json.load(info)["child-pid"])
+    except (ValueError, OSError):
+        return None
+
+
+@functools.cache
+def _has_overlays(program: str, folder: Path) -> bool:
+    """It takes bubblewrap 0.11, Linux 5.11 and a file system that allows it, so the only sure way is to try."""
+    overlay = ("--overlay-src", str(folder), "--tmp-overlay", str(folder))
+    command = (program, *_ISOLATION, "--ro-bind", "/", "/", *overlay, "/bin/sh", "-c", ":")
+    return not subprocess.run(command, env={}, stdin=subprocess.DEVNULL, capture_output=True, check=False).returncode

@@ -1,0 +1,147 @@
+"""`sandbox.backend = "none"`: commands get a clean environment and are cleaned up after, but nothing confines them."""
+
+import errno
+import os
+import signal
+import subprocess
+import tempfile
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, nullcontext, suppress
+from pathlib import Path
+from typing import IO
+
+import psutil
+
+from scarsd.contracts.base import SetupError
+from scarsd.contracts.settings import Environment
+from scarsd.workspace.git.checkouts import Checkout, Twin
+from scarsd.workspace.git.repository import Repository
+from scarsd.workspace.git.untrusted import remove, remove_within
+from scarsd.workspace.sandbox.editables import checkout_above, checkouts_named, install_files, read_install, redirect
+from scarsd.workspace.sandbox.shared_paths import Loan, Place, copy_in, outside_prefixes
+from scarsd.workspace.sandbox.toolchains import Toolchains
+
+_MARK = "SCARSD_COMMAND"
+
+
+class Unconfined:
+    def __init__(
+        self, repo: Repository, checkout: Checkout, environment: Environment, toolchains: Toolchains, twin: Twin | None
+    ) -> None:
+        refuse_leaks(repo, environment, toolchains)
+        self._repo = repo
+        self._checkout = checkout
+        self._seen_as = twin.checkout if twin else checkout
+        self.workdir = checkout.folder
+        # Not in the slot: a tool in a temporary folder must not find the user's repository above it.
+        self.scratch = Path(tempfile.mkdtemp(prefix="scarsd-")).resolve()
+        self.shared = twin.scratch if twin else self.scratch
+        self._places: dict[Place, Path] = {"checkout": self.workdir, "home": self.inside("home")}
+
+    def lend(self, loans: Sequence[Loan]) -> None:
+        for loan in loans:
+            copy_in(self._repo, loan, self._places[loan.place], self._places)
+
+    def take_back(self, loans: Sequence[Loan]) -> None:
+        for loan in loans:
+            remove_within(self._places[loan.place], loan.path)
+
+    def inside(self, name: str) -> Path:
+        return (self.scratch if name == "home" else self.shared) / name
+
+    def check_reach(self, path: str) -> None:
+        target = Path(os.path.realpath(self.workdir / path))
+        if not any(map(target.is_relative_to, (self.workdir, self.scratch, self.shared))):
+            raise OSError(errno.EACCES, "Outside the checkout", path)
+
+    def close(self) -> None:
+        remove(self.scratch)
+
+    @contextmanager
+    def start(
+        self, argv: Sequence[str], variables: Mapping[str, str], stdin: IO[bytes] | int
+    ) -> Iterator[tuple[subprocess.Popen[bytes], Callable[[], None]]]:
+        mark = os.urandom(16).hex()
+        # A command that names the user's checkout means this one, as it does in the sandbox.
+        top = self._seen_as.folder
+        moves = {self._repo.root: top} | {own: own for own in (top, self.workdir, self.scratch, self.shared)}
+        env = {name: redirect(value, moves) for name, value in variables.items()}
+        # Nothing can be mounted here, so a link gives this checkout its twin's path.
+        linked = nullcontext() if self._seen_as is self._checkout else self._seen_as.leading_to(self._checkout)
+        with (
+            linked,
+            subprocess.Popen(
+                [argv[0], *(redirect(word, moves) for word in argv[1:])],
+                cwd=self.workdir,
+                # The ceiling keeps git from finding the user's repository if a command deletes the private one.
+                env={**env, "PWD": str(top), _MARK: mark, "GIT_CEILING_DIRECTORIES": str(self.workdir.parent)},
+                stdin=stdin,
+                stdout=subprocess.PIPE,
+                stderr=subprocess.STDOUT,
+                # If scarsd is killed, the command keeps the slots, so no one leases a tree that is still changing.
+                pass_fds={self._checkout.lock, self._seen_as.lock},
+                start_new_session=True,
+            ) as process,
+        ):
+            done = False
+
+            def kill() -> None:
+                nonlocal done
+                if not done:
+                    _kill_all(process.pid, mark)
+                    done = True
+
+            try:
+                yield process, kill
+            finally:
+                kill()
+
+
+def refuse_leaks(repo: Repository, environment: Environment, toolchains: Toolchains) -> None:
+    """Refuse an environment through which tests would reach the user's files in place of the candidate's."""
+    _refuse_outside_installs(repo, environment, toolchains)
+    _refuse_packages_above(repo, environment)
+
+
+def _refuse_outside_installs(repo: Repository, environment: Environment, toolchains: Toolchains) -> None:
+    """Without a mount, an editable install in an environment that is not lent would test the user's files."""
+    for prefix in sorted(outside_prefixes(repo, environment, toolchains)):
+        for file in install_files(prefix):
+            if checkouts_named(repo, read_install(file)):
+                raise SetupError(
+                    f'{file} points at your checkout, so with sandbox.backend = "none" tests would import your files '
+                    "instead of the candidate's. Use bubblewrap, or a virtual environment inside the repository."
+                )
+
+
+def _refuse_packages_above(repo: Repository, environment: Environment) -> None:
+    """Node looks for a package in every folder above, and scarsd's checkouts lie under the user's."""
+    if environment.tests.setup or Path("node_modules") in map(Path, environment.sandbox.share or ()):
+        return
+    for packages in (top / "node_modules" for top in sorted(repo.worktrees) if top in repo.common.parents):
+        for link in filter(Path.is_symlink, (*packages.glob("*"), *packages.glob("@*/*"))):
+            if checkout_above(repo, link.resolve()) and not link.resolve().is_relative_to(packages.resolve()):
+                raise SetupError(
+                    f'{link} points at your checkout, and with sandbox.backend = "none" Node would find it and test '
+                    "your files instead of the candidate's. Add node_modules to sandbox.share, or use bubblewrap."
+                )
+
+
+def _kill_all(session: int, mark: str) -> None:
+    """Kill the command's session, and whatever left it with `setsid` but still carries the mark."""
+    with suppress(ProcessLookupError, PermissionError):
+        os.killpg(session, signal.SIGKILL)
+    while left := [pid for pid in psutil.pids() if _belongs(pid, session, mark)]:
+        for pid in left:
+            with suppress(ProcessLookupError):
+                os.kill(pid, signal.SIGKILL)
+
+
+def _belongs(pid: int, session: int, mark: str) -> bool:
+    try:
+        os.kill(pid, 0)  # What scarsd may not signal, it cannot wait out.
+        process = psutil.Process(pid)
+        ours = os.getsid(pid) == session or process.environ().get(_MARK) == mark
+        return ours and process.status() != psutil.STATUS_ZOMBIE
+    except (OSError, psutil.Error):
+        return False

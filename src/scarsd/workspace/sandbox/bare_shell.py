@@ -1,0 +1,228 @@
+"""Running commands in a checkout, and reading and writing files as they would, through either backend."""
+
+import errno
+import os
+import shutil
+import subprocess
+import tempfile
+import threading
+import time
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager, ExitStack
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO, Protocol, Self
+
+from scarsd.contracts.base import SetupError
+from scarsd.contracts.settings import Environment
+from scarsd.contracts.text import storable
+from scarsd.workspace.git.checkouts import Checkout, Twin
+from scarsd.workspace.git.program import join_names
+from scarsd.workspace.git.repository import Repository
+from scarsd.workspace.sandbox.backends.bubblewrap import Bubblewrap
+from scarsd.workspace.sandbox.process import Output, watch
+from scarsd.workspace.sandbox.shared_paths import Loan, search_path, toolchains_of
+from scarsd.workspace.sandbox.submodules import submodule_loans
+
+_VARIABLES = {
+    "LANG": "C.UTF-8",
+    "TERM": "dumb",
+    "PAGER": "cat",
+    "GIT_PAGER": "cat",
+    "EDITOR": "false",
+    "GIT_EDITOR": "true",
+    "GIT_TERMINAL_PROMPT": "0",
+    # Python trusts bytecode whose source has the same size and second, which a quick edit leaves unchanged.
+    "PYTHONDONTWRITEBYTECODE": "1",
+}
+_SYSTEM_PATH = "/usr/bin:/bin:/run/current-system/sw/bin"
+_FILE_TIMEOUT_S = 30
+# Linux takes no single argument over 128 KiB.
+_LONGEST_ARGUMENT = 100_000
+_ONLY_FILES = f"""
+[ -d "$1" ] && exit {100 + errno.EISDIR}
+[ -e "$1" ] && [ ! -f "$1" ] && exit {100 + errno.EINVAL}
+"""
+_READ = f'{_ONLY_FILES}[ -e "$1" ] || exit {100 + errno.ENOENT}\nexec head -c "$2" -- "$1"'
+_WRITE = f'{_ONLY_FILES}[ -d "$2" ] || mkdir -p -- "$2" && exec cat > "$1"'
+
+
+@dataclass(frozen=True)
+class Completed:
+    exit_code: int | None
+    """None if the command ran out of time."""
+    output: str
+    seconds: float
+    obstacle: str | None = None
+    """What the command had to run without, and why, as in `tests.setup exited with status 1`."""
+
+
+class Backend(Protocol):
+    workdir: Path
+    scratch: Path
+    """Holds the home folder."""
+    shared: Path
+    """Holds the temporary and exchange folders. It is `scratch`, unless the shell has a twin."""
+
+    def lend(self, loans: Sequence[Loan]) -> None: ...
+
+    def take_back(self, loans: Sequence[Loan]) -> None: ...
+
+    def inside(self, name: str) -> Path:
+        """Where commands see a folder of `scratch` or `shared`."""
+
+    def check_reach(self, path: str) -> None:
+        """Raise OSError for a path that would lead to a file of the host."""
+
+    def start(
+        self, argv: Sequence[str], variables: Mapping[str, str], stdin: IO[bytes] | int
+    ) -> AbstractContextManager[tuple[subprocess.Popen[bytes], Callable[[], None]]]:
+        """The process, and a way to kill all that it started. Leaving the context kills them too."""
+
+    def close(self) -> None: ...
+
+
+class BareShell:
+    """Runs commands one at a time. Its home, temporary and exchange folders last until it is closed.
+
+    Under bubblewrap, what a command writes to a mounted loan lasts for that command only.
+    Given a `twin`, commands see this checkout at the twin's path, with the twin's temporary and exchange folders.
+    """
+
+    def __init__(
+        self,
+        repo: Repository,
+        checkout: Checkout,
+        environment: Environment,
+        loans: Sequence[Loan],
+        twin: Twin | None = None,
+    ) -> None:
+        self._path = search_path(repo, environment)
+        bash = shutil.which("bash", path=_SYSTEM_PATH) or shutil.which("bash", path=self._path)
+        if bash is None:
+            raise SetupError("Commands run in bash, which is not on PATH. Install it.")
+        self._bash = os.path.realpath(bash)
+        toolchains = toolchains_of(repo, environment)
+        loans = [*loans, *submodule_loans(repo, checkout)]
+        checkout.lent.update(str(loan.path) for loan in loans)
+        self._backend: Backend
+        if environment.sandbox.backend == "bubblewrap":
+            self._backend = Bubblewrap(repo, checkout, environment, toolchains, twin)
+        else:
+            from scarsd.workspace.sandbox.backends.unconfined import (
+                Unconfined,  # It imports psutil, which the sandbox does without.
+            )
+
+            self._backend = Unconfined(repo, checkout, environment, toolchains, twin)
+        for name in ("home", "tmp", "exchange"):
+            (self._backend.scratch / name).mkdir()
+        self._backend.lend(loans)
+        self.as_twin = Twin(checkout, self._backend.scratch)
+        self.workdir = str(self._backend.workdir)
+        self.home = self._backend.scratch / "home"
+        self.home_inside = str(self._backend.inside("home"))
+        self.exchange = self._backend.shared / "exchange"
+        """Commands write here, so a name in it may be a symlink or a pipe. `read_file` is safe from both."""
+        self.exchange_inside = str(self._backend.inside("exchange"))
+        self._variables = {
+            **_VARIABLES,
+            **toolchains.variables,
+            "HOME": self.home_inside,
+            "TMPDIR": str(self._backend.inside("tmp")),
+            **environment.tests.env,
+            "PATH": self._path,
+        }
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._backend.close()
+
+    def run(
+        self,
+        command: str,
+        timeout_s: float,
+        *,
+        stdin: bytes = b"",
+        limit: int = 20_000,
+        cancel: threading.Event | None = None,
+    ) -> Completed:
+        """Run a command in bash. No process survives it, and at most `limit` bytes of its output are kept."""
+        started = time.monotonic()
+        if "\0" in command:
+            return Completed(2, "bash: a command cannot contain a NUL character\n", 0)
+        command = _encodable(command)
+        if len(script := os.fsencode(command)) > _LONGEST_ARGUMENT:
+            name = f"{self._backend.inside('tmp')}/.scarsd-command"
+            self.write_file(name, script)
+            arguments = [name]
+        else:
+            arguments = ["-c", "--", command]
+        output = Output(limit)
+        status = self._execute(self._launch(arguments), self._variables, stdin, output, timeout_s, cancel)
+        return Completed(status, output.text(), time.monotonic() - started)
+
+    def read_file(self, path: str, limit: int) -> bytes:
+        """The first `limit` bytes of a file, as a command would see it."""
+        return self._on_file(_READ, path, str(max(limit, 1)), b"", limit)
+
+    def write_file(self, path: str, content: bytes) -> None:
+        """Write a file as a command would, making its folders and keeping its mode."""
+        self._on_file(_WRITE, path, str(Path(path).parent), content, 0)
+
+    def touch(self, paths: Iterable[str]) -> None:
+        """Give the present time to those of the files that exist."""
+        if names := join_names(paths):
+            variables = {"PATH": f"{_SYSTEM_PATH}:{self._path}"}
+            self._execute(["-c", "xargs -0 touch -c -h --"], variables, names, Output(0), _FILE_TIMEOUT_S, None)
+
+    def _launch(self, arguments: list[str]) -> list[str]:
+        """Bash's arguments for a command, given those that run the command alone."""
+        return arguments
+
+    def _on_file(self, script: str, path: str, argument: str, stdin: bytes, limit: int) -> bytes:
+        if not path or "\0" in path or _encodable(path) != path or len(path) > os.pathconf("/", "PC_PATH_MAX"):
+            raise OSError(errno.EINVAL, "Not a file name", storable(path))
+        self._backend.check_reach(path)
+        output = Output(max(limit, 10_000))
+        # The system's own programs, whatever the project puts on PATH. To `head`, a bare "-" is its input.
+        arguments = ["-c", script, "bash", "./-" if path == "-" else path, argument]
+        variables = {"PATH": f"{_SYSTEM_PATH}:{self._path}"}
+        status = self._execute(arguments, variables, stdin, output, _FILE_TIMEOUT_S, None)
+        if status == 0:
+            return bytes(output.head[:limit])
+        code = errno.ETIMEDOUT if status is None else status - 100
+        if code == errno.EINVAL:
+            raise OSError(code, "Not a regular file", path)
+        if code in (errno.ENOENT, errno.EISDIR, errno.ETIMEDOUT):
+            raise OSError(code, os.strerror(code), path)
+        raise OSError(errno.EIO, output.text().strip().rpartition(": ")[2], path)
+
+    def _execute(
+        self,
+        arguments: Sequence[str],
+        variables: Mapping[str, str],
+        stdin: bytes,
+        output: Output,
+        timeout_s: float,
+        cancel: threading.Event | None,
+    ) -> int | None:
+        with ExitStack() as stack:
+            source: IO[bytes] | int = subprocess.DEVNULL
+            if stdin:
+                # A file, unlike a pipe, cannot block on a command that does not read it.
+                source = stack.enter_context(tempfile.TemporaryFile())
+                source.write(stdin)
+                source.seek(0)
+            process, kill = stack.enter_context(self._backend.start([self._bash, *arguments], variables, source))
+            return watch(process, output, timeout_s, cancel, kill)
+
+
+def _encodable(text: str) -> str:
+    """Surrogates that stand for a file name's bytes are kept. Any others cannot be passed to a program."""
+    try:
+        os.fsencode(text)
+    except UnicodeEncodeError:
+        return storable(text)
+    return text
