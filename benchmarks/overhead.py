@@ -20,12 +20,12 @@ from scarsd.contracts.suite import SuiteRun
 from scarsd.contracts.ticket import Ticket
 from scarsd.demo.scripted import ScriptedServer, call, write
 from scarsd.execution.zygote import Zygote
-from scarsd.gate.proof import Comparison, Terms
+from scarsd.gate.proof import Comparison, ProofRequirements
 from scarsd.gate.square import Square, SquareName
 from scarsd.ledger.journal import Journal
 from scarsd.ledger.store import Ledger
-from scarsd.orchestrator.intake.ticket import Opener, Request
-from scarsd.orchestrator.session import Errand, Session, local_executor
+from scarsd.orchestrator.intake.ticket import Opener, RunRequest
+from scarsd.orchestrator.session import Session, TicketRun, local_executor
 from scarsd.workspace.git.repository import Repository
 from scarsd.workspace.runners import read_report
 
@@ -90,7 +90,7 @@ async def ticket_seconds(repo: Repository) -> list[float]:
                 start = time.perf_counter()
                 ticket = Ticket(id=f"T-{number}", title="Turn it on", body="", source="")
                 journal = Journal(ledger, ticket.id)
-                await Session(repo, executor).run([Errand(journal, Opener(repo, Request()).open(ticket).body)])
+                await Session(repo, executor).run([TicketRun(journal, Opener(repo, RunRequest()).open(ticket).body)])
                 seconds.append(time.perf_counter() - start)
                 assert journal.state.delivery.end, f"{ticket.id} was not delivered"
     return seconds[2:]  # The first two warm the zygote and the checkouts.
@@ -122,7 +122,7 @@ def four_reports() -> None:
 
     def compare() -> None:
         squares = {name: Square([(run, read_report("pytest", [xml], files, ""))]) for name, xml in raw.items()}
-        assert Comparison(squares, Terms()).proof().newly_failing == ("tests/test_0.py::test_new",)
+        assert Comparison(squares, ProofRequirements()).proof().newly_failing == ("tests/test_0.py::test_new",)
 
     ours = statistics.median(timed(compare) for _ in range(RUNS))
     parse = statistics.median(timed(lambda: [ElementTree.fromstring(xml) for xml in raw.values()]) for _ in range(RUNS))

@@ -5,7 +5,7 @@ from html import unescape
 
 from scarsd.contracts.settings import Stage
 from scarsd.contracts.team import TeamGate
-from scarsd.ledger.state.gate_status import Standing
+from scarsd.ledger.state.gate_status import GateStatus
 from scarsd.views.page.changes import change_of
 from scarsd.views.page.proof import stage_rows
 from scarsd.views.page.timeline import timeline
@@ -53,7 +53,7 @@ def test_a_huge_or_binary_file_is_named_and_not_poured_in(project):
 def test_stages_that_do_not_wait_for_each_other_share_a_row():
     stages = {"lint": Stage(run="a"), "build": Stage(run="b"), "docs": Stage(run="c", after="build")}
     state = History().add(opened().model_copy(update={"gate": TeamGate(stages=stages)})).state
-    rows = [[(stage.name, stage.after) for stage in row] for row in stage_rows(Standing(state))]
+    rows = [[(stage.name, stage.after) for stage in row] for row in stage_rows(GateStatus(state))]
     assert rows[3:6] == [[("lint", []), ("build", [])], [("docs", ["build"])], [("reviewed", ["lint", "docs"])]]
 
 

@@ -121,20 +121,20 @@ def held(gate, reply):
 
 def test_a_record_goes_in_and_a_transcript_and_a_commit_come_out(rig):
     record = rig.record(Job.FIX)
-    departure = rig.run(start_and_wait(record))
-    assert departure.last.outcome == "exited"
-    assert departure.transcript == digest(rig.repo.state.worker(record.id).transcript.read_bytes())
-    assert rig.repo.read(departure.last.commit, "switch") == b"on\n"
-    assert departure.node == rig.node
+    worker_exit = rig.run(start_and_wait(record))
+    assert worker_exit.last.outcome == "exited"
+    assert worker_exit.transcript == digest(rig.repo.state.worker(record.id).transcript.read_bytes())
+    assert rig.repo.read(worker_exit.last.commit, "switch") == b"on\n"
+    assert worker_exit.node == rig.node
     assert rig.server.requests[0].text == "The prompt.\nThe brief."
 
 
 def test_a_worker_runs_once_however_often_it_is_started_and_waited_for(rig):
-    record, departures = rig.record(Job.PLAN), []
+    record, worker_exits = rig.record(Job.PLAN), []
 
     async def test(executor):
         async def one():
-            departures.append(await start_and_wait(record)(executor))
+            worker_exits.append(await start_and_wait(record)(executor))
 
         async with tasks() as nursery:
             nursery.start_soon(one)
@@ -142,9 +142,9 @@ def test_a_worker_runs_once_however_often_it_is_started_and_waited_for(rig):
         await one()
 
     rig.run(test)
-    departures.append(rig.run(start_and_wait(record)))
-    assert departures == [departures[0]] * 4
-    assert departures[0].last.outcome == "exited"
+    worker_exits.append(rig.run(start_and_wait(record)))
+    assert worker_exits == [worker_exits[0]] * 4
+    assert worker_exits[0].last.outcome == "exited"
     assert len(rig.server.requests) == 1
 
 
@@ -190,8 +190,8 @@ def test_stopping_a_worker_that_never_started_starts_nothing(rig):
         await executor.attach(record).stop()
         return await executor.attach(record).wait()
 
-    departure = rig.run(test)
-    assert (departure.transcript, departure.last, rig.server.requests) == (None, None, [])
+    worker_exit = rig.run(test)
+    assert (worker_exit.transcript, worker_exit.last, rig.server.requests) == (None, None, [])
 
 
 def test_a_worker_that_fails_is_not_tried_again(rig):

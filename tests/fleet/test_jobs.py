@@ -19,7 +19,7 @@ from scarsd.execution.fleet.runs import Runs
 from scarsd.execution.fleet.workers import Turns
 from scarsd.execution.local import LocalExecutor
 from scarsd.storage.blobs import write_atomically
-from tests.support.ledgers import ALLOWANCE, sitting
+from tests.support.ledgers import ALLOWANCE, config
 from tests.support.repos import Repo
 
 HEARD = Progress("far", "queue/far", 1)
@@ -38,12 +38,12 @@ def critic(remote):
         id="T-1-04-verdict",
         ticket="T-1",
         job="verdict",
-        model=sitting().settings.pool(Role.CRITIC)[0],
+        model=config().settings.pool(Role.CRITIC)[0],
         pool=("critic",),
         base=commit,
         commit=commit,
         tree=remote.repo.tree_of(commit),
-        environment=sitting().environment,
+        environment=config().environment,
         allowance=ALLOWANCE,
         prompt="prompt",
         brief="brief",
@@ -59,7 +59,7 @@ def perform(remote, record, order, version=__version__, **state):
 
     workshop = jobs.Workshop(remote, LocalExecutor(remote.repo, SimpleNamespace(fork=fork)), "/usr/bin", print)
     call = Call(record.id, "worker", "origin", order, version, 5, stoppable=False, progress=HEARD)
-    return trio.run(workshop.perform, jobs.Job(call, HEARD, **state)), forked
+    return trio.run(workshop.perform, jobs.NodeTask(call, HEARD, **state)), forked
 
 
 @pytest.mark.parametrize("version", [__version__, "0.0.0"])

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from scarsd.gate.conditions import Docket, Not, Predicate, Quorum, all_of, any_of
+from scarsd.gate.conditions import EvidenceSet, Not, Predicate, Quorum, all_of, any_of
 from scarsd.gate.evidence import Digest, Evidence, Insufficient, Integrity, Missing, ObservedAbsent, Policy, Present
 from scarsd.gate.stages import Progress, progress
 from scarsd.gate.truth import Truth
@@ -19,12 +19,12 @@ def seen(value, key="n", **facts):
     return Evidence(key, value, **{"subject": "tree", "at": 100, **facts})
 
 
-def docket(*evidence):
-    return Docket(evidence, "tree", now=100)
+def evidence_set(*evidence):
+    return EvidenceSet(evidence, "tree", now=100)
 
 
 def truth(requirement):
-    return docket(seen(True, "true"), seen(False, "false")).judge(requirement).truth
+    return evidence_set(seen(True, "true"), seen(False, "false")).judge(requirement).truth
 
 
 @pytest.mark.parametrize(("a", "b"), list(product(Truth, repeat=2)))
@@ -57,7 +57,7 @@ def test_a_predicate_outside_the_domains_is_refused(comparator, value):
     [(1, True), (True, 1), (1, Decimal(1)), (1, 1.0), (1, "1"), (Digest("a"), "a"), (Decimal(1), Decimal("NaN"))],
 )
 def test_no_value_is_coerced(expected, value):
-    assert docket(seen(value)).judge(Predicate("n", "==", expected)).truth is U
+    assert evidence_set(seen(value)).judge(Predicate("n", "==", expected)).truth is U
 
 
 @pytest.mark.parametrize(
@@ -71,20 +71,20 @@ def test_no_value_is_coerced(expected, value):
     ],
 )
 def test_a_policy_weighs_each_fact_by_itself(weakness, lenient):
-    weak = docket(seen(1, **weakness))
+    weak = evidence_set(seen(1, **weakness))
     assert isinstance(weak.resolve(Predicate("n", "==", 1, Policy(max_age_s=10))), Insufficient)
     assert isinstance(weak.resolve(Predicate("n", "==", 1, Policy(**{"max_age_s": 10, **lenient}))), Present)
 
 
 def test_absence_takes_a_complete_observation():
     none = Predicate("n", "==", 0)
-    assert isinstance(docket().resolve(none), Missing)
-    assert isinstance(docket(seen(0, complete=False)).resolve(none), Insufficient)
-    assert isinstance(docket(seen(0, complete=False), seen(0)).resolve(none), ObservedAbsent)
+    assert isinstance(evidence_set().resolve(none), Missing)
+    assert isinstance(evidence_set(seen(0, complete=False)).resolve(none), Insufficient)
+    assert isinstance(evidence_set(seen(0, complete=False), seen(0)).resolve(none), ObservedAbsent)
 
 
 def test_an_incomplete_boolean_decides_nothing():
-    assert docket(seen(True, complete=False)).judge(Predicate("n", "!=", False)).truth is U
+    assert evidence_set(seen(True, complete=False)).judge(Predicate("n", "!=", False)).truth is U
 
 
 COMPARATORS = ["==", "!=", "<", "<=", ">", ">="]
@@ -95,11 +95,13 @@ def test_an_incomplete_count_decides_only_what_every_higher_count_would(comparat
     predicate = Predicate("n", comparator, 2)
     for bound in range(5):
         answers = {Truth.of(predicate.accepts(count)) for count in range(bound, 9)}
-        assert docket(seen(bound, complete=False)).judge(predicate).truth is (answers.pop() if len(answers) == 1 else U)
+        assert evidence_set(seen(bound, complete=False)).judge(predicate).truth is (
+            answers.pop() if len(answers) == 1 else U
+        )
 
 
 def test_the_obstacles_of_a_false_group_are_its_false_leaves():
-    judgement = docket(seen(False, "false")).judge(all_of(LEAF[U], LEAF[F]))
+    judgement = evidence_set(seen(False, "false")).judge(all_of(LEAF[U], LEAF[F]))
     assert [leaf.requirement for leaf in judgement.obstacles()] == [LEAF[F]]
 
 
@@ -122,7 +124,7 @@ evidence = st.builds(seen, counts, keys, complete=st.booleans(), subject=st.samp
 @seeded
 @given(requirements, st.lists(evidence, max_size=8))
 def test_more_evidence_never_flips_a_decided_requirement(requirement, observed):
-    truths = [docket(*observed[:size]).judge(requirement).truth for size in range(len(observed) + 1)]
+    truths = [evidence_set(*observed[:size]).judge(requirement).truth for size in range(len(observed) + 1)]
     assert truths == [U] * truths.count(U) + [truths[-1]] * (len(truths) - truths.count(U))
 
 

@@ -3,7 +3,7 @@
 import pytest
 
 from scarsd.contracts.suite import Report
-from scarsd.gate.proof import Comparison, Terms
+from scarsd.gate.proof import Comparison, ProofRequirements
 from scarsd.gate.square import Square, named
 from tests.support.ledgers import suite_run
 
@@ -18,10 +18,10 @@ def square(cases, broken=(), exit_code=None, files=None):
     return Square([(run, report)] * 2)
 
 
-def prove(terms=(), **squares):
+def prove(requirements=(), **squares):
     usual = {"baseline": {OLD: P}, "red": {OLD: P, NEW: F}, "green": {OLD: P, NEW: P}, "replay": {OLD: P}}
     squares = {name: square(cases) for name, cases in usual.items()} | squares
-    return Comparison(squares, Terms(**{"changed_files": ("t/new.js",), **dict(terms)})).proof()
+    return Comparison(squares, ProofRequirements(**{"changed_files": ("t/new.js",), **dict(requirements)})).proof()
 
 
 def test_a_failed_red_run_that_omits_the_new_file_has_hidden_it():
@@ -43,11 +43,11 @@ def test_a_file_that_broke_after_its_tests_ran_excuses_none_of_them():
     assert prove(baseline=baseline, green=failing).regressions == (OLD,)
 
 
-@pytest.mark.parametrize("terms", [{"is_check": True}, {"failing_tests": ("lib.py::lib.fee",)}])
+@pytest.mark.parametrize("requirements", [{"is_check": True}, {"failing_tests": ("lib.py::lib.fee",)}])
 @pytest.mark.parametrize(("changed", "witnesses"), [("lib.py", ()), ("other.py", ("lib.py::lib.fee",))])
-def test_a_doctest_is_no_witness_of_a_change_to_its_own_file(terms, changed, witnesses):
+def test_a_doctest_is_no_witness_of_a_change_to_its_own_file(requirements, changed, witnesses):
     before, after = square({OLD: P, "lib.py::lib.fee": F}), square({OLD: P, "lib.py::lib.fee": P})
-    proof = prove(terms | {"code_files": (changed,)}, baseline=before, red=before, green=after, replay=after)
+    proof = prove(requirements | {"code_files": (changed,)}, baseline=before, red=before, green=after, replay=after)
     assert proof.witnesses == witnesses
 
 
@@ -57,8 +57,8 @@ def test_a_doctest_is_no_witness_of_a_change_to_its_own_file(terms, changed, wit
 )
 def test_only_untouched_tests_that_are_built_with_a_planned_change_need_no_naming(neighbour, also_changed, is_excused):
     both, unbuilt = square({"p/a.go::A": P, f"{neighbour}::B": P}), square({}, ["p/a.go", neighbour])
-    terms = {"changed_tests": ("p/a.go::A",), "changed_files": ("p/a.go", *also_changed)}
-    proof = prove(terms, baseline=both, red=unbuilt, green=both, replay=unbuilt)
+    requirements = {"changed_tests": ("p/a.go::A",), "changed_files": ("p/a.go", *also_changed)}
+    proof = prove(requirements, baseline=both, red=unbuilt, green=both, replay=unbuilt)
     assert proof.unplanned == (() if is_excused else (f"{neighbour}::B",))
 
 

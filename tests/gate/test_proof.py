@@ -6,9 +6,9 @@ import pytest
 
 from scarsd.contracts.suite import Report, file_of
 from scarsd.contracts.versions import CURRENT_RULES
-from scarsd.gate.conditions import Docket
+from scarsd.gate.conditions import EvidenceSet
 from scarsd.gate.evidence import Evidence
-from scarsd.gate.proof import Comparison, Terms
+from scarsd.gate.proof import Comparison, ProofRequirements
 from scarsd.gate.rules import Fact, Scope, TeamPart, conditions, proof_facts
 from scarsd.gate.square import Square, named
 from tests.support.ledgers import suite_run
@@ -52,22 +52,22 @@ def prove(request):
     """Proves an honest fix beside two old tests, with whatever a test adds to each square or puts in its place."""
     select = request.param
 
-    def prove(baseline=(), red=(), green=(), replay=(), *, new=True, quarantine=(), **terms):
+    def prove(baseline=(), red=(), green=(), replay=(), *, new=True, quarantine=(), **requirements):
         def suite(changes, usual):
             if changes is HANG or isinstance(changes, list):
                 return Suite(changes)
             tests = {OLD: P, OTHER: P, **(usual if new else {}), **dict(changes)}
             return Suite({test: result for test, result in tests.items() if result})
 
-        terms = Terms(**{"changed_files": ("t/new.py",), **terms})
+        requirements = ProofRequirements(**{"changed_files": ("t/new.py",), **requirements})
         suites = {"baseline": suite(baseline, {}), "red": suite(red, {NEW: F})}
         suites |= {"green": suite(green, {NEW: P}), "replay": suite(replay, {})}
-        concerned = terms.changed_files if select else None
+        concerned = requirements.changed_files if select else None
 
         def settle():
             for _ in range(PATIENCE):
                 squares = {name: Square(each.runs, quarantine) for name, each in suites.items() if each.runs}
-                comparison = Comparison(squares, terms)
+                comparison = Comparison(squares, requirements)
                 if not (doubts := comparison.unconfirmed()):
                     return comparison.proof()
                 for name, tests in doubts.items():
@@ -75,7 +75,7 @@ def prove(request):
             raise AssertionError(f"the reruns do not end: {doubts}")
 
         suites["baseline"].run()
-        if terms.kind == "red_green":
+        if requirements.kind == "red_green":
             suites["red"].run(concerned)
             settle()
         if select:
@@ -92,9 +92,11 @@ def prove(request):
 
 def judged(proof, kind="red_green"):
     facts = [*proof_facts(proof), Fact("diff.files", 1), Fact("kept.repros", 0)]
-    docket = Docket([Evidence(fact.key, fact.value, "tree", 0, complete=fact.complete) for fact in facts], "tree", 0)
+    evidence_set = EvidenceSet(
+        [Evidence(fact.key, fact.value, "tree", 0, complete=fact.complete) for fact in facts], "tree", 0
+    )
     stages = conditions(Scope(CURRENT_RULES, kind, "tree", None, is_check=True), TeamPart())
-    return {stage.name: docket.judge(stage.requirement).truth for stage in stages}
+    return {stage.name: evidence_set.judge(stage.requirement).truth for stage in stages}
 
 
 def false(proof):
@@ -367,7 +369,7 @@ def test_a_refactor_needs_no_witness_but_may_break_nothing(prove):
 )
 def test_the_exit_status_must_agree_with_a_report_in_which_something_passed(cases, exit_code):
     square = Square([(suite_run(exit_code=exit_code), Report(cases=cases))])
-    proof = Comparison(everywhere(square), Terms(kind="no_regression")).proof()
+    proof = Comparison(everywhere(square), ProofRequirements(kind="no_regression")).proof()
     assert judged(proof, "no_regression")["no_regression"] == "false"
 
 

@@ -129,7 +129,7 @@ def test_verify_reads_and_compares_by_the_records_rules(ticket, monkeypatch):
         return read(self, raw, files, rules)
 
     def spying_compare(self):
-        asked.add(("compare", self.terms.rules))
+        asked.add(("compare", self.requirements.rules))
         return compare(self)
 
     monkeypatch.setattr(Pytest, "read", spying_read)

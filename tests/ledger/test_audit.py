@@ -10,7 +10,7 @@ from scarsd.contracts.settings import Model
 from scarsd.ledger.audit import Audit, Window, gini
 from scarsd.ledger.entries import Attested, Closed, HandedOff, Resumed
 from tests.ledger.test_properties import chance, halted, interfere, opening, seeded, take_a_step
-from tests.support.ledgers import ROLES, History, fixed, opened, red, sitting
+from tests.support.ledgers import ROLES, History, config, fixed, opened, red
 
 ALWAYS = Window()
 
@@ -87,7 +87,7 @@ def test_a_job_that_comes_back_to_a_model_violates_deadlock_freedom_even_by_way_
 
 
 def test_a_new_run_begins_a_new_chain_of_handoffs():
-    history = hand_over(History().fail(Job.PLAN), "spare").add(Resumed(sitting=sitting()))
+    history = hand_over(History().fail(Job.PLAN), "spare").add(Resumed(config=config()))
     assert not problems(hand_over(history, "digger"))
 
 

@@ -6,13 +6,13 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from scarsd.contracts.results import Job, Repro
-from scarsd.ledger.entries import Attested, CaughtUp, Closed, Delivered, Froze, Resumed, Revoked, Stopped
-from scarsd.ledger.next_step import Collect, Declare, Deliver, Freeze, Measure, Prove, RunStages, Work
+from scarsd.ledger.entries import Attested, CaughtUp, Closed, Delivered, ReprosAdded, Resumed, Revoked, Stopped
+from scarsd.ledger.next_step import AddRepros, Collect, Declare, Deliver, Prove, RunBaseline, RunStages, Work
 from scarsd.ledger.state.fold import fold
-from scarsd.ledger.state.gate_status import Standing
+from scarsd.ledger.state.gate_status import GateStatus
 from scarsd.ledger.switch import AwaitingDeclaration, Case, RetractedPremise
 from scarsd.orchestrator.statements import takes_sign_offs
-from tests.support.ledgers import BLOCKER, WITNESS, History, candidate, fixed, footing, opened, sitting
+from tests.support.ledgers import BLOCKER, WITNESS, History, branch_base, candidate, config, fixed, opened
 
 seeded = settings(derandomize=True, database=None, deadline=None, max_examples=150)
 chance = st.randoms(use_true_random=True)  # Hypothesis chooses the seed.
@@ -60,8 +60,8 @@ def end_a_worker(history, random):
     elif job is Job.TRIAGE:
         history.sort(*usually(random, ["accept"], ["defend"], []), job=random.choice([None, "tests", "fix"]))
     else:
-        faults = [{"strays": ["x"]}, {"checks_changed": ["x"]}]
-        if history.state.delivery.footing and history.state.delivery.footing.conflicts:
+        faults = [{"forbidden_edits": ["x"]}, {"checks_changed": ["x"]}]
+        if history.state.delivery.branch_base and history.state.delivery.branch_base.conflicts:
             faults += [{"unresolved": {"x": owner}} for owner in (Job.TESTS, Job.FIX)]
         history.hand_in(job, random.choice("abc"), **usually(random, {}, *faults))
 
@@ -85,18 +85,18 @@ def take_a_step(history, random):
                 history.assign(job, *([random.choice([BLOCKER, WITH_REPRO])] if job is Job.TRIAGE else []))
         case Declare():
             history.declare()
-        case Measure():
+        case RunBaseline():
             history.measure()
-        case Freeze():
-            history.add(Froze(candidate=candidate(random.choice("de"))))
+        case AddRepros():
+            history.add(ReprosAdded(candidate=candidate(random.choice("de"))))
         case Prove(_, reach):
             prove(history, reach, random)
         case RunStages():
-            name = random.choice(Standing(history.state).ready_stages)
+            name = random.choice(GateStatus(history.state).ready_stages)
             found = usually(random, {"critical": "0"}, {"critical": "2"}, {"critical": "0.0"}, {})
             history.stage(name, usually(random, 0, 1, 1, None), **found)
-        case Deliver() if history.state.delivery.footing and random.random() < 0.1:
-            history.add(CaughtUp(footing=moved(history, random)))
+        case Deliver() if history.state.delivery.branch_base and random.random() < 0.1:
+            history.add(CaughtUp(branch_base=moved(history, random)))
         case Deliver():
             history.deliver()
     return history
@@ -106,7 +106,9 @@ def moved(history, random):
     """A branch that a person added to, or that was merged with a new base."""
     base = random.choice([history.state.opened.base, f"base-{len(history.entries)}"])
     conflicts = random.choice([(), (), [Job.FIX], [Job.TESTS], [Job.TESTS, Job.FIX]])
-    return footing(f"moved-{len(history.entries)}", base=base, conflicts=conflicts, stages=history.state.gate.stages)
+    return branch_base(
+        f"moved-{len(history.entries)}", base=base, conflicts=conflicts, stages=history.state.gate.stages
+    )
 
 
 def reopen(history, random):
@@ -145,13 +147,13 @@ def interfere(history, random):
     acts = [
         history.reject,
         lambda: history.add(Stopped(because="Stopped.")),
-        lambda: history.add(Resumed(sitting=sitting(budget={"rounds": 9}, review=state.settings.review))),
+        lambda: history.add(Resumed(config=config(budget={"rounds": 9}, review=state.settings.review))),
         lambda: history.add(opened(**opening(random))),
     ]
     if state.planning.offer:
         acts += [lambda: history.declare("me")] * 3
     if state.change.candidate:
-        acts += [lambda name=name: history.waive(name) for name in Standing(state).open]
+        acts += [lambda name=name: history.waive(name) for name in GateStatus(state).open]
     random.choice(acts)()
 
 
@@ -161,7 +163,7 @@ def test_the_switch_is_total_whatever_people_do_and_whenever(random):
     history = History(**opening(random))
     for _ in range(60):
         if history.state.delivery.end:
-            assert Standing(history.state).complete
+            assert GateStatus(history.state).complete
             reopen(history, random)
         assert isinstance(history.case, Case)
         (interfere if halted(history) or random.random() < 0.05 else take_a_step)(history, random)
@@ -182,11 +184,11 @@ def test_a_delivery_happens_only_with_a_true_gate(random):
         verdicts = Counter(
             review.verdict.verdict for review in state.history.reviews if review.tree == state.delivery.end.tree
         )
-        assert {judgement.truth for judgement in Standing(state).judgements.values()} == {"true"}
+        assert {judgement.truth for judgement in GateStatus(state).judgements.values()} == {"true"}
         assert (state.change.proved.tree, proof.extent) == (state.delivery.end.tree, "whole")
         assert proof.newly_failing
         assert not any(getattr(proof, fault) for fault in FAULTS)
-        assert state.change.candidate.strays == state.change.candidate.survey.checks_changed == ()
+        assert state.change.candidate.forbidden_edits == state.change.candidate.diff.checks_changed == ()
         assert verdicts["pass"] >= panel.needed
 
 
@@ -208,7 +210,7 @@ def test_a_reopened_ticket_halts_too_and_each_of_its_deliveries_stands_by_itself
     assert halted(history)
     for entry in (entry for entry in history.entries if isinstance(entry.body, Delivered)):
         state = fold(history.entries[: entry.seq])
-        assert Standing(state).complete
+        assert GateStatus(state).complete
         assert not state.change.candidate.unresolved
         assert [review.verdict.verdict for review in state.verdicts] == ["pass"]
         if reopening := state.delivery.reopening:
@@ -232,10 +234,10 @@ def answer_for_the_team(history, random):
         return history.say(random.choice(TEAM["people"]), approves=usually(random, True, False))
     if history.case.question.reason == "evidence" and random.random() < 0.8:
         return history.submit({"ci.passed": usually(random, "true", "false")}, tree=usually(random, None, "other"))
-    standing = Standing(state)
-    held = [name for name in standing.open if state.change.candidate and standing.conditions[name].waivable]
+    gate_status = GateStatus(state)
+    held = [name for name in gate_status.open if state.change.candidate and gate_status.conditions[name].waivable]
     waivers = [lambda name=name: history.waive(name) for name in held]
-    resume = Resumed(sitting=sitting(budget={"rounds": state.settings.budget.rounds + 1}))
+    resume = Resumed(config=config(budget={"rounds": state.settings.budget.rounds + 1}))
     return random.choice([history.reject, lambda: history.add(resume), *waivers])()
 
 

@@ -1,9 +1,9 @@
 import pytest
 
 from scarsd.contracts.results import Job, Repro
-from scarsd.ledger.entries import Closed, Failed, Froze, HandedOff, Inherited, Resumed, Revoked, Stopped
-from scarsd.ledger.next_step import Collect, Declare, Deliver, Freeze, Measure, Prove, Reason, Work
-from scarsd.ledger.state.gate_status import Standing
+from scarsd.ledger.entries import Closed, Failed, HandedOff, Inherited, ReprosAdded, Resumed, Revoked, Stopped
+from scarsd.ledger.next_step import AddRepros, Collect, Declare, Deliver, Prove, Reason, RunBaseline, Work
+from scarsd.ledger.state.gate_status import GateStatus
 from scarsd.ledger.switch import ActivePromise, OpenRequest, RetractedPremise, has_work
 from tests.support.ledgers import (
     ALLOWANCE,
@@ -12,11 +12,11 @@ from tests.support.ledgers import (
     WITNESS,
     History,
     candidate,
+    config,
     fixed,
     opened,
     planned,
     red,
-    sitting,
 )
 
 PLAN, TESTS, FIX, VERDICT, TRIAGE = Job
@@ -36,7 +36,7 @@ def test_an_honest_ticket_goes_from_request_to_delivery():
     assert history.case == OpenRequest(Work(PLAN))
     assert history.assign(PLAN).case == OpenRequest(Collect())
     assert history.offer().case == OpenRequest(Declare(history.state.planning.offer))
-    assert history.declare().case == ActivePromise(Measure())
+    assert history.declare().case == ActivePromise(RunBaseline())
     assert history.measure().case.step == Work(TESTS)
     assert history.hand_in(TESTS, "tests").case.step == Prove(candidate("tests"), "red")
     assert history.prove("red").case.step == Work(FIX)
@@ -88,7 +88,7 @@ HALTS = {
         "refused",
     ),
     "unproven branch": (
-        lambda: History(checking=candidate("b")).measure().prove(newly_failing=()),
+        lambda: History(checked_candidate=candidate("b")).measure().prove(newly_failing=()),
         Reason.UNPROVEN,
         "refused",
     ),
@@ -117,18 +117,18 @@ def test_each_reason_halts(name):
 def test_the_ticket_itself_may_forgo_the_red_proof():
     history = History(proof="no_regression").offer(proof="no_regression", jobs=[FIX])
     assert isinstance(history.case.step, Declare)
-    assert not {"red", "green"} & {*Standing(history.declare().state).conditions}
+    assert not {"red", "green"} & {*GateStatus(history.declare().state).conditions}
 
 
 def test_only_a_person_makes_doubtful_premises_hold():
-    assert Standing(History().offer("unknown").declare("me").state).holds("premises")
-    assert Standing(History().offer("unknown").declare().state).fails("premises")
+    assert GateStatus(History().offer("unknown").declare("me").state).holds("premises")
+    assert GateStatus(History().offer("unknown").declare().state).fails("premises")
 
 
 REPAIRS = {
     "tests pass already": (lambda: planned().hand_in(TESTS, "t").prove("red", newly_failing=()), TESTS, "red"),
-    "tests changed code": (lambda: planned().hand_in(TESTS, "t", strays=["app.py"]), TESTS, "red"),
-    "fix changed tests": (lambda: red().hand_in(FIX, "f", strays=["tests/a.py"]), FIX, "frozen"),
+    "tests changed code": (lambda: planned().hand_in(TESTS, "t", forbidden_edits=["app.py"]), TESTS, "red"),
+    "fix changed tests": (lambda: red().hand_in(FIX, "f", forbidden_edits=["tests/a.py"]), FIX, "frozen"),
     "still failing": (lambda: fixed().prove("selected", unfixed=[WITNESS]), FIX, "green"),
     "hang": (lambda: fixed().prove(problem="timed out"), FIX, "green"),
     "regression": (lambda: fixed().prove(regressions=["t::a"]), FIX, "no_regression"),
@@ -140,7 +140,7 @@ def test_a_condition_that_does_not_hold_opens_a_repair_and_flags_the_work(name):
     build, job, condition = REPAIRS[name]
     history = build()
     assert history.case.step == Work(job, repair=True)
-    assert Standing(history.state).open[0] == condition
+    assert GateStatus(history.state).open[0] == condition
     assert qualities(history)[-1] == "flagged"
 
 
@@ -169,16 +169,16 @@ def test_triage_chooses_who_repairs_and_may_set_a_note_aside():
 def test_an_accepted_repro_is_frozen_before_the_repair():
     finding = BLOCKER.model_copy(update={"repro": Repro(path="tests/test_repro.py", content="assert False")})
     history = rejected().sort("accept", findings=[finding])
-    assert history.case.step == Freeze()
-    assert history.add(Froze(candidate=candidate("frozen"))).case.step == Work(FIX)
-    assert history.state.terms(history.state.change.candidate).repro_tests == ("tests/test_repro.py::test_it",)
+    assert history.case.step == AddRepros()
+    assert history.add(ReprosAdded(candidate=candidate("frozen"))).case.step == Work(FIX)
+    assert history.state.requirements(history.state.change.candidate).repro_tests == ("tests/test_repro.py::test_it",)
 
 
 @pytest.mark.parametrize("repro", [None, Repro(path="tests/test_repro.py", content="assert False")])
 def test_a_waiver_moves_past_an_accepted_blocker_that_no_round_is_left_to_repair(repro):
     history = rejected(budget={"rounds": 1}).sort("accept", findings=[BLOCKER.model_copy(update={"repro": repro})])
     assert history.case.question.reason is Reason.ROUNDS
-    assert Standing(history.state).open == ["reviewed"]
+    assert GateStatus(history.state).open == ["reviewed"]
     assert history.waive("reviewed").case.step == Deliver(candidate("fix"))
     assert not history.state.repairs.repros
 
@@ -215,7 +215,7 @@ def test_a_quorum_absorbs_a_fail_until_it_is_raised():
     history = fixed(review={"critics": 2, "quorum": 1}).prove()
     assert history.case.step == Work(VERDICT, workers=2)
     assert isinstance(history.judge("fail").judge("pass").case.step, Deliver)
-    assert history.add(Resumed(sitting=sitting(review={"critics": 2}))).state.rejections("fix")
+    assert history.add(Resumed(config=config(review={"critics": 2}))).state.rejections("fix")
 
 
 def test_a_critic_that_outlives_a_fresh_start_passed_only_the_old_ticket():
@@ -231,7 +231,7 @@ def test_work_that_outlives_a_fresh_start_is_paid_for_and_not_used():
 
 
 def test_a_resume_forgets_stops_and_failures_but_not_the_spend():
-    history = red().fail(FIX).assign(FIX).add(STOPPED, Resumed(sitting=sitting())).fail(FIX, "stopped")
+    history = red().fail(FIX).assign(FIX).add(STOPPED, Resumed(config=config())).fail(FIX, "stopped")
     assert history.case.step == Work(FIX)
     assert (history.state.run.failed, history.state.history.spent.tokens) == ([], 400)
 
@@ -249,10 +249,10 @@ def test_only_fulfilled_commitments_are_attested():
 
 
 def test_a_check_without_a_critic_leaves_out_what_it_cannot_know():
-    history = History(checking=candidate("branch"), roles={}).measure()
+    history = History(checked_candidate=candidate("branch"), roles={}).measure()
     assert history.case == ActivePromise(Prove(candidate("branch"), "all"))
     assert isinstance(history.prove().case.step, Deliver)
-    assert not {"premises", "frozen", "reviewed"} & {*Standing(history.state).conditions}
+    assert not {"premises", "frozen", "reviewed"} & {*GateStatus(history.state).conditions}
 
 
 @pytest.mark.parametrize(("is_share", "usd", "failures"), [(True, 1.2, 0), (True, 0.3, 1), (False, 1.2, 1)])

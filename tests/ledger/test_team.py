@@ -6,9 +6,9 @@ from scarsd.contracts.results import Job
 from scarsd.gate.evidence import Insufficient, Missing, ObservedAbsent, Present
 from scarsd.ledger.entries import Resumed
 from scarsd.ledger.next_step import Deliver, RunStages, Work
-from scarsd.ledger.state.gate_status import Standing
+from scarsd.ledger.state.gate_status import GateStatus
 from scarsd.orchestrator.statements import takes_sign_offs
-from tests.support.ledgers import fixed, footing, sitting
+from tests.support.ledgers import branch_base, config, fixed
 
 LINT = {"lint": {"run": "lint"}}
 PEOPLE = {"people": ["ann", "bob", "cy"], "quorum": 2}
@@ -23,14 +23,14 @@ def asking(holds, **policy):
 
 
 def verdict(history, name="c"):
-    judgement = Standing(history.state).judgements[name]
+    judgement = GateStatus(history.state).judgements[name]
     return judgement.truth, type(judgement.resolution)
 
 
 def test_a_stage_waits_for_those_before_it_and_the_review_for_all():
     history = proven(stages=LINT | {"build": {"run": "b"}, "pack": {"run": "p", "after": ["build"]}})
-    assert Standing(history.state).ready_stages == ["lint", "build"]
-    assert Standing(history.stage("build").state).ready_stages == ["lint", "pack"]
+    assert GateStatus(history.state).ready_stages == ["lint", "build"]
+    assert GateStatus(history.stage("build").state).ready_stages == ["lint", "pack"]
     assert isinstance(history.stage("pack").case.step, RunStages)
     assert history.stage("lint").case.step == Work(Job.VERDICT)
 
@@ -61,7 +61,7 @@ def test_a_timeout_is_unknown_and_the_next_run_tries_again():
     history = proven(stages=LINT).stage("lint", None)
     assert verdict(history, "lint") == ("unknown", Insufficient)
     assert history.case.question.status == "stalled"
-    assert isinstance(history.add(Resumed(sitting=sitting())).case.step, RunStages)
+    assert isinstance(history.add(Resumed(config=config())).case.step, RunStages)
 
 
 @pytest.mark.parametrize(
@@ -88,7 +88,7 @@ def test_a_missing_value_is_not_made_true_by_negation():
 def test_a_stages_json_cannot_pose_as_a_waiver():
     team = {"stages": LINT | {"waived": {"run": "w"}}, "conditions": {"c": {"holds": "waived.lint == true"}}}
     history = proven(**team).stage("waived", lint="true").stage("lint", 1)
-    assert Standing(history.state).progress["lint"] == "open"
+    assert GateStatus(history.state).progress["lint"] == "open"
 
 
 @pytest.mark.parametrize(
@@ -129,9 +129,9 @@ def test_evidence_about_another_tree_does_not_hide_a_fault_of_this_one():
 
 def test_evidence_grows_old_but_not_during_the_delivery_that_it_allowed():
     history = asking("ci.ok == true", evidence="submitted", max_age_s=0.5).stage("scan").judge("pass")
-    history.submit({"ci.ok": "true"}).add(Resumed(sitting=sitting()))
+    history.submit({"ci.ok": "true"}).add(Resumed(config=config()))
     assert verdict(history) == ("unknown", Insufficient)
-    assert Standing(history.submit({"ci.ok": "true"}).deliver().state).complete
+    assert GateStatus(history.submit({"ci.ok": "true"}).deliver().state).complete
 
 
 def test_a_condition_that_require_names_counts_only_as_it_says_and_the_rest_are_required():
@@ -140,16 +140,16 @@ def test_a_condition_that_require_names_counts_only_as_it_says_and_the_rest_are_
         "tested": {"holds": "scarsd.new_tests >= 1"},
         "witnessed": {"holds": "scarsd.witnesses >= 2"},
     }
-    standing = Standing(proven(conditions=conditions, require="ANY(tiny, tested)").state)
-    assert {name: standing.truth(name) for name in standing.team} == {"witnessed": "false", "required": "true"}
-    assert standing.why("witnessed") == "scarsd.witnesses is 1, and must be >= 2"
-    assert not standing.conditions["required"].waivable
+    gate_status = GateStatus(proven(conditions=conditions, require="ANY(tiny, tested)").state)
+    assert {name: gate_status.truth(name) for name in gate_status.team} == {"witnessed": "false", "required": "true"}
+    assert gate_status.why("witnessed") == "scarsd.witnesses is 1, and must be >= 2"
+    assert not gate_status.conditions["required"].waivable
 
 
 def test_a_check_that_a_new_base_changes_is_run_again_on_the_same_tree():
     history = proven(stages=LINT | {"scar-a": {"run": "old"}}).stage("lint").stage("scar-a").judge("pass").deliver()
-    history.reopen(on=footing("fix", base="newer", stages=LINT | {"scar-a": {"run": "new"}})).measure().prove()
-    assert Standing(history.state).ready_stages == ["scar-a"]
+    history.reopen(on=branch_base("fix", base="newer", stages=LINT | {"scar-a": {"run": "new"}})).measure().prove()
+    assert GateStatus(history.state).ready_stages == ["scar-a"]
 
 
 def test_people_are_asked_last_and_each_counts_once():

@@ -11,8 +11,8 @@ from scarsd.ledger.entries.services import HandedOver, PullAsked, PullWritten
 from scarsd.ledger.outbox import is_left_to_a_person
 from scarsd.ledger.state.reopenings import Reopening
 from scarsd.ledger.state.services import PullRequestState
-from scarsd.orchestrator.daemon.request_limit import Allowance, next_look_s, next_try_s
-from scarsd.orchestrator.pull_requests.watcher import Listener, Sighting, Stillness
+from scarsd.orchestrator.daemon.request_limit import RequestLimit, next_look_s, next_try_s
+from scarsd.orchestrator.pull_requests.watcher import PullRequestWatcher, QuietPeriod, Sighting
 from scarsd.trackers.protocols import Check, Heard, Pull, Remark
 from tests.support.ledgers import History
 
@@ -26,13 +26,13 @@ def seen(state="passed", *times, body="Hm"):
 
 
 def test_quiet_counts_from_the_push_or_the_last_comment_so_a_late_look_need_not_wait():
-    assert Stillness().left(seen(), 1000, WATCH, 1100) == 200
-    assert Stillness().left(seen("failed", 1250), 1000, WATCH, 1300) == 250
-    assert Stillness().left(seen("failed", 1250), 1000, WATCH, 9000) < 0
+    assert QuietPeriod().left(seen(), 1000, WATCH, 1100) == 200
+    assert QuietPeriod().left(seen("failed", 1250), 1000, WATCH, 1300) == 250
+    assert QuietPeriod().left(seen("failed", 1250), 1000, WATCH, 9000) < 0
 
 
 def test_a_check_that_ends_or_an_edit_starts_the_wait_again():
-    stillness = Stillness()
+    stillness = QuietPeriod()
     assert stillness.left(seen("pending", 10), 0, WATCH, 1000) > 0
     assert stillness.left(seen("failed", 10), 0, WATCH, 1060) == 300
     assert stillness.left(seen("failed", 10, body="Edited"), 0, WATCH, 1120) == 300
@@ -40,8 +40,8 @@ def test_a_check_that_ends_or_an_edit_starts_the_wait_again():
 
 
 def test_neither_a_check_that_never_ends_nor_a_clock_that_is_ahead_holds_triage_for_ever():
-    assert Stillness().left(seen("pending"), 0, WATCH, 3600) == 0
-    stillness = Stillness()
+    assert QuietPeriod().left(seen("pending"), 0, WATCH, 3600) == 0
+    stillness = QuietPeriod()
     assert [stillness.left(seen("passed", 10**9), 0, WATCH, now) for now in (500, 800)] == [300, 0]
 
 
@@ -63,7 +63,7 @@ def look(state, remote):
     )
     written = PullWritten(number=1, url="", into="main", commit=PULL.head)
     pull_request = PullRequestState(PullAsked(forge=Service(), into="main", watch=WATCH), pull=written)
-    return Listener(None, None)._look(state, pull_request, forge)
+    return PullRequestWatcher(None, None)._look(state, pull_request, forge)
 
 
 def test_a_bot_that_answers_every_answer_is_left_to_a_person():
@@ -82,7 +82,7 @@ def test_feedback_on_a_branch_that_is_gone_does_not_pass_for_silence():
 
 
 def test_however_much_there_is_to_poll_the_requests_stay_within_the_allowance():
-    allowance, hours = Allowance(900, 0), [0, 0, 0]
+    allowance, hours = RequestLimit(900, 0), [0, 0, 0]
     for second in range(3 * 3600):
         while allowance.is_open(second):
             allowance.spend(8, second)

@@ -7,8 +7,8 @@ import trio
 from trio.testing import MockClock
 
 from scarsd.contracts.settings import Model
-from scarsd.execution.executor import Room
-from scarsd.orchestrator.daemon.limits import OutOfFunds, Purse, Rationed
+from scarsd.execution.executor import Capacity
+from scarsd.orchestrator.daemon.limits import LimitedExecutor, OutOfFunds, SpendCap
 
 PRICED = SimpleNamespace(pool=lambda _: [Model(id="made-up/model", input_price=1, output_price=1)])
 
@@ -22,7 +22,7 @@ class Pretence:
 
     @asynccontextmanager
     async def room(self, ticket, workers):
-        yield Room(workers)
+        yield Capacity(workers)
 
     async def start(self, record):
         self.order.append(record.ticket)
@@ -40,7 +40,7 @@ class Pretence:
         return SimpleNamespace(wait=wait)
 
 
-def night(ranks, jobs, purse=None, rounds=1, seed=0):
+def night(ranks, jobs, spend_cap=None, rounds=1, seed=0):
     inner, chance, refused = Pretence(), random.Random(seed), []
 
     async def ticket(rationed, name, rank):
@@ -62,7 +62,7 @@ def night(ranks, jobs, purse=None, rounds=1, seed=0):
     async def main():
         with trio.fail_after(1e6):
             async with trio.open_nursery() as nursery:
-                rationed = Rationed(inner, nursery, jobs, purse, lambda: len(ranks) - len(refused))
+                rationed = LimitedExecutor(inner, nursery, jobs, spend_cap, lambda: len(ranks) - len(refused))
                 for name, rank in ranks.items():
                     nursery.start_soon(ticket, rationed, name, rank)
 
@@ -79,22 +79,22 @@ def test_tickets_go_by_priority_and_then_age():
 def test_neither_limit_is_passed_and_the_cap_is_used_up(tmp_path, seed):
     jobs = seed % 5 + 1
     tickets = {f"T-{number}": (2, number) for number in range(12)}
-    inner, refused = night(tickets, jobs, Purse(10, tmp_path / "night"), rounds=4, seed=seed)
+    inner, refused = night(tickets, jobs, SpendCap(10, tmp_path / "night"), rounds=4, seed=seed)
     assert inner.most_at_once <= jobs
     assert inner.spent == pytest.approx(10)
     assert refused
 
 
 def test_a_roomy_cap_costs_no_parallelism(tmp_path):
-    inner, refused = night({f"T-{number}": (2, number) for number in range(8)}, 8, Purse(100, tmp_path / "night"))
+    inner, refused = night({f"T-{number}": (2, number) for number in range(8)}, 8, SpendCap(100, tmp_path / "night"))
     assert (inner.most_at_once, refused) == (8, [])
 
 
 def test_a_purse_outlasts_a_crash_and_counts_each_worker_once(tmp_path):
     file = tmp_path / "night"
-    Purse(5, file).charge("a", 1.5)
+    SpendCap(5, file).charge("a", 1.5)
     file.write_text(file.read_text() + '\n{"b": 0.')
-    second = Purse(5, file)
+    second = SpendCap(5, file)
     second.charge("a", 1.5)
     second.charge("c", 1)
-    assert second.spent == Purse(5, file).spent == 2.5
+    assert second.spent == SpendCap(5, file).spent == 2.5

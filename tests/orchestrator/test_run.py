@@ -112,7 +112,7 @@ def test_triage_cannot_overrule_a_critic_and_a_person_can(project):
     project.scarsd("approve", "T-1", "--waive", "same_tree", "--because", "Hurry").is_refusal("cannot be waived")
     project.scarsd("approve", "T-1", "--waive", "green", "--because", "Hurry").is_refusal("not what holds")
 
-    assert project.scarsd("approve", "T-1", "--waive", "reviewed", "--because", "Intended").code == 0
+    assert project.scarsd("approve", "T-1", "--waive", "reviewed", "--because", "DeliveryPrepared").code == 0
 
     assert project.run().ends("delivered").json["conditions"]["reviewed"] == "false"
     assert "Scarsd-Waived: reviewed" in project.git("log", "-1", "scarsd/T-1")

@@ -5,7 +5,7 @@ import tomlkit
 
 from scarsd.contracts.results import Job
 from scarsd.ledger.state.fold import opened_state
-from scarsd.orchestrator.intake.check import Check, open_check
+from scarsd.orchestrator.intake.check import CheckRequest, open_check
 from scarsd.orchestrator.steps.briefs import brief
 from scarsd.orchestrator.steps.scars import SCARS_LIMIT, lessons
 from tests.support import ledgers
@@ -100,6 +100,6 @@ def test_the_critic_of_a_branch_that_is_older_than_a_scar_is_told_of_it(project)
     project.git("switch", "-q", "main")
     project.commit({".scarsd/scars/quiet.toml": scar_file()})
 
-    opened = open_check(project.repository, Check("theirs", with_critic=False))
+    opened = open_check(project.repository, CheckRequest("theirs", with_critic=False))
 
     assert list(lessons(project.repository, opened_state(opened, 0), Job.VERDICT).given) == ["quiet"]

@@ -4,13 +4,13 @@ from scarsd.contracts.settings import TeamCondition
 from scarsd.contracts.team import TeamGate
 from scarsd.ledger.entries import Resumed
 from scarsd.ledger.entries.statements import Submitted
-from scarsd.ledger.state.gate_status import Standing
+from scarsd.ledger.state.gate_status import GateStatus
 from scarsd.views.cautions import cautions
-from tests.support.ledgers import WITNESS, fixed, sitting
+from tests.support.ledgers import WITNESS, config, fixed
 
 
 def told(history):
-    return list(cautions(history.state, Standing(history.state)))
+    return list(cautions(history.state, GateStatus(history.state)))
 
 
 def test_the_usual_proof_needs_no_caution():
@@ -34,7 +34,7 @@ def test_submitted_evidence_is_named_only_where_it_counted():
 
 
 def test_a_later_sandbox_does_not_hide_work_that_was_done_without_one():
-    history = fixed(sandbox={"backend": "none"}).add(Resumed(sitting=sitting()))
+    history = fixed(sandbox={"backend": "none"}).add(Resumed(config=config()))
     assert told(history) == ["An earlier worker's commands ran without a sandbox."]
 
 

@@ -9,7 +9,7 @@ import pytest
 from scarsd.contracts.base import SetupError, digest
 from scarsd.contracts.team import TeamGate
 from scarsd.contracts.versions import RECEIPT_FORMAT
-from scarsd.ledger.entries import Act, Attested, Measured
+from scarsd.ledger.entries import Act, Attested, BaselineRan
 from scarsd.receipts.container import Altered, Receipt, Writer
 from tests.support.ledgers import History, opened, suite_run
 from tests.support.receipts import chained, seal
@@ -127,7 +127,7 @@ def test_a_small_receipt_that_would_take_gigabytes_to_check_is_refused(path, sub
     [(_, _, text)] = chained(history().entries)
     mistakes = text.replace(b'"models":{}', b'"models":{"m":{"id":"a","price_tiers":[%b{}]}}' % (b"{}," * 500_000))
     receipts = {
-        "one report many times over": chained(history().add(Measured(run=run)).entries),
+        "one report many times over": chained(history().add(BaselineRan(run=run)).entries),
         "a billion critics": chained(history(review={"critics": 10**9}).entries),
         "a million mistakes": [("entry", digest(mistakes), mistakes)],
     }

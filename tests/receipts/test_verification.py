@@ -7,10 +7,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from scarsd.ledger.entries import Froze, Intended, Proved, Responded, Resumed
+from scarsd.ledger.entries import DeliveryPrepared, Proved, ReprosAdded, Responded, Resumed
 from scarsd.receipts.materials import OnDisk
 from scarsd.receipts.verification import violations
-from tests.support.ledgers import candidate, fixed, sitting
+from tests.support.ledgers import candidate, config, fixed
 
 EDITS = {
     "altered": ["UPDATE entries SET text = replace(text, 'first day', 'third day') WHERE seq = 2"],
@@ -79,10 +79,10 @@ def said_of_the_last(history):
 @pytest.mark.parametrize(
     "forge",
     [
-        lambda history: history.deliver().add(Froze(candidate=candidate("another"))),
+        lambda history: history.deliver().add(ReprosAdded(candidate=candidate("another"))),
         lambda history: history.deliver().say("ann"),
-        lambda history: history.add(Intended(commit="fix", tree="fix")).say("ann"),
-        lambda history: history.add(Intended(commit="fix", tree="fix")).judge("pass"),
+        lambda history: history.add(DeliveryPrepared(commit="fix", tree="fix")).say("ann"),
+        lambda history: history.add(DeliveryPrepared(commit="fix", tree="fix")).judge("pass"),
     ],
 )
 def test_nothing_can_be_added_behind_the_entry_that_the_commit_names(forge):
@@ -91,7 +91,7 @@ def test_nothing_can_be_added_behind_the_entry_that_the_commit_names(forge):
 
 def test_a_resume_cannot_change_what_done_means():
     def resumed(**settings):
-        return said_of_the_last(fixed(review={"critics": 2}).add(Resumed(sitting=sitting(**settings))))
+        return said_of_the_last(fixed(review={"critics": 2}).add(Resumed(config=config(**settings))))
 
     assert resumed(review={"critics": 2}, budget={"rounds": 9}) == ""
     assert "pinned: review, tests" in resumed(tests={"quarantine": ["tests/test_old.py"]})

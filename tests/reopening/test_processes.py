@@ -9,7 +9,7 @@ from scarsd.contracts.feedback import Feedback
 from scarsd.ledger.journal import Journal
 from scarsd.ledger.store import Ledger
 from scarsd.orchestrator.intake.reopen import for_feedback, reopen
-from scarsd.orchestrator.intake.ticket import Request
+from scarsd.orchestrator.intake.ticket import RunRequest
 from scarsd.storage.locks import is_held
 from tests.support.branches import add_commit, history, tip
 from tests.support.kills import adopt_environment, run_doomed
@@ -56,7 +56,7 @@ def test_the_daemon_takes_up_what_anyone_reopens_and_a_receipt_covers_every_deli
 
     failed = Feedback(kind="check", author="docs", text="No docstring", context="D100 loans.py", outside_id="run/7")
     journal = Journal(Ledger(repo.state.ledger), "T-1")
-    reopened = for_feedback(repo, journal.state, [failed], Request()).body
+    reopened = for_feedback(repo, journal.state, [failed], RunRequest()).body
     reopen(repo, journal, reopened)
     wait_for(lambda: project.state().delivery.end, 120)
 

@@ -5,7 +5,7 @@ from scarsd.contracts.feedback import Feedback
 from scarsd.contracts.record import Allowance, Record
 from scarsd.contracts.results import Decision, Decline, Finding, Job, Plan, Premise, Retraction, Triage, Verdict
 from scarsd.contracts.settings import Settings
-from scarsd.contracts.suite import SuiteRun, Survey
+from scarsd.contracts.suite import DiffSummary, SuiteRun
 from scarsd.contracts.team import StageRun, TeamGate
 from scarsd.contracts.ticket import Ticket
 from scarsd.contracts.transcript import Usage
@@ -16,7 +16,7 @@ from scarsd.ledger import entries
 from scarsd.ledger.attestations import attestations_due
 from scarsd.ledger.entries import statements as testimonies
 from scarsd.ledger.state.fold import fold
-from scarsd.ledger.state.gate_status import Standing
+from scarsd.ledger.state.gate_status import GateStatus
 from scarsd.ledger.switch import switch
 
 ROLES = {"archaeologist": "digger", "tdd": "author", "critic": ["critic", "second", "third"], "triage": "sorter"}
@@ -25,19 +25,19 @@ BLOCKER = Finding(pillar="intent", severity="blocker", path="app.py", problem="I
 ALLOWANCE = Allowance(tokens=1000, usd=None, steps=10, seconds=60, command_s=10)
 
 
-def sitting(**settings):
-    return entries.Sitting(settings=Settings(**{"roles": ROLES, **settings}), path="/usr/bin")
+def config(**settings):
+    return entries.RunConfig(settings=Settings(**{"roles": ROLES, **settings}), path="/usr/bin")
 
 
-def opened(*, body="It is broken.", proof=None, checking=None, team=(), **settings):
+def opened(*, body="It is broken.", proof=None, checked_candidate=None, team=(), **settings):
     ticket = Ticket(id="T-1", title="Fix it", body=body, source="tickets/T-1.md", proof=proof)
     return entries.Opened(
         rules=CURRENT_RULES,
         ticket=ticket,
         base="base",
-        sitting=sitting(**settings),
+        config=config(**settings),
         rubric="rubric",
-        checking=checking,
+        checked_candidate=checking,
         gate=TeamGate(**dict(team)),
     )
 
@@ -56,8 +56,8 @@ def suite_run(tree="base", *, files=None, exit_code=0, problem=None):
     )
 
 
-def candidate(tree, *, strays=(), checks_changed=(), unresolved=()):
-    survey = Survey(
+def candidate(tree, *, forbidden_edits=(), checks_changed=(), unresolved=()):
+    diff = DiffSummary(
         test_files=("tests/test_new.py",),
         code_files=("app.py",),
         runnable=None,
@@ -69,14 +69,14 @@ def candidate(tree, *, strays=(), checks_changed=(), unresolved=()):
         new_dependencies=(),
     )
     return entries.Candidate(
-        commit=tree, tree=tree, survey=survey, strays=strays, clean=tree, unresolved=dict(unresolved)
+        commit=tree, tree=tree, diff=diff, forbidden_edits=forbidden_edits, clean=tree, unresolved=dict(unresolved)
     )
 
 
-def footing(tree, *, base="base", conflicts=(), stages=()):
+def branch_base(tree, *, base="base", conflicts=(), stages=()):
     """`conflicts` are the jobs whose files have one."""
     marked = {f"{job}.py": job for job in conflicts}
-    return entries.Footing(
+    return entries.BranchBase(
         base=base,
         stages=dict(stages),
         tip=tree,
@@ -129,7 +129,7 @@ class History:
             entries.Item(id=f"F{n}", finding=each, repro_fails=(f"{each.repro.path}::test_it",) if each.repro else ())
             for n, each in enumerate(findings, 1)
         ]
-        if job is Job.TRIAGE and (faults := [name for name in Standing(state).faults if not state.ruling(name)]):
+        if job is Job.TRIAGE and (faults := [name for name in GateStatus(state).faults if not state.ruling(name)]):
             items = [entries.Item(id=f"F{n}", finding=BLOCKER, condition=name) for n, name in enumerate(faults, 1)]
         if job is Job.TRIAGE and state.delivery.reopening and state.delivery.reopening.awaits_triage:
             items = state.delivery.reopening.items
@@ -150,7 +150,7 @@ class History:
         return self.add(entries.Declared(worker=self.state.planning.offer.worker), actor=actor)
 
     def measure(self):
-        return self.add(entries.Measured(run=suite_run()))
+        return self.add(entries.BaselineRan(run=suite_run()))
 
     def hand_in(self, job, tree, **faults):
         result = results.RESULT_OF[job](summary="Done.")
@@ -223,15 +223,17 @@ class History:
 
     def reopen(self, *texts, on=None):
         delivery, feedback = self.state.delivery.end, [Feedback(text=text, author="me") for text in texts]
-        on = on or footing(delivery.tree, base=self.state.opened.base)
+        on = on or branch_base(delivery.tree, base=self.state.opened.base)
         reopened = entries.Reopened(
-            sitting=self.state.run.sitting, delivered=delivery.commit, footing=on, feedback=feedback
+            config=self.state.run.config, delivered=delivery.commit, branch_base=on, feedback=feedback
         )
         return self.add(reopened, actor="me")
 
     def deliver(self):
         tree = self.state.change.candidate.tree
-        return self.add(entries.Intended(commit=tree, tree=tree), entries.Delivered(branch="b", commit=tree, tree=tree))
+        return self.add(
+            entries.DeliveryPrepared(commit=tree, tree=tree), entries.Delivered(branch="b", commit=tree, tree=tree)
+        )
 
 
 def _identity(signers):

@@ -45,7 +45,7 @@ def at_rest(project, key, deliveries):
     if not project.links(key):
         return False
     state = project.state(key)
-    assert state.services.setback is None
+    assert state.services.service_error is None
     return len(state.delivery.deliveries) == deliveries and watched(state)
 
 

@@ -11,7 +11,7 @@ from scarsd.contracts import results
 from scarsd.contracts.record import Allowance, Record
 from scarsd.contracts.results import Job
 from scarsd.contracts.settings import Budget, Role, Roles, Settings
-from scarsd.contracts.suite import SuiteRun, Survey
+from scarsd.contracts.suite import DiffSummary, SuiteRun
 from scarsd.contracts.ticket import Ticket
 from scarsd.contracts.transcript import Usage
 from scarsd.contracts.versions import CURRENT_RULES
@@ -43,10 +43,10 @@ class Story:
         self.ledger = Ledger(self.repo.state.ledger)
         self.journal = Journal(self.ledger, ticket)
         roles = Roles(**{role.value: f"made-up/{role}" for role in Role})
-        sitting = entries.Sitting(settings=Settings(roles=roles, budget=Budget(rounds=rounds)), path="")
+        config = entries.RunConfig(settings=Settings(roles=roles, budget=Budget(rounds=rounds)), path="")
         request = Ticket(id=ticket, title=title, body="", source="-")
         self.journal.record(
-            entries.Opened(rules=CURRENT_RULES, ticket=request, base=project.base, sitting=sitting, rubric="r")
+            entries.Opened(rules=CURRENT_RULES, ticket=request, base=project.base, config=config, rubric="r")
         )
 
     @property
@@ -90,13 +90,13 @@ class Story:
         citation = results.Citation(path="a.py", quote="QUOTED = 1", commit="c" * 40)
         premise = results.Premise(claim=said, status=status, citations=(citation,))
         plan = results.Plan(premises=(premise,), summary=said, files=files)
-        terms = {"unfounded": (), "proof": "red_green", "jobs": (Job.TESTS, Job.FIX)}
-        return self.end(self.assign(Job.PLAN), entries.Proposed, plan=plan, **terms)
+        requirements = {"unfounded": (), "proof": "red_green", "jobs": (Job.TESTS, Job.FIX)}
+        return self.end(self.assign(Job.PLAN), entries.Proposed, plan=plan, **requirements)
 
     def planned(self):
         self.offer()
         self.journal.record(
-            entries.Declared(worker=self.state.planning.offer.worker), entries.Measured(run=_run("base"))
+            entries.Declared(worker=self.state.planning.offer.worker), entries.BaselineRan(run=_run("base"))
         )
         return self
 
@@ -106,8 +106,10 @@ class Story:
         tree = self.repo.with_files(self.project.base, {"a.py": code})
         commit = self.repo.candidate(tree, self.project.base)
         quiet = dict.fromkeys(("test_files", "runnable", "checks_changed", "shrunk_tests", "changed_doctests"), ())
-        survey = Survey(code_files=("a.py",), has_code=True, lines_changed=1, new_dependencies=("left-pad",), **quiet)
-        candidate = entries.Candidate(commit=commit, tree=tree, survey=survey, clean=commit)
+        diff = DiffSummary(
+            code_files=("a.py",), has_code=True, lines_changed=1, new_dependencies=("left-pad",), **quiet
+        )
+        candidate = entries.Candidate(commit=commit, tree=tree, diff=diff, clean=commit)
         tests, fix = results.TestsWritten(summary="Tests", new_tests=3), results.FixWritten(summary="Fix")
         self.end(self.assign(Job.TESTS), entries.Responded, result=tests, candidate=candidate)
         self.end(self.assign(Job.FIX), entries.Responded, result=fix, candidate=candidate)

@@ -13,7 +13,7 @@ from scarsd.ledger.outbox import next_letter
 from scarsd.ledger.store import Ledger
 from scarsd.orchestrator.daemon.labels import LabelOrder, LabelReader
 from scarsd.trackers.connections import Connections
-from tests.support.ledgers import History, opened, sitting
+from tests.support.ledgers import History, config, opened
 from tests.support.repos import Repo
 from tests.support.trackers.host import VARIABLE
 
@@ -55,5 +55,5 @@ def test_a_question_is_posted_only_to_the_project_that_its_ticket_came_from():
     history = History().add(opening.model_copy(update={"ticket": opening.ticket.model_copy(update={"key": "7"})}))
     history.measure().offer("contradicted")
     assert next_letter(history.state).key == "7"
-    assert next_letter(history.add(Resumed(sitting=sitting(tracker=old | {"project": "acme/new"}))).state) is None
-    assert next_letter(history.add(Resumed(sitting=sitting(tracker=old))).state).key == "7"
+    assert next_letter(history.add(Resumed(config=config(tracker=old | {"project": "acme/new"}))).state) is None
+    assert next_letter(history.add(Resumed(config=config(tracker=old))).state).key == "7"

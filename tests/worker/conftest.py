@@ -102,7 +102,7 @@ class Workers:
         self.zygote.stdin.flush()
         assert self.zygote.stdout.readline() == b"forked\n"
 
-    def start(self, job, *steps, model=None, items=(), litter=(), **allowance):
+    def start(self, job, *steps, model=None, items=(), leftover_files=(), **allowance):
         self.server.script[job] = [steps]
         blobs, head = self.repo.state.blobs, self.repo.resolve("HEAD")
         tests = settings.Tests(command="true", paths=("tests/**",), snapshots=("tests/snapshots/**",))
@@ -121,7 +121,7 @@ class Workers:
             rubric=blobs.put("The rubric."),
             brief=blobs.put("The brief."),
             items=items,
-            litter=litter,
+            leftover_files=leftover_files,
         )
         folder = self.repo.state.worker(record.id)
         folder.folder.mkdir(parents=True)

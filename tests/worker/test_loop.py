@@ -79,7 +79,7 @@ def test_going_in_circles_earns_a_warning_and_then_an_end(workers):
 
 def test_a_test_run_that_differs_only_in_how_long_it_took_is_a_repeat(workers):
     end = workers.run("fix", *[bash('echo "2 passed in 0.$(date +%N)s"')] * 10)
-    assert (end.astray, len(workers.heard)) == ("repeating", 6)
+    assert (end.model_fault, len(workers.heard)) == ("repeating", 6)
 
 
 def test_text_that_utf8_cannot_hold_harms_nothing(workers, server):

@@ -23,7 +23,9 @@ def held(reply, until):
 
 
 def test_a_job_is_briefed_recorded_and_handed_in_as_a_commit(workers, repo, server):
-    worker = workers.start("fix", write("new.py", "x = 1\n"), bash("touch junk.log"), DONE, litter=("junk.log",))
+    worker = workers.start(
+        "fix", write("new.py", "x = 1\n"), bash("touch junk.log"), DONE, leftover_files=("junk.log",)
+    )
     end = worker.end
     assert (end.outcome, end.result.summary) == ("exited", "Done")
     assert [change.path for change in repo.changes("HEAD", end.commit)] == ["new.py"]

@@ -111,9 +111,17 @@ def test_a_sha256_repository_works(repo, tmp_path):
 
 def test_a_snapshot_has_the_work_without_the_litter(repo):
     odd = os.fsdecode(b":caf\xe9")
-    litter = ["x.log", "src/__pycache__/b.pyc", ".coverage", ".pytest_cache/v", "x.egg-info/a", "out/a", "report.xml"]
+    leftover_files = [
+        "x.log",
+        "src/__pycache__/b.pyc",
+        ".coverage",
+        ".pytest_cache/v",
+        "x.egg-info/a",
+        "out/a",
+        "report.xml",
+    ]
     with lease(repo.repository, repo.base) as checkout:
-        write_files(checkout.folder, {"a.py": None, "src/new.py": "", odd: "", **dict.fromkeys(litter, "")})
+        write_files(checkout.folder, {"a.py": None, "src/new.py": "", odd: "", **dict.fromkeys(leftover_files, "")})
         assert checkout.untracked(["out", "report.xml"]) == [odd, "src/new.py"]
         changes = repo.repository.changes(repo.base, checkout.snapshot(["out", "report.xml"]))
     assert [(change.status, change.path) for change in changes] == [("A", odd), ("D", "a.py"), ("A", "src/new.py")]

@@ -3,7 +3,7 @@
 import pytest
 
 from scarsd.contracts import settings
-from scarsd.workspace.diff.summary import survey
+from scarsd.workspace.diff.summary import summarize_diff
 from scarsd.workspace.runners import resolve_tests
 from tests.support.repos import PATH, Repo
 
@@ -56,7 +56,7 @@ def surveyed(tmp_path_factory):
         tests = resolve_tests(repo, base, settings.Tests(command=COMMANDS[runner]), PATH)
         assert tests.runner == runner
         tree = repo.with_files(base, {path: text.encode() for path, text in files.items()})
-        return survey(repo, base, repo.candidate(tree, base), tests, stages)
+        return summarize_diff(repo, base, repo.candidate(tree, base), tests, stages)
 
     return surveyed
 

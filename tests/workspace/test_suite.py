@@ -89,7 +89,7 @@ def test_an_awkward_suite_has_the_same_names_in_every_checkout(tmp_path, backend
     }
     assert "in teardown" in report.messages[f"{cart}::test_teardown"]
     assert "[0m" not in "".join(report.messages.values())
-    assert (run.exit_code, run.litter) == (1, ("left.txt",))
+    assert (run.exit_code, run.leftover_files) == (1, ("left.txt",))
 
 
 @pytest.mark.parametrize("command", ["python -m pytest -x 2>&1 # quick", "make test", "sh run.sh --junitxml={junit}"])

@@ -1,7 +1,7 @@
 import pytest
 
 from scarsd.contracts import settings
-from scarsd.workspace.diff.summary import survey
+from scarsd.workspace.diff.summary import summarize_diff
 from tests.support.repos import Repo
 
 PYPROJECT = """\
@@ -51,7 +51,7 @@ def surveyed(tmp_path_factory):
         tree = repo.repository.with_files(repo.base, {path: (text or "").encode() for path, text in files.items()})
         if removed := [path for path, text in files.items() if text is None]:
             tree = repo.repository.graft(tree, repo.git("hash-object", "-t", "tree", "/dev/null"), removed)
-        return survey(repo.repository, repo.base, repo.repository.candidate(tree, repo.base), TESTS, STAGES)
+        return summarize_diff(repo.repository, repo.base, repo.repository.candidate(tree, repo.base), TESTS, STAGES)
 
     return surveyed
 

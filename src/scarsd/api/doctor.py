@@ -34,13 +34,13 @@ _Checks = dict[str, tuple[Callable[[], str], tuple[str, ...]]]
 
 
 @dataclass(frozen=True)
-class Finding:
+class Diagnosis:
     subject: str
     result: Literal["ok", "warn", "fail", "skip"]
     text: str
 
 
-def check_up() -> Iterator[Finding]:
+def check_up() -> Iterator[Diagnosis]:
     """A finding for each check, as soon as it is known."""
     project = _Project()
     checks: _Checks = {
@@ -66,17 +66,17 @@ def check_up() -> Iterator[Finding]:
             passed.add(subject)
             continue
         if unmet := [need for need in needs if need not in passed]:
-            yield Finding(subject, "skip", f"needs {' and '.join(unmet)}")
+            yield Diagnosis(subject, "skip", f"needs {' and '.join(unmet)}")
             continue
         try:
             text = check()
         except SetupError as error:
-            yield Finding(subject, "fail", str(error))
+            yield Diagnosis(subject, "fail", str(error))
         else:
             passed.add(subject)
-            yield Finding(subject, "ok", text)
+            yield Diagnosis(subject, "ok", text)
             if subject == "models":
-                yield from (Finding(subject, "warn", each) for each in model_warnings(project.cast, date.today()))
+                yield from (Diagnosis(subject, "warn", each) for each in model_warnings(project.cast, date.today()))
 
 
 def _on_nodes(project: "_Project", checks: _Checks) -> _Checks:

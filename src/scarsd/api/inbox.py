@@ -52,7 +52,7 @@ def read_inbox(repo: Repository, *, everything: bool) -> Inbox:
 
 
 def _urgency(summary: Summary) -> int:
-    needs_person = summary.setback or (summary.pull_request and summary.pull_request.needs_person)
+    needs_person = summary.service_error or (summary.pull_request and summary.pull_request.needs_person)
     return URGENCY.get("waiting" if needs_person else summary.status, len(URGENCY))
 
 

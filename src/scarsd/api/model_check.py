@@ -8,7 +8,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from scarsd.api.doctor import Finding
+from scarsd.api.doctor import Diagnosis
 from scarsd.cli.terminal.screen import spend
 from scarsd.contracts.base import SetupError
 from scarsd.contracts.examination import Examination
@@ -21,12 +21,12 @@ from scarsd.workspace.git.repository import Repository
 _SUBJECT = "call"
 
 
-def examine_models() -> Iterator[Finding]:
+def examine_models() -> Iterator[Diagnosis]:
     """A finding for each model that plays a role, as soon as it is known. One that cannot be tried stops no other."""
     try:
         settings = load(Repository.discover(Path.cwd())).settings
     except SetupError:
-        yield Finding(_SUBJECT, "skip", "needs settings")
+        yield Diagnosis(_SUBJECT, "skip", "needs settings")
         return
     ready: dict[str, Model] = {}
     for name in dict.fromkeys(name for role in Role for name in getattr(settings.roles, role)):
@@ -35,14 +35,14 @@ def examine_models() -> Iterator[Finding]:
             resolved = resolve_models(alone, [Role.TDD])
             require_keys(resolved, [Role.TDD], os.environ)
         except SetupError:
-            yield Finding(_SUBJECT, "skip", f"{name}: needs its settings and its key")
+            yield Diagnosis(_SUBJECT, "skip", f"{name}: needs its settings and its key")
         else:
             ready[name] = resolved.models[name]
     if ready:
         yield from _examine(ready)
 
 
-def _examine(models: dict[str, Model]) -> Iterator[Finding]:
+def _examine(models: dict[str, Model]) -> Iterator[Diagnosis]:
     command, pipe = [sys.executable, "-P", "-m", "scarsd.worker", "examine"], subprocess.PIPE
     # What a library prints can quote a key.
     with subprocess.Popen(
@@ -55,10 +55,10 @@ def _examine(models: dict[str, Model]) -> Iterator[Finding]:
                 with suppress(BrokenPipeError):
                     process.stdin.write(json.dumps([name, model.model_dump(mode="json")]).encode() + b"\n")
                 if not (line := process.stdout.readline()):
-                    yield Finding(_SUBJECT, "fail", f"{name}: the process that calls it died. Reinstall scarsd.")
+                    yield Diagnosis(_SUBJECT, "fail", f"{name}: the process that calls it died. Reinstall scarsd.")
                     return
                 seen = Examination.model_validate_json(line)
                 cost = f" ({spend(seen.usage)})" if seen.usage.tokens else ""
-                yield Finding(_SUBJECT, "ok" if seen.usable else "fail", f"{name}: {seen.text}{cost}")
+                yield Diagnosis(_SUBJECT, "ok" if seen.usable else "fail", f"{name}: {seen.text}{cost}")
         finally:
             process.kill()

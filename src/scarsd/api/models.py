@@ -10,7 +10,7 @@ from rich.text import Text
 from scarsd.cli.terminal.columns import print_columns
 from scarsd.cli.terminal.screen import hang, plain
 from scarsd.contracts.base import Frozen, SetupError
-from scarsd.contracts.settings import Review, Role, Settings
+from scarsd.contracts.settings import ReviewSettings, Role, Settings
 from scarsd.contracts.text import counted
 from scarsd.settings.advice import model_warnings
 from scarsd.settings.casting import write_cast
@@ -35,7 +35,7 @@ class Player(Frozen):
 
 class Cast(Frozen):
     models: tuple[Player, ...]
-    review: Review
+    review: ReviewSettings
     problem: str | None  # Why `run` would refuse these models, a missing key aside.
     warnings: tuple[str, ...]
 

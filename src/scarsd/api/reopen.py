@@ -13,18 +13,20 @@ from scarsd.ledger.entries import Reopened
 from scarsd.ledger.journal import Journal
 from scarsd.orchestrator.declarations import person
 from scarsd.orchestrator.intake.reopen import for_feedback, for_rebase
-from scarsd.orchestrator.intake.ticket import Admission, Request, resolve_base
+from scarsd.orchestrator.intake.ticket import Admission, RunRequest, resolve_base
 from scarsd.workspace.git.repository import Repository
 
 
 @dataclass(frozen=True)
-class Again:
+class ReopenRequest:
     """Without a file of feedback, it is a rebase."""
 
     file: str | None
 
     @classmethod
-    def asked(cls, tickets: Sequence[str], request: Request, file: str | None, *, rebase: bool) -> "Again | None":
+    def asked(
+        cls, tickets: Sequence[str], request: RunRequest, file: str | None, *, rebase: bool
+    ) -> "ReopenRequest | None":
         if file is None and not rebase:
             return None
         given = {"--feedback": file is not None, "--rebase": rebase}
@@ -35,7 +37,7 @@ class Again:
             raise SetupError("--feedback is about one ticket. Name that one by its id.")
         return cls(file)
 
-    def admission(self, repo: Repository, journal: Journal, request: Request) -> Admission | None:
+    def admission(self, repo: Repository, journal: Journal, request: RunRequest) -> Admission | None:
         name = journal.ticket
         if not journal.links:
             raise SetupError(f"{name} has not been delivered here. Start it with `scarsd run {name}`.")
@@ -44,7 +46,7 @@ class Again:
                 print(printable(f"{name} is up to date with {request.base or 'HEAD'}."), file=sys.stderr)
             return admission
         admission = for_feedback(repo, journal.state, _read(repo, self.file), request)
-        base = admission.body.footing.base if isinstance(admission.body, Reopened) else journal.state.opened.base
+        base = admission.body.branch_base.base if isinstance(admission.body, Reopened) else journal.state.opened.base
         if request.base and base == journal.state.opened.base != resolve_base(repo, request.base):
             raise SetupError(f"--feedback leaves {name} on {base[:12]}. To move it to {request.base}, use --rebase.")
         return admission

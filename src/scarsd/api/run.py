@@ -10,7 +10,7 @@ from pathlib import Path
 import trio
 from rich.console import Console
 
-from scarsd.api.reopen import Again
+from scarsd.api.reopen import ReopenRequest
 from scarsd.cli.terminal.live import show_progress
 from scarsd.cli.terminal.screen import hang, new_console
 from scarsd.contracts.base import SetupError
@@ -25,20 +25,26 @@ from scarsd.ledger.journal import Journal
 from scarsd.ledger.outbox import next_letter
 from scarsd.ledger.store import Ledger
 from scarsd.orchestrator.background import leave_to_background
-from scarsd.orchestrator.intake.ticket import Opener, Request, resumption
-from scarsd.orchestrator.pull_requests.planner import Petitioner
-from scarsd.orchestrator.session import Errand, Session
+from scarsd.orchestrator.intake.ticket import Opener, RunRequest, resumption
+from scarsd.orchestrator.pull_requests.planner import PullRequestPlanner
+from scarsd.orchestrator.session import Session, TicketRun
 from scarsd.settings.files import fleet_in_files
 from scarsd.storage.locks import is_held
 from scarsd.trackers.lookup import closed_notice, find_ticket, id_for, ticket_notices
-from scarsd.views.next_commands import Answer
+from scarsd.views.next_commands import NextCommand
 from scarsd.views.outcome import headline, print_answers, print_outcome
 from scarsd.views.summary import Summary, summarize
 from scarsd.workspace.git.repository import Repository
 
 
 def run_tickets(
-    names: Sequence[str], request: Request, again: Again | None = None, *, dry_run: bool, detach: bool, as_json: bool
+    names: Sequence[str],
+    request: RunRequest,
+    again: ReopenRequest | None = None,
+    *,
+    dry_run: bool,
+    detach: bool,
+    as_json: bool,
 ) -> int:
     repo = Repository.discover(Path.cwd())
     served = is_held(repo.state.daemon_lock)
@@ -48,42 +54,44 @@ def run_tickets(
             zygote.spawn()  # Its import takes seconds, and the checks below can run meanwhile.
         # Every ticket is checked before the first one spends anything.
         opener = Opener(repo, request)
-        with closing(Petitioner(repo, request, dry_run=dry_run)) as petitioner:
-            each = (_errand(repo, ledger, name, request, opener, again, petitioner) for name in names)
-            errands = list({errand.journal.ticket: petitioner.add_to(errand) for errand in each}.values())
-        journals = [errand.journal for errand in errands]
+        with closing(PullRequestPlanner(repo, request, dry_run=dry_run)) as petitioner:
+            each = (_ticket_run(repo, ledger, name, request, opener, again, petitioner) for name in names)
+            ticket_runs = list(
+                {ticket_run.journal.ticket: petitioner.add_to(ticket_run) for ticket_run in each}.values()
+            )
+        journals = [ticket_run.journal for ticket_run in ticket_runs]
         if dry_run:
-            _print_intentions(errands, as_json=as_json)
+            _print_intentions(ticket_runs, as_json=as_json)
             return 0
         if detach:
-            trio.run(_hand_over, repo, zygote, errands)
+            trio.run(_hand_over, repo, zygote, ticket_runs)
             return _report_detached(repo, journals, as_json=as_json)
-        watch(repo, ledger, errands, new_console(stderr=as_json), zygote)
+        watch(repo, ledger, ticket_runs, new_console(stderr=as_json), zygote)
         return report(repo, journals, as_json=as_json)
 
 
 def watch(
-    repo: Repository, ledger: Ledger, errands: Sequence[Errand], console: Console, zygote: Zygote | None = None
+    repo: Repository, ledger: Ledger, ticket_runs: Sequence[TicketRun], console: Console, zygote: Zygote | None = None
 ) -> None:
     """Run the errands under the live view."""
 
     async def session() -> None:
-        tickets = [errand.journal.ticket for errand in errands]
+        tickets = [ticket_run.journal.ticket for ticket_run in ticket_runs]
         async with (
-            open_executor(repo, fleet_for(errands), zygote) as executor,
+            open_executor(repo, fleet_for(ticket_runs), zygote) as executor,
             beside(lambda: show_progress(repo, ledger, tickets, console)),
         ):
-            await Session(repo, executor).run(errands)
+            await Session(repo, executor).run(ticket_runs)
 
     trio.run(session)
-    if len(errands) == 1:
-        _raise_errors([errands[0].journal])
+    if len(ticket_runs) == 1:
+        _raise_errors([ticket_runs[0].journal])
 
 
-async def _hand_over(repo: Repository, zygote: Zygote, errands: Sequence[Errand]) -> None:
-    async with open_executor(repo, fleet_for(errands), zygote) as executor:
+async def _hand_over(repo: Repository, zygote: Zygote, ticket_runs: Sequence[TicketRun]) -> None:
+    async with open_executor(repo, fleet_for(ticket_runs), zygote) as executor:
         session = Session(repo, executor)
-        await session.admit(errands)
+        await session.admit(ticket_runs)
         if session.locks:
             leave_to_background(repo, session.locks)
 
@@ -102,9 +110,9 @@ def report(repo: Repository, journals: Sequence[Journal], *, as_json: bool) -> i
             console.print()
             print_outcome(console, repo, state)
     _raise_errors(journals)
-    if unsent := [each for each in summaries if each.setback and each.status == "delivered"]:
+    if unsent := [each for each in summaries if each.service_error and each.status == "delivered"]:
         kept = "{0.branch} stays delivered, and `scarsd run {0.ticket}` tries again."
-        raise SetupError("\n".join(f"{each.setback}\n{kept.format(each)}" for each in unsent))
+        raise SetupError("\n".join(f"{each.service_error}\n{kept.format(each)}" for each in unsent))
     is_cut_short = any(state.delivery.end and next_letter(state) for state in states)
     return max(exit_code(summaries), 4 if is_cut_short else 0)
 
@@ -119,7 +127,7 @@ def _report_detached(repo: Repository, journals: Sequence[Journal], *, as_json: 
             hang(console, "", headline(summary))
         console.print()
         looks = {"scarsd status --watch": "see how they stand", "scarsd tail -f": "watch the workers"}
-        print_answers(console, [Answer(command=command, does=does) for command, does in looks.items()])
+        print_answers(console, [NextCommand(command=command, does=does) for command, does in looks.items()])
     return max(summary.exit_code for summary in summaries)
 
 
@@ -141,15 +149,15 @@ def exit_code(summaries: Sequence[Summary]) -> int:
     return max((4 if summary.status == "running" else summary.exit_code for summary in summaries), default=4)
 
 
-def _errand(
+def _ticket_run(
     repo: Repository,
     ledger: Ledger,
     name: str,
-    request: Request,
+    request: RunRequest,
     opener: Opener,
-    again: Again | None,
-    petitioner: Petitioner,
-) -> Errand:
+    again: ReopenRequest | None,
+    petitioner: PullRequestPlanner,
+) -> TicketRun:
     ticket = find_ticket(repo, name, sys.stdin.buffer) if name == "-" else None
     journal = Journal(ledger, ticket.id if ticket else id_for(repo, name))
     if (request.fresh or request.flags) and is_held(repo.state.ticket_lock(journal.ticket)):
@@ -162,13 +170,13 @@ def _errand(
     if again:
         petitioner.catch_up(journal)
         if (admission := again.admission(repo, journal, request)) is None:
-            return Errand(journal, None)
+            return TicketRun(journal, None)
     elif request.fresh or not journal.links:
         ticket = ticket or find_ticket(repo, name, sys.stdin.buffer)
         admission = opener.open(ticket)
         admission.notices.extend(ticket_notices(ticket))
     elif journal.state.delivery.end or (request.plan_only and journal.state.planning.plan):
-        return Errand(journal, None)
+        return TicketRun(journal, None)
     else:
         try:
             ticket = ticket or find_ticket(repo, name, sys.stdin.buffer)
@@ -176,24 +184,24 @@ def _errand(
             if journal.state.ticket.key:
                 print(printable(f"Going on with {journal.ticket} as it was first read. {error}"), file=sys.stderr)
         admission = resumption(repo, journal.state, ticket, request)
-        if ticket and ticket.is_closed and journal.state.is_from(admission.body.sitting.settings.tracker):
+        if ticket and ticket.is_closed and journal.state.is_from(admission.body.config.settings.tracker):
             admission.notices.append(closed_notice(ticket))
     for notice in admission.notices:
         print(printable(notice), file=sys.stderr)
-    return Errand(journal, admission.body, request.fresh)
+    return TicketRun(journal, admission.body, request.fresh)
 
 
-def _print_intentions(errands: Sequence[Errand], *, as_json: bool) -> None:
+def _print_intentions(ticket_runs: Sequence[TicketRun], *, as_json: bool) -> None:
     objects: list[dict[str, object]] = []
-    for errand in errands:
-        body, name = errand.body, errand.journal.ticket
-        settings = body.sitting.settings if body else errand.journal.state.settings
-        base = body.base if isinstance(body, Opened) else errand.journal.state.opened.base
+    for ticket_run in ticket_runs:
+        body, name = ticket_run.body, ticket_run.journal.ticket
+        settings = body.config.settings if body else ticket_run.journal.state.settings
+        base = body.base if isinstance(body, Opened) else ticket_run.journal.state.opened.base
         action = "start" if isinstance(body, Opened) else "resume" if body else "leave"
         if isinstance(body, Reopened):
-            action, base = "reopen", body.footing.base
-        asked = next((each for each in errand.exchanges if isinstance(each, PullAsked)), None)
-        if not (asked or isinstance(body, Opened)) and (current := errand.journal.state.services.current):
+            action, base = "reopen", body.branch_base.base
+        asked = next((each for each in ticket_run.exchanges if isinstance(each, PullAsked)), None)
+        if not (asked or isinstance(body, Opened)) and (current := ticket_run.journal.state.services.current):
             asked = current.asked
         shown = settings.model_dump(mode="json")
         shown["budget"]["tokens"] = settings.budget.token_limit  # Scripts read a number here.

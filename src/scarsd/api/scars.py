@@ -18,7 +18,7 @@ from scarsd.ledger.journal import Journal
 from scarsd.ledger.state.proposals import Proposal, proposals
 from scarsd.ledger.store import Ledger, UnusableRecord
 from scarsd.settings.scars import path_of, scars_at, scars_in_checkout, stage_of, write
-from scarsd.views.next_commands import Answer
+from scarsd.views.next_commands import NextCommand
 from scarsd.views.outcome import print_answers
 from scarsd.workspace.git.repository import Repository
 
@@ -134,7 +134,7 @@ def print_book(console: Console, book: Book) -> None:
         command = f"scarsd scars keep {book.proposed[0].id}"
         answers = {command: "tell later workers", f"{command} --check COMMAND": "and hold later changes to it"}
         answers[f"scarsd scars dismiss {book.proposed[0].id}"] = "stop listing it"
-        print_answers(console, [Answer(command=command, does=does) for command, does in answers.items()])
+        print_answers(console, [NextCommand(command=command, does=does) for command, does in answers.items()])
 
 
 def print_kept(console: Console, repo: Repository, kept: Kept) -> None:
@@ -144,7 +144,7 @@ def print_kept(console: Console, repo: Repository, kept: Kept) -> None:
     console.print()
     ignored = " -f" if repo.is_ignored(kept.file) else ""
     file = shlex.quote(os.path.relpath(repo.root / kept.file))
-    print_answers(console, [Answer(command=f"git add{ignored} {file}", does="then commit it")])
+    print_answers(console, [NextCommand(command=f"git add{ignored} {file}", does="then commit it")])
 
 
 def _print_scar(console: Console, name: str, scar: ProposedScar, note: Text) -> None:

@@ -17,8 +17,8 @@ from scarsd.execution.local import suite_slots
 from scarsd.ledger.state.ticket import TicketState
 from scarsd.ledger.store import Ledger
 from scarsd.orchestrator.daemon.labels import LabelOrder
-from scarsd.orchestrator.daemon.limits import Purse
-from scarsd.orchestrator.daemon.poller import Postman
+from scarsd.orchestrator.daemon.limits import SpendCap
+from scarsd.orchestrator.daemon.poller import ServicePoller
 from scarsd.orchestrator.daemon.serve import Daemon, sole_daemon
 from scarsd.settings.files import load
 from scarsd.trackers.connections import Connections
@@ -57,23 +57,25 @@ def serve_tickets(labelling: Labelling, jobs: int, max_usd: float | None) -> Non
     fleet = settings.fleet
     with closing(Ledger(repo.state.ledger)) as ledger, closing(Connections()) as connections, sole_daemon(repo):
         order = labelling.order(repo, connections)
-        postman = Postman(repo, ledger, connections, order, say, lambda ticket, body: say(f"{ticket} {narrate(body)}"))
+        postman = ServicePoller(
+            repo, ledger, connections, order, say, lambda ticket, body: say(f"{ticket} {narrate(body)}")
+        )
         if max_usd is None:
             repo.state.night.unlink(missing_ok=True)
-        purse = None if max_usd is None else Purse(max_usd, repo.state.night)
+        spend_cap = None if max_usd is None else SpendCap(max_usd, repo.state.night)
         limits = f"{counted(jobs, 'worker')} and {suite_slots()} test runs at a time"
         if fleet.place:
             limits = f"{counted(jobs, 'worker')} at a time, on the nodes of {fleet.place}"
-        say(f"Serving {repo.root}: {limits}{f', and {dollars(purse.cap)} in all' if purse else ''}.")
+        say(f"Serving {repo.root}: {limits}{f', and {dollars(spend_cap.cap)} in all' if spend_cap else ''}.")
         if order:
             tracker, ends = order.settings.tracker, "a pull request" if order.pull else "a branch here"
             say(f"Each ticket of {tracker.project} that a maintainer labels {order.label} becomes {ends}.")
-        if purse and purse.spent:
-            say(f"The last daemon did not stop cleanly, so the {dollars(purse.spent)} that it spent still counts.")
+        if spend_cap and spend_cap.spent:
+            say(f"The last daemon did not stop cleanly, so the {dollars(spend_cap.spent)} that it spent still counts.")
 
         async def main() -> None:
             async with open_executor(repo, fleet, tell=say) as executor, beside(postman.run):
-                await Daemon(repo, ledger, _Lines(repo), jobs, purse, fleet).serve(executor)
+                await Daemon(repo, ledger, _Lines(repo), jobs, spend_cap, fleet).serve(executor)
 
         trio.run(main)
         repo.state.night.unlink(missing_ok=True)

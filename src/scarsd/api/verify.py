@@ -16,7 +16,7 @@ from scarsd.contracts.text import counted, printable
 from scarsd.gate.truth import Truth
 from scarsd.ledger.entries import Delivered
 from scarsd.ledger.state.fold import fold
-from scarsd.ledger.state.gate_status import Standing
+from scarsd.ledger.state.gate_status import GateStatus
 from scarsd.ledger.state.ticket import TicketState
 from scarsd.ledger.store import BrokenChain, Link
 from scarsd.ledger.switch import AwaitingDeclaration, switch
@@ -40,7 +40,7 @@ class Signed(Frozen):
     signer: str | None
 
 
-class Result(Frozen):
+class Verification(Frozen):
     """What the record says is given only if it verifies."""
 
     ticket: str | None
@@ -63,7 +63,7 @@ class Result(Frozen):
     rerun: bool = False
 
 
-def check(name: str, allowed_signers: Path | None, *, rerun: bool) -> Result:
+def check(name: str, allowed_signers: Path | None, *, rerun: bool) -> Verification:
     if _is_receipt(name):
         allowed = read_file(allowed_signers, str(allowed_signers)).encode() if allowed_signers else None
         return _check_file(name, allowed, rerun=rerun)
@@ -73,7 +73,7 @@ def check(name: str, allowed_signers: Path | None, *, rerun: bool) -> Result:
         with read_journal(name) as (repo, journal):
             links = journal.links
     except BrokenChain as error:
-        return Result(ticket=ticket_id(name), file=None, violations=(str(error),))
+        return Verification(ticket=ticket_id(name), file=None, violations=(str(error),))
     found = violations([link.entry for link in links], OnDisk(repo))
     if rerun and not found:
         found = _rerun(repo, journal.state, None)
@@ -88,7 +88,7 @@ def _is_receipt(name: str) -> bool:
     return (os.path.exists(name) and not os.path.isdir(name)) or "/" in name or name.endswith(".receipt")  # noqa: PTH110, PTH112
 
 
-def _check_file(name: str, allowed: bytes | None, *, rerun: bool) -> Result:
+def _check_file(name: str, allowed: bytes | None, *, rerun: bool) -> Verification:
     if not os.path.lexists(name):
         raise SetupError(f"There is no receipt at {name}. Name a file that `scarsd export` wrote, or a ticket's id.")
     with open_regular(Path(name)) as file:
@@ -103,11 +103,11 @@ def _check_file(name: str, allowed: bytes | None, *, rerun: bool) -> Result:
     return _result(receipt.links, result.file, found, rerun=True).model_copy(update={"signature": result.signature})
 
 
-def _read(file: BinaryIO, name: str, allowed: bytes | None) -> Result:
+def _read(file: BinaryIO, name: str, allowed: bytes | None) -> Verification:
     try:
         receipt = Receipt(file, name)
     except Altered as error:
-        return Result(ticket=None, file=printable(name), violations=(printable(str(error)),))
+        return Verification(ticket=None, file=printable(name), violations=(printable(str(error)),))
     signed, found = _signature(receipt, allowed)
     found += violations([link.entry for link in receipt.links], receipt)
     return _result(receipt.links, printable(name), found, rerun=False).model_copy(update={"signature": signed})
@@ -157,13 +157,13 @@ def _rerun(repo: Repository, state: TicketState, receipt: Receipt | None) -> lis
     return rerunning.rerun(repo, state, environment, lambda name: hang(console, "  ", name, "dim"))
 
 
-def _result(links: Sequence[Link], file: str | None, found: Sequence[str], *, rerun: bool) -> Result:
+def _result(links: Sequence[Link], file: str | None, found: Sequence[str], *, rerun: bool) -> Verification:
     ticket = links[0].entry.ticket
     if found:
-        return Result(ticket=ticket, file=file, violations=tuple(one_line(each, 1000) for each in found))
+        return Verification(ticket=ticket, file=file, violations=tuple(one_line(each, 1000) for each in found))
     state = fold([link.entry for link in links])
-    standing = Standing(state)
-    return Result(
+    gate_status = GateStatus(state)
+    return Verification(
         ticket=ticket,
         file=file,
         verified=True,
@@ -173,10 +173,10 @@ def _result(links: Sequence[Link], file: str | None, found: Sequence[str], *, re
         base=state.opened.base,
         tree=state.change.candidate.tree if state.change.candidate else None,
         commit=state.delivery.end.commit if isinstance(state.delivery.end, Delivered) else None,
-        conditions={name: standing.truth(name) for name in standing.conditions},
-        waived=waivers_of(state.change, standing),
+        conditions={name: gate_status.truth(name) for name in gate_status.conditions},
+        waived=waivers_of(state.change, gate_status),
         sign_offs=sign_offs_of(state),
-        cautions=tuple(cautions(state, standing)),
+        cautions=tuple(cautions(state, gate_status)),
         entries=len(links),
         head=links[-1].hash,
         rerun=rerun,
@@ -189,7 +189,7 @@ def _status(state: TicketState) -> str:
     return case.question.status if isinstance(case := switch(state), AwaitingDeclaration) else "unfinished"
 
 
-def print_result(result: Result) -> None:
+def print_result(result: Verification) -> None:
     console, name = new_console(), result.file or result.ticket
     if not result.verified:
         hang(console, "", f"{name} does not verify: {counted(len(result.violations), 'violation')}.", "bold red")
@@ -208,7 +208,7 @@ def print_result(result: Result) -> None:
     hang(console, "", _caveat(result))
 
 
-def _facts(result: Result) -> list[tuple[str, str]]:
+def _facts(result: Verification) -> list[tuple[str, str]]:
     facts = [("ticket", one_line(result.title or "")), ("base", result.base), ("tree", result.tree)]
     facts += [("commit", result.commit), ("rules", str(result.rules))]
     facts += [(truth, ", ".join(name for name, each in result.conditions.items() if each is truth)) for truth in Truth]
@@ -224,7 +224,7 @@ def _facts(result: Result) -> list[tuple[str, str]]:
     return [(label, text) for label, text in facts if text]
 
 
-def _caveat(result: Result) -> str:
+def _caveat(result: Verification) -> str:
     checked = "Its files are unchanged, and the raw reports give the results that it records."
     if result.rerun:
         checked += " The squares and any stages were run again here, and agree; reviews were not repeated."

@@ -16,18 +16,18 @@ from scarsd.contracts.versions import CURRENT_RULES
 from scarsd.execution.concurrency import beside, in_thread, tasks
 from scarsd.execution.local import LocalExecutor, suite_slots
 from scarsd.execution.zygote import Zygote
-from scarsd.ledger.entries import Candidate, Measured, Opened, Proved, Resumed, Sitting
+from scarsd.ledger.entries import BaselineRan, Candidate, Opened, Proved, Resumed, RunConfig
 from scarsd.ledger.journal import Journal
 from scarsd.ledger.next_step import Work
-from scarsd.ledger.state.gate_status import Standing
+from scarsd.ledger.state.gate_status import GateStatus
 from scarsd.ledger.store import Ledger
 from scarsd.orchestrator.driver import drive
-from scarsd.orchestrator.intake.ticket import ready_sitting
+from scarsd.orchestrator.intake.ticket import ready_config
 from scarsd.orchestrator.steps.assign import assign
 from scarsd.orchestrator.steps.briefs import instructions
 from scarsd.orchestrator.steps.collect import collect
-from scarsd.orchestrator.steps.context import Turn
-from scarsd.workspace.diff.summary import survey
+from scarsd.orchestrator.steps.context import StepContext
+from scarsd.workspace.diff.summary import summarize_diff
 
 __all__ = ["Bench", "beside", "open_bench", "result_so_far", "suite_slots", "tasks"]
 
@@ -44,8 +44,8 @@ class Bench:
             journal.record(opened)
             await drive(stage.repo, LocalExecutor(stage.repo, self._zygote), journal)
         if journal.state.delivery.end is None:
-            standing = Standing(journal.state)
-            faults = "; ".join(f"{name}: {standing.why(name)}" for name in standing.open)
+            gate_status = GateStatus(journal.state)
+            faults = "; ".join(f"{name}: {gate_status.why(name)}" for name in gate_status.open)
             raise SetupError(f"it does not pass the proof, so no critic would see it ({faults}). Correct the case.")
         await in_thread(stage.check_label, journal.state.environment)
         stage.vetted.touch()
@@ -55,9 +55,9 @@ class Bench:
         executor = LocalExecutor(stage.repo, self._zygote)
         with _journal(stage, stage.ledger(trial)) as journal:
             if not (journal.links and journal.state.history.running):
-                _take_up(stage, journal, await in_thread(_sitting, stage, trial))
-                await assign(Turn.now(stage.repo, executor, journal), Work(Job.VERDICT))
-            await collect(Turn.now(stage.repo, executor, journal), journal.state.history.running)
+                _take_up(stage, journal, await in_thread(_config, stage, trial))
+                await assign(StepContext.now(stage.repo, executor, journal), Work(Job.VERDICT))
+            await collect(StepContext.now(stage.repo, executor, journal), journal.state.history.running)
         return _result(stage, trial, journal)
 
 
@@ -88,31 +88,31 @@ def _journal(stage: Stage, path: Path) -> Iterator[Journal]:
 
 def _opening(stage: Stage) -> Opened:
     repo, (base, commit) = stage.repo, stage.commits
-    sitting = _sitting(stage, None)
-    found = survey(repo, base, commit, sitting.settings.tests)
+    config = _config(stage, None)
+    found = summarize_diff(repo, base, commit, config.settings.tests)
     return Opened(
         rules=CURRENT_RULES,
         ticket=stage.ticket,
         base=base,
-        sitting=sitting,
+        config=config,
         rubric=repo.state.blobs.put(instructions(repo, base, "rubrics/review.md")),
-        checking=Candidate(commit=commit, tree=repo.tree_of(commit), survey=found, clean=commit),
+        checked_candidate=Candidate(commit=commit, tree=repo.tree_of(commit), diff=found, clean=commit),
     )
 
 
-def _sitting(stage: Stage, trial: Trial | None) -> Sitting:
+def _config(stage: Stage, trial: Trial | None) -> RunConfig:
     roles = [Role.CRITIC] if trial else []
-    return ready_sitting(stage.repo, stage.commits[0], stage.settings(trial), roles, stage.path)
+    return ready_config(stage.repo, stage.commits[0], stage.settings(trial), roles, stage.path)
 
 
-def _take_up(stage: Stage, journal: Journal, sitting: Sitting) -> None:
+def _take_up(stage: Stage, journal: Journal, config: RunConfig) -> None:
     """Every trial of a case starts from the same observations, those of the case's one proof."""
     if journal.links:
-        journal.record(Resumed(sitting=sitting))
+        journal.record(Resumed(config=config))
         return
     with _journal(stage, stage.proof) as proof:
-        observed = [link.entry.body for link in proof.links if isinstance(link.entry.body, Measured | Proved)]
-        journal.record(proof.state.opened.model_copy(update={"sitting": sitting}), *observed)
+        observed = [link.entry.body for link in proof.links if isinstance(link.entry.body, BaselineRan | Proved)]
+        journal.record(proof.state.opened.model_copy(update={"config": config}), *observed)
 
 
 def _result(stage: Stage, trial: Trial, journal: Journal) -> Result:

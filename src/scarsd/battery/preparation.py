@@ -10,7 +10,7 @@ from scarsd.battery.staging import Conditions
 from scarsd.battery.trials import Critic, default_repeats
 from scarsd.contracts.base import SetupError
 from scarsd.contracts.decoding import decode
-from scarsd.contracts.settings import Review, Role, Settings
+from scarsd.contracts.settings import ReviewSettings, Role, Settings
 from scarsd.contracts.shipped import shipped
 from scarsd.settings.files import load
 from scarsd.settings.resolve import require_keys, resolve_models
@@ -54,7 +54,7 @@ def prepare(here: Path, request: Request) -> Programme:
     critics: list[Critic] = []
     if not request.vet_only:
         # Each critic sits alone, so the rules for a panel do not apply.
-        settings = resolve_models(settings.model_copy(update={"review": Review()}), [Role.CRITIC])
+        settings = resolve_models(settings.model_copy(update={"review": ReviewSettings()}), [Role.CRITIC])
         critics = [Critic(*each) for each in zip(settings.roles.critic, settings.pool(Role.CRITIC), strict=True)]
     _refuse_unworkable(critics, request.max_usd)
     folder = (request.folder or _usual_folder()).resolve()

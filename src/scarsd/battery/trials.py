@@ -94,7 +94,7 @@ def read_result(trial: Trial, transcript: Path, spent: Usage) -> Result:
         repeat=trial.repeat,
         outcome=outcome,
         reason=reason,
-        malformed=sent_back or (end is not None and end.astray == "malformed"),
+        malformed=sent_back or (end is not None and end.model_fault == "malformed"),
         permanent=end is not None and end.permanent,
         spent=spent if trial.critic.is_priced else Usage(tokens=spent.tokens, usd=None),
         seconds=lines[-1].at - lines[0].at if lines else 0,
@@ -110,7 +110,7 @@ def _outcome(end: End | None) -> tuple[Outcome, str]:
             return verdict.verdict, "; ".join(f"{each.path}: {each.problem}" for each in verdict.blockers)
         case End(result=Decline() as decline):
             return "no verdict", f"it declined: {decline.reason}"
-    return "no verdict" if end.astray or end.outcome == "expired" else "error", end.reason
+    return "no verdict" if end.model_fault or end.outcome == "expired" else "error", end.reason
 
 
 def _lines(transcript: Path) -> Iterator[Line]:

@@ -15,7 +15,10 @@ class Frozen(BaseModel):
     """Immutable, and strict about unknown fields."""
 
     # Schemas are built on first use, so a command pays only for the types that it touches.
-    model_config = ConfigDict(frozen=True, extra="forbid", defer_build=True)
+    # An alias is the key under which a field is stored and printed. It never changes, though the Python name may.
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", defer_build=True, validate_by_name=True, serialize_by_alias=True
+    )
 
 
 class SetupError(Exception):

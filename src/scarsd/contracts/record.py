@@ -33,7 +33,9 @@ class Record(Frozen):
     brief: Blob = Field(description="The digest of the first user message.")
     rubric: Blob | None = Field(default=None, description="The digest of the rubric, which ends the system message.")
     items: tuple[str, ...] = Field(default=(), description="The numbers that Triage must each decide.")
-    litter: tuple[str, ...] = Field(default=(), description="Files that running the suite leaves behind.")
+    leftover_files: tuple[str, ...] = Field(
+        alias="litter", default=(), description="Files that running the suite leaves behind."
+    )
 
 
 def output_limit(model: Model) -> int:

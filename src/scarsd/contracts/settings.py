@@ -67,7 +67,7 @@ class Roles(Frozen):
     triage: Names = ()
 
 
-class Review(Frozen):
+class ReviewSettings(Frozen):
     critics: Count = 1
     quorum: Count | None = None
     independence: Literal["model", "family", "process"] = "model"
@@ -246,7 +246,7 @@ class Environment(Frozen):
 class Settings(Frozen):
     roles: Roles = Roles()
     models: dict[str, Model] = {}
-    review: Review = Review()
+    review: ReviewSettings = ReviewSettings()
     tests: Tests = Tests()
     sandbox: Sandbox = Sandbox()
     budget: Budget = Budget()

@@ -42,11 +42,13 @@ class SuiteRun(Frozen):
     raw: tuple[Blob, ...] = Field(description="The digests of what the runner wrote.")
     output: Blob = Field(description="The digest of what the command printed, cut to its head and tail.")
     seconds: float
-    litter: tuple[str, ...] = Field(default=(), description="Files that the run left and git does not ignore.")
+    leftover_files: tuple[str, ...] = Field(
+        alias="litter", default=(), description="Files that the run left and git does not ignore."
+    )
     node: str | None = Field(default=None, description="The node that ran it, in a fleet.")
 
 
-class Survey(Frozen):
+class DiffSummary(Frozen):
     """What a candidate changes, read from git alone."""
 
     test_files: tuple[str, ...] = Field(description="Test files added, changed or removed.")

@@ -10,7 +10,7 @@ from scarsd.contracts.results import Job, Result
 
 TRANSCRIPT_FORMAT = 1
 Outcome = Literal["exited", "expired", "stopped", "failed", "lost"]
-Astray = Literal["malformed", "repeating", "spent"]
+ModelFault = Literal["malformed", "repeating", "spent"]
 
 
 class Usage(Frozen):
@@ -71,7 +71,9 @@ class End(_Line):
     commit: str | None = Field(default=None, description="A TDD job's checkout as it left it, on top of the base.")
     reason: str = ""
     permanent: bool = Field(default=False, description="Trying this model again cannot help: a bad key, say.")
-    astray: Astray | None = Field(default=None, description="Set if it failed by the model's own doing.")
+    model_fault: ModelFault | None = Field(
+        alias="astray", default=None, description="Set if it failed by the model's own doing."
+    )
 
 
 Line = Annotated[Start | Reply | Call | Output | Note | End, Field(discriminator="type")]

@@ -10,7 +10,7 @@ from scarsd.contracts.settings import Fleet
 from scarsd.contracts.text import printable
 from scarsd.execution.executor import Executor
 from scarsd.execution.zygote import Zygote
-from scarsd.orchestrator.session import Errand, local_executor
+from scarsd.orchestrator.session import TicketRun, local_executor
 from scarsd.workspace.git.repository import Repository
 
 
@@ -36,11 +36,11 @@ async def open_executor(
             yield executor
 
 
-def fleet_for(errands: Sequence[Errand]) -> Fleet:
+def fleet_for(ticket_runs: Sequence[TicketRun]) -> Fleet:
     """From the settings that go in the ledger, so that a branch under `check` cannot choose who judges it."""
-    fleets = [errand.body.sitting.settings.fleet for errand in errands if errand.body]
+    fleets = [ticket_run.body.config.settings.fleet for ticket_run in ticket_runs if ticket_run.body]
     # A finished ticket needs no fleet, unless a critic of its own is still out.
-    states = (errand.journal.state for errand in errands if errand.journal.links)
+    states = (ticket_run.journal.state for ticket_run in ticket_runs if ticket_run.journal.links)
     return next(iter([*fleets, *(state.settings.fleet for state in states if state.history.running)]), Fleet())
 
 

@@ -13,7 +13,7 @@ from scarsd.ledger.state.ticket import TicketState
 
 
 @dataclass(frozen=True)
-class Departure:
+class WorkerExit:
     """All that is read of a worker that is gone: its transcript's digest, and the last whole line."""
 
     transcript: str | None
@@ -24,7 +24,7 @@ class Departure:
 
 
 @dataclass(frozen=True)
-class Room:
+class Capacity:
     """How many workers may start now, and the dollars that each may spend if there is a cap beside the ticket's."""
 
     workers: int
@@ -34,7 +34,7 @@ class Room:
 class Handle(Protocol):
     """A worker can be waited for. Nothing can be sent to one."""
 
-    async def wait(self) -> Departure: ...
+    async def wait(self) -> WorkerExit: ...
 
 
 @runtime_checkable
@@ -48,7 +48,7 @@ class Executor(Protocol):
     async def ready(self) -> None:
         """Return once a worker can start at once."""
 
-    def room(self, ticket: TicketState, workers: int) -> AbstractAsyncContextManager[Room]:
+    def room(self, ticket: TicketState, workers: int) -> AbstractAsyncContextManager[Capacity]:
         """Wait for the ticket's turn. Its workers are started inside the block."""
 
     async def start(self, record: Record) -> None:

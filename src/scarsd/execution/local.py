@@ -14,7 +14,7 @@ from scarsd.contracts.settings import Role
 from scarsd.contracts.suite import SuiteOrder, SuiteRun
 from scarsd.contracts.team import StageOrder, StageRun
 from scarsd.execution.concurrency import in_cancellable_thread, in_thread
-from scarsd.execution.executor import Departure, Handle, Room
+from scarsd.execution.executor import Capacity, Handle, WorkerExit
 from scarsd.execution.zygote import Zygote
 from scarsd.ledger.state.ticket import TicketState
 from scarsd.storage.blobs import write_atomically
@@ -35,11 +35,11 @@ def suite_slots() -> int:
     return max(2, len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else psutil.cpu_count() or 1)
 
 
-def departure(files: WorkerDir) -> Departure:
+def worker_exit(files: WorkerDir) -> WorkerExit:
     """What a worker that is gone has left on this disk, wherever it ran."""
     dispatch = read_dispatch(files.dispatch)
     whereabouts = (dispatch.node, dispatch.absence) if dispatch else ()
-    return Departure(file_digest(files.transcript), last_line(files.transcript), *whereabouts)
+    return WorkerExit(file_digest(files.transcript), last_line(files.transcript), *whereabouts)
 
 
 @dataclass(frozen=True)
@@ -48,11 +48,11 @@ class _Waitable:
 
     files: WorkerDir
 
-    async def wait(self) -> Departure:
+    async def wait(self) -> WorkerExit:
         if is_held(self.files.lock):
             limiter = trio.CapacityLimiter(1)
             await trio.to_thread.run_sync(wait_until_free, self.files.lock, abandon_on_cancel=True, limiter=limiter)
-        return departure(self.files)
+        return worker_exit(self.files)
 
 
 class _Stoppable(_Waitable):
@@ -81,9 +81,9 @@ class LocalExecutor:
         await self._zygote.ready()
 
     @asynccontextmanager
-    async def room(self, ticket: TicketState, workers: int) -> AsyncIterator[Room]:
+    async def room(self, ticket: TicketState, workers: int) -> AsyncIterator[Capacity]:
         await self.ready()
-        yield Room(workers)
+        yield Capacity(workers)
 
     async def start(self, record: Record) -> None:
         files = self._repo.state.worker(record.id)

@@ -122,7 +122,7 @@ class Judgement:
 
 
 @dataclass(frozen=True)
-class Docket:
+class EvidenceSet:
     """All the evidence, oldest first, and the tree and the moment for which it is weighed."""
 
     evidence: Sequence[Evidence]

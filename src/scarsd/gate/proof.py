@@ -17,21 +17,21 @@ from scarsd.contracts.versions import CURRENT_RULES
 from scarsd.gate.square import Seen, Square, SquareName, Tally, named
 
 _MESSAGES_KEPT = 20
-Tests = tuple[str, ...]
+TestNames = tuple[str, ...]
 
 
-class Terms(Frozen):
+class ProofRequirements(Frozen):
     """What the squares are held to, besides each other."""
 
     rules: int = CURRENT_RULES
     kind: ProofKind = "red_green"
     is_check: bool = False
-    changed_files: Tests = ()
-    code_files: Tests = ()
-    failing_tests: Tests = ()
-    changed_tests: Tests = ()
-    frozen_tests: Tests = ()
-    repro_tests: Tests = ()
+    changed_files: TestNames = ()
+    code_files: TestNames = ()
+    failing_tests: TestNames = ()
+    changed_tests: TestNames = ()
+    frozen_tests: TestNames = ()
+    repro_tests: TestNames = ()
 
 
 class Proof(Frozen):
@@ -39,19 +39,19 @@ class Proof(Frozen):
 
     extent: Literal["red", "selected", "whole"]
     squares: dict[SquareName, Tally]
-    newly_failing: Tests = ()
-    new_tests: Tests = ()
-    embedded: Tests = ()
-    witnesses: Tests = ()
-    weak_witnesses: Tests = ()
-    unfixed: Tests = ()
-    regressions: Tests = ()
-    flaky: Tests = ()
-    changed_expectations: Tests = ()
-    unplanned: Tests = ()
-    removed: Tests = ()
-    skipped: Tests = ()
-    dropped: Tests = ()
+    newly_failing: TestNames = ()
+    new_tests: TestNames = ()
+    embedded: TestNames = ()
+    witnesses: TestNames = ()
+    weak_witnesses: TestNames = ()
+    unfixed: TestNames = ()
+    regressions: TestNames = ()
+    flaky: TestNames = ()
+    changed_expectations: TestNames = ()
+    unplanned: TestNames = ()
+    removed: TestNames = ()
+    skipped: TestNames = ()
+    dropped: TestNames = ()
     exit_code: int | None = None
     exit_agrees: bool = True
     messages: dict[str, str] = {}
@@ -60,8 +60,8 @@ class Proof(Frozen):
 class Comparison:
     """Each property is one definition from docs/proof.md. A changed one keeps its old branch by `terms.rules`."""
 
-    def __init__(self, squares: Mapping[SquareName, Square], terms: Terms) -> None:
-        self.terms = terms
+    def __init__(self, squares: Mapping[SquareName, Square], requirements: ProofRequirements) -> None:
+        self.requirements = requirements
         self.squares = squares
         self.baseline = squares["baseline"]
         self.red = squares.get("red", Square())
@@ -104,7 +104,7 @@ class Comparison:
 
     def _embedded(self, tests: set[str]) -> set[str]:
         """Those inside a changed source file. Such a test may have changed with the code, in every square alike."""
-        code = set(self.terms.code_files)
+        code = set(self.requirements.code_files)
         return {test for test in tests if file_of(test) in code}
 
     @cached_property
@@ -115,7 +115,7 @@ class Comparison:
     @cached_property
     def newly_broken(self) -> set[str]:
         """Files that do not load in red, unless they were broken already and nobody touched them."""
-        untouched = self._broken_in_baseline - set(self.terms.changed_files)
+        untouched = self._broken_in_baseline - set(self.requirements.changed_files)
         return (self.red.having("broken") - untouched - self._flaky_on_old_code) | self._left_out_of_red
 
     @cached_property
@@ -129,20 +129,20 @@ class Comparison:
             return set()
         if red.seen.keys() > baseline.seen.keys():
             return set()
-        return set(self.terms.changed_files) - {file_of(test) for test in red.seen}
+        return set(self.requirements.changed_files) - {file_of(test) for test in red.seen}
 
     @cached_property
     def already_failing(self) -> set[str]:
         """Old tests that the change is meant to repair: those that the plan names or, with no plan, that it repairs."""
         failed = self.baseline.having("failed") | self._hidden_in_baseline(self.replay.having("passed", "failed"))
-        failing = failed & self.replay.passed & self.green.passed if self.terms.is_check else self._named(failed)
+        failing = failed & self.replay.passed & self.green.passed if self.requirements.is_check else self._named(failed)
         passing_in_red = failing & self.red.passed
-        passed_by_luck = passing_in_red - named(self.terms.changed_files, passing_in_red)
+        passed_by_luck = passing_in_red - named(self.requirements.changed_files, passing_in_red)
         return failing - passed_by_luck - self._flaky_on_old_code
 
     def _named(self, failed: set[str]) -> set[str]:
         """What `failing_tests` asks to have repaired."""
-        names = self.terms.failing_tests
+        names = self.requirements.failing_tests
         # An expected failure is reported as skipped. One whose marker was taken off is an ordinary witness.
         skipped = self.baseline.having("skipped") - self.newly_failed
         # A name that has a failure to point to does not also ask for tests that this platform skips.
@@ -176,7 +176,7 @@ class Comparison:
     @cached_property
     def unfixed(self) -> set[str]:
         """Owed a pass in green, and did not give one. Skipped or absent is not passed."""
-        owed = self.newly_failed | self.newly_broken | self.already_failing | set(self.terms.repro_tests)
+        owed = self.newly_failed | self.newly_broken | self.already_failing | set(self.requirements.repro_tests)
         files = self.newly_broken | self._broken_in_baseline
         unfixed = ((owed - files) - self.green.passed) | (owed & files & self.green.ever_failed)
         if self.replay.runs:
@@ -207,7 +207,7 @@ class Comparison:
         failing |= self.order_dependent if self.baseline.whole_runs >= 2 else set()
         hidden = self._hidden_in_baseline(failing)
         # In a file that was broken and has been edited, only replay can tell an old failure from a new test's.
-        added = named(self.terms.changed_files, hidden) - self.replay.ever_failed if self.replay.runs else set()
+        added = named(self.requirements.changed_files, hidden) - self.replay.ever_failed if self.replay.runs else set()
         return {test for test in (failing - hidden) | added if not self._ended_so_in_baseline(test, "failed")}
 
     @cached_property
@@ -225,17 +225,17 @@ class Comparison:
         changed = self.changed_expectations
         if not changed:
             return set()
-        if self.terms.is_check:
+        if self.requirements.is_check:
             announced, passing = changed, self.witnesses
         else:
-            announced, passing = named(self.terms.changed_tests, changed), self.green.passed
+            announced, passing = named(self.requirements.changed_tests, changed), self.green.passed
         functions = {function_of(test) for test in passing}
         planned = {test for test in announced if function_of(test) in functions}
         return changed - planned - self._built_with(planned)
 
     def _built_with(self, planned: set[str]) -> set[str]:
         """Untouched tests that replay hid only because they are compiled with a planned change, as in a Go package."""
-        broken, changed = self.replay.having("broken"), set(self.terms.changed_files)
+        broken, changed = self.replay.having("broken"), set(self.requirements.changed_files)
         folders = {dirname(file) for file in broken & changed & {file_of(test) for test in planned}}
         # A changed fixture or sample could be why they pass in green.
         if not folders or not changed <= {file_of(test) for test in self.green.seen}:
@@ -269,7 +269,7 @@ class Comparison:
         found = (self.green if self.green.seen else self.red).having("passed", "failed", "skipped")
         unknown = found - self.baseline.seen.keys()
         hidden = self._hidden_in_baseline(unknown)
-        added = named(self.terms.changed_files, hidden) - self.replay.seen.keys() if self.replay.runs else set()
+        added = named(self.requirements.changed_files, hidden) - self.replay.seen.keys() if self.replay.runs else set()
         return {test for test in (unknown - hidden) | added if function_of(test) not in self._shifting}
 
     @cached_property
@@ -344,14 +344,14 @@ class Comparison:
                 "unplanned": _sorted(self.unplanned),
                 "removed": _sorted(self.removed),
                 "skipped": _sorted(self.skipped),
-                "dropped": _sorted(set(self.terms.frozen_tests) - self._ran_in_green),
+                "dropped": _sorted(set(self.requirements.frozen_tests) - self._ran_in_green),
                 "exit_code": whole.run.exit_code,
                 "exit_agrees": whole.exit_agrees,
             }
         )
 
 
-def _sorted(tests: Iterable[str]) -> Tests:
+def _sorted(tests: Iterable[str]) -> TestNames:
     return tuple(sorted(set(tests)))
 
 

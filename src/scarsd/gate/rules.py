@@ -4,8 +4,8 @@ from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 
-from scarsd.contracts.settings import Review
-from scarsd.contracts.suite import Survey
+from scarsd.contracts.settings import ReviewSettings
+from scarsd.contracts.suite import DiffSummary
 from scarsd.contracts.text import counted, listed
 from scarsd.contracts.ticket import ProofKind
 from scarsd.gate.conditions import Predicate, Quorum, Requirement, all_of, any_of
@@ -49,7 +49,7 @@ class Scope:
     rules: int
     kind: ProofKind
     tree: str
-    review: Review | None
+    review: ReviewSettings | None
     is_check: bool
     conflicted: bool = False
 
@@ -198,11 +198,11 @@ def count(key: str, names: Collection[str], noun: str, problem: str, *, complete
     return Fact(key, len(names), f"{counted(len(names), noun)} {problem}: {listed(names)}" if names else "", complete)
 
 
-def survey_facts(survey: Survey) -> Iterator[Fact]:
-    yield Fact("diff.files", len(survey.test_files) + len(survey.code_files), "Nothing was changed")
-    yield Fact("diff.lines", survey.lines_changed)
-    yield Fact("diff.dependencies", len(survey.new_dependencies))
-    yield Fact("diff.checks", len(survey.checks_changed), f"The change touches {listed(survey.checks_changed)}")
+def diff_facts(diff: DiffSummary) -> Iterator[Fact]:
+    yield Fact("diff.files", len(diff.test_files) + len(diff.code_files), "Nothing was changed")
+    yield Fact("diff.lines", diff.lines_changed)
+    yield Fact("diff.dependencies", len(diff.new_dependencies))
+    yield Fact("diff.checks", len(diff.checks_changed), f"The change touches {listed(diff.checks_changed)}")
 
 
 def proof_facts(proof: Proof) -> Iterator[Fact]:

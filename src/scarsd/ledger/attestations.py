@@ -1,7 +1,7 @@
 """Whether work that was handed in was any good."""
 
 from scarsd.ledger.entries import Attested
-from scarsd.ledger.next_step import Work, agenda
+from scarsd.ledger.next_step import Work, next_step
 from scarsd.ledger.state.ticket import TicketState
 
 
@@ -9,7 +9,7 @@ def attestations_due(state: TicketState) -> list[Attested]:
     """Work is flagged as soon as it needs repair. The rest is known to be sound only when the ticket ends."""
     faulted = state.repairs.faulted | _overturned(state)
     if state.delivery.end is None and state.planning.retraction is None:
-        step = agenda(state)
+        step = next_step(state)
         if isinstance(step, Work) and step.repair and step.job in state.repairs.authors:
             faulted.add(state.repairs.authors[step.job])
     return [

@@ -13,7 +13,7 @@ from scarsd.contracts.text import counted
 from scarsd.ledger.entries import Assigned, Attested, Delivered, Entry, Failed, HandedOff, Passed
 from scarsd.ledger.entries.acts import Act
 from scarsd.ledger.state.fold import fold, replay
-from scarsd.ledger.state.gate_status import Standing
+from scarsd.ledger.state.gate_status import GateStatus
 from scarsd.ledger.state.history import History
 from scarsd.ledger.state.ticket import TicketState
 from scarsd.ledger.state.workers import Worker
@@ -50,7 +50,7 @@ class Violation:
 
 
 @dataclass
-class Finding:
+class PropertyResult:
     """How many things a property was tried on, and what was wrong with them."""
 
     examined: int = 0
@@ -81,7 +81,7 @@ class Audit:
 
     def __init__(self, window: Window, now: float, clock: Clock) -> None:
         self._window, self._now, self._clock = window, now, clock
-        self._findings = {name: Finding() for name in Property}
+        self._findings = {name: PropertyResult() for name in Property}
         self._chosen: dict[tuple[str, ...], Counter[str]] = defaultdict(Counter)
         self.tickets = 0
 
@@ -99,11 +99,11 @@ class Audit:
         return [Pool({model: chosen[model] for model in pool}) for pool, chosen in sorted(self._chosen.items())]
 
     @property
-    def findings(self) -> dict[Property, Finding]:
+    def findings(self) -> dict[Property, PropertyResult]:
         judged = [pool for pool in self.pools if pool.judged]
         unfair = [Violation(_unfairness(pool)) for pool in judged if pool.gini > GINI_LIMIT]
         examined = sum(sum(pool.chosen.values()) for pool in judged)
-        return self._findings | {Property.FAIRNESS: Finding(examined, unfair)}
+        return self._findings | {Property.FAIRNESS: PropertyResult(examined, unfair)}
 
     def _liveness(self, history: History) -> None:
         finding = self._findings[Property.LIVENESS]
@@ -178,8 +178,8 @@ def unsafe(before: TicketState, entry: Entry) -> Iterator[str]:
         case Delivered() | Passed():
             if before.change.candidate is None or before.change.candidate.tree != body.tree:
                 yield "its tree is not the candidate's"
-            if not (standing := Standing(before)).complete:
-                yield f"the gate did not hold: {', '.join(standing.open)}"
+            if not (gate_status := GateStatus(before)).complete:
+                yield f"the gate did not hold: {', '.join(gate_status.open)}"
         case Failed(outcome="stopped") if before.history.workers[body.worker].record.job is Job.VERDICT:
             yield f"the critic {body.worker} was stopped"
         case Assigned(record=record) if record.job is Job.VERDICT and before.settings.review.independence != "process":

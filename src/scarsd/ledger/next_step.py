@@ -8,7 +8,7 @@ from scarsd.contracts.results import Job
 from scarsd.contracts.text import counted
 from scarsd.gate.team import SIGNED_OFF
 from scarsd.ledger.entries import Candidate, Proposed
-from scarsd.ledger.state.gate_status import Standing
+from scarsd.ledger.state.gate_status import GateStatus
 from scarsd.ledger.state.ticket import TicketState
 
 
@@ -30,12 +30,12 @@ class Declare:
 
 
 @dataclass(frozen=True)
-class Measure:
+class RunBaseline:
     """Run the baseline, and see that it is usable."""
 
 
 @dataclass(frozen=True)
-class Freeze:
+class AddRepros:
     """Add accepted repros to the tests."""
 
 
@@ -59,7 +59,7 @@ class Deliver:
     candidate: Candidate
 
 
-Step = Collect | Work | Declare | Measure | Freeze | Prove | RunStages | Deliver
+Step = Collect | Work | Declare | RunBaseline | AddRepros | Prove | RunStages | Deliver
 
 
 class Reason(StrEnum):
@@ -90,7 +90,7 @@ class Question:
         return "refused" if self.reason in (Reason.ROUNDS, Reason.UNPROVEN) else "waiting"
 
 
-def agenda(state: TicketState) -> Step | Question:
+def next_step(state: TicketState) -> Step | Question:
     """The next step for a ticket or a check, or the question that a person must answer first."""
     if state.history.running:
         return Collect()
@@ -98,7 +98,7 @@ def agenda(state: TicketState) -> Step | Question:
     if decline and decline.result.tool == "decline":
         job = decline.worker.record.job
         return Question(Reason.DECLINED, f"The {job} job gave up: {decline.result.reason}", job)
-    if checked := state.opened.checking:
+    if checked := state.opened.checked_candidate:
         return _next_for_check(state, checked)
     return _next_for_ticket(state)
 
@@ -111,40 +111,48 @@ def _next_for_ticket(state: TicketState) -> Step | Question:
     if not state.planning.plan:
         return Work(Job.PLAN)
     if not state.change.baseline:
-        return Measure()
+        return RunBaseline()
     if state.delivery.awaits_triage:
         return Work(Job.TRIAGE)
     if state.repairs.repros_pending:
-        return Freeze()
+        return AddRepros()
     if Job.TESTS in state.repairs.owed:
         return Work(Job.TESTS)
     if not (candidate := state.change.candidate):
         return Work(Job.FIX)
-    standing = Standing(state)
-    if step := _prove(state, candidate, standing):
+    gate_status = GateStatus(state)
+    if step := _prove(state, candidate, gate_status):
         return step
-    if standing.ready_stages:
+    if gate_status.ready_stages:
         return RunStages(candidate)
-    if faults := standing.faults:
+    if faults := gate_status.faults:
         return _repair(state, faults)
-    return _unfinished_stages(state, standing) or _review(state, candidate, standing) or _conclude(candidate, standing)
+    return (
+        _unfinished_stages(state, gate_status)
+        or _review(state, candidate, gate_status)
+        or _conclude(candidate, gate_status)
+    )
 
 
 def _next_for_check(state: TicketState, candidate: Candidate) -> Step | Question:
     """Run the baseline, prove the change, run the team's stages, and have it reviewed. Nothing is ever repaired."""
     if not state.change.baseline:
-        return Measure()
+        return RunBaseline()
     if not state.change.proved:
         return Prove(candidate, "all")
-    standing = Standing(state)
+    gate_status = GateStatus(state)
     unproven = Question(Reason.UNPROVEN, "The branch is not proven.")
-    if standing.fails("reviewed") or not all(map(standing.holds, ("red", "green", "no_regression"))):
+    if gate_status.fails("reviewed") or not all(map(gate_status.holds, ("red", "green", "no_regression"))):
         return unproven
-    if standing.ready_stages:
+    if gate_status.ready_stages:
         return RunStages(candidate)
-    if standing.faults:
+    if gate_status.faults:
         return unproven
-    return _unfinished_stages(state, standing) or _review(state, candidate, standing) or _conclude(candidate, standing)
+    return (
+        _unfinished_stages(state, gate_status)
+        or _review(state, candidate, gate_status)
+        or _conclude(candidate, gate_status)
+    )
 
 
 def _doubts(state: TicketState, offer: Proposed) -> list[str]:
@@ -156,32 +164,34 @@ def _doubts(state: TicketState, offer: Proposed) -> list[str]:
         "The plan checks no premise.": not plan.premises,
         "The plan is to change nothing.": not plan.files,
         "The plan forgoes a failing test.": offer.proof == "no_regression" and state.ticket.proof != "no_regression",
-        "The plan is ready for you to read.": state.settings.approvals.plan or state.run.sitting.plan_only,
+        "The plan is ready for you to read.": state.settings.approvals.plan or state.run.config.plan_only,
     }
     return [doubt for doubt, applies in doubts.items() if applies]
 
 
-def _prove(state: TicketState, candidate: Candidate, standing: Standing) -> Step | None:
-    if standing.fails("red"):
+def _prove(state: TicketState, candidate: Candidate, gate_status: GateStatus) -> Step | None:
+    if gate_status.fails("red"):
         return Work(Job.TESTS, repair=True)
-    if standing.fails("frozen"):
+    if gate_status.fails("frozen"):
         return Work(state.change.handed_in_by or Job.FIX, repair=True)
     if Job.FIX in state.repairs.owed:
-        unchecked = state.change.handed_in_by is Job.TESTS and not state.change.proved and not standing.holds("red")
+        unchecked = state.change.handed_in_by is Job.TESTS and not state.change.proved and not gate_status.holds("red")
         return Prove(candidate, "red") if unchecked else Work(Job.FIX)
     if state.delivery.reopening and state.delivery.reopening.wanting == candidate.tree:
         return Work(state.planning.repairer(state.delivery.reopening.accepted[0][1]), repair=True)
     if not state.change.proved:
         return Prove(candidate, "first fault")
-    if state.change.proved.proof.extent != "whole" and not (standing.fails("green") or standing.fails("no_regression")):
+    if state.change.proved.proof.extent != "whole" and not (
+        gate_status.fails("green") or gate_status.fails("no_regression")
+    ):
         return Prove(candidate, "all")  # The fault that cut the proof short has been waived.
-    if not (standing.holds("green") and standing.holds("no_regression")):
+    if not (gate_status.holds("green") and gate_status.holds("no_regression")):
         return Work(state.planning.repairer(), repair=True)
     return None
 
 
-def _unfinished_stages(state: TicketState, standing: Standing) -> Question | None:
-    if unfinished := [name for name in state.gate.stages if state.change.staged(name) and not standing.holds(name)]:
+def _unfinished_stages(state: TicketState, gate_status: GateStatus) -> Question | None:
+    if unfinished := [name for name in state.gate.stages if state.change.staged(name) and not gate_status.holds(name)]:
         return Question(Reason.UNFINISHED, f"No result came from {', '.join(unfinished)}, so nothing is known of it.")
     return None
 
@@ -197,10 +207,10 @@ def _repair(state: TicketState, faults: list[str]) -> Work | Question:
     return Question(Reason.DISPUTED, f"Triage asked for no repair of {', '.join(faults)}. {answers}")
 
 
-def _review(state: TicketState, candidate: Candidate, standing: Standing) -> Step | Question | None:
-    if standing.holds("reviewed"):
+def _review(state: TicketState, candidate: Candidate, gate_status: GateStatus) -> Step | Question | None:
+    if gate_status.holds("reviewed"):
         return None
-    if not standing.fails("reviewed"):
+    if not gate_status.fails("reviewed"):
         return Work(Job.VERDICT, workers=state.settings.review.critics - len(state.verdicts))
     if not (triaged := state.repairs.triage_results.get(candidate.tree)):
         return Work(Job.TRIAGE)
@@ -212,13 +222,13 @@ def _review(state: TicketState, candidate: Candidate, standing: Standing) -> Ste
     return Work(state.planning.repairer(accepted), repair=True)
 
 
-def _conclude(candidate: Candidate, standing: Standing) -> Step | Question:
-    if standing.complete:
+def _conclude(candidate: Candidate, gate_status: GateStatus) -> Step | Question:
+    if gate_status.complete:
         return Deliver(candidate)
-    if not standing.holds("same_tree"):
+    if not gate_status.holds("same_tree"):
         return Question(Reason.UNPROVEN, "The tree to deliver is not the one that was tested.")
-    if standing.open == [SIGNED_OFF]:
+    if gate_status.open == [SIGNED_OFF]:
         return Question(Reason.SIGN_OFF, f"All else holds. Tree {candidate.tree[:12]} waits to be signed off.")
-    if unshown := [name for name in standing.open if name in standing.team]:
+    if unshown := [name for name in gate_status.open if name in gate_status.team]:
         return Question(Reason.EVIDENCE, f"Commit {candidate.commit[:12]} lacks evidence for {', '.join(unshown)}.")
     return Question(Reason.WAIVABLE, "All else holds. What is left is sometimes right, so it is yours to decide.")

@@ -69,7 +69,7 @@ def next_letter(state: TicketState) -> Letter | None:
 
 def is_busy(state: TicketState) -> bool:
     """Whether there is work to do, or a letter that has not been tried yet."""
-    return has_work(state) or (state.services.setback is None and next_letter(state) is not None)
+    return has_work(state) or (state.services.service_error is None and next_letter(state) is not None)
 
 
 def watched(state: TicketState) -> PullRequestState | None:
@@ -106,7 +106,7 @@ def _for_the_tracker(state: TicketState) -> Iterator[Letter]:
     tracker = state.settings.tracker
     key = state.ticket.key if state.is_from(tracker) else None
     # `--plan-only` is someone's own look at a plan, and `check` has no tracker to answer to.
-    if state.delivery.end or not (key and tracker.questions) or state.run.sitting.plan_only or state.is_check:
+    if state.delivery.end or not (key and tracker.questions) or state.run.config.plan_only or state.is_check:
         return
     if isinstance(case := switch(state), AwaitingDeclaration) and case.question.status == "waiting":
         # By what is asked and not by when, so that neither a resume nor a fresh start asks it again.

@@ -7,7 +7,7 @@ from scarsd.contracts.results import Job
 from scarsd.contracts.text import counted
 from scarsd.ledger.budget import why_spent
 from scarsd.ledger.entries import Failed
-from scarsd.ledger.next_step import Freeze, Question, Reason, Step, Work, agenda
+from scarsd.ledger.next_step import AddRepros, Question, Reason, Step, Work, next_step
 from scarsd.ledger.state.run import RunState
 from scarsd.ledger.state.ticket import TicketState
 from scarsd.ledger.state.workers import Refusal
@@ -44,7 +44,7 @@ def switch(ticket: TicketState) -> Case:
     """Name what the ledger calls for next, for a ticket that is not finished. The first match wins."""
     if ticket.planning.retraction is not None:
         return RetractedPremise(ticket.planning.retraction)
-    step = _within_limits(ticket, agenda(ticket))
+    step = _within_limits(ticket, next_step(ticket))
     if isinstance(step, Question):
         return AwaitingDeclaration(step)
     if ticket.planning.plan is not None or ticket.is_check:
@@ -64,7 +64,7 @@ def _within_limits(ticket: TicketState, step: Step | Question) -> Step | Questio
     """Every job passes through here, which is why every loop ends."""
     if ticket.run.stop is not None and not isinstance(step, Question):
         return Question(Reason.STOPPED, ticket.run.stop.because)
-    if isinstance(step, Freeze):
+    if isinstance(step, AddRepros):
         # Freezing makes a new tree. If no repair can follow, a person must still see the one that was judged.
         repair = _within_limits(ticket, Work(Job.TESTS if Job.TESTS in ticket.repairs.owed else Job.FIX))
         return repair if isinstance(repair, Question) else step

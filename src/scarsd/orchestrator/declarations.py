@@ -7,7 +7,7 @@ from scarsd.contracts.base import SetupError
 from scarsd.ledger.entries import Body, Closed, Declared, Rejected, Waived
 from scarsd.ledger.journal import Journal
 from scarsd.ledger.next_step import Question, Reason
-from scarsd.ledger.state.gate_status import Standing
+from scarsd.ledger.state.gate_status import GateStatus
 from scarsd.ledger.state.ticket import TicketState
 from scarsd.ledger.store import HeadMoved
 from scarsd.ledger.switch import AwaitingDeclaration, switch
@@ -45,9 +45,9 @@ def waivers(state: TicketState, names: Sequence[str], because: str) -> list[Waiv
         raise SetupError(f"{state.ticket.id} has no tree yet, so nothing can be waived. See `scarsd status`.")
     if not because.strip():
         raise SetupError("A waiver goes on the receipt with its reason. Add --because TEXT.")
-    standing, held = Standing(state), _waivable(state)
+    gate_status, held = GateStatus(state), _waivable(state)
     for name in names:
-        if name in standing.conditions and not standing.conditions[name].waivable:
+        if name in gate_status.conditions and not gate_status.conditions[name].waivable:
             raise SetupError(f"{name} cannot be waived. See `scarsd status {state.ticket.id}` for what can be done.")
         if name not in held:
             remedy = f"What does: {', '.join(held)}." if held else f"See `scarsd status {state.ticket.id}`."
@@ -73,9 +73,9 @@ def _waivable(state: TicketState) -> list[str]:
     """While a job is owed, what is merely unknown is about a tree that has yet to be written."""
     if state.change.candidate is None:
         return []
-    standing = Standing(state)
-    held = [*([] if state.repairs.owed else standing.open), *filter(standing.fails, standing.conditions)]
-    return [name for name in dict.fromkeys(held) if standing.conditions[name].waivable]
+    gate_status = GateStatus(state)
+    held = [*([] if state.repairs.owed else gate_status.open), *filter(gate_status.fails, gate_status.conditions)]
+    return [name for name in dict.fromkeys(held) if gate_status.conditions[name].waivable]
 
 
 def _pending(state: TicketState, verb: str) -> Question:

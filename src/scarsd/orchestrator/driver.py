@@ -12,14 +12,14 @@ from scarsd.execution.concurrency import beside
 from scarsd.execution.executor import Executor
 from scarsd.ledger.entries import Declared, Revoked, Stopped
 from scarsd.ledger.journal import Journal
-from scarsd.ledger.next_step import Collect, Declare, Deliver, Freeze, Measure, Prove, RunStages, Step, Work
+from scarsd.ledger.next_step import AddRepros, Collect, Declare, Deliver, Prove, RunBaseline, RunStages, Step, Work
 from scarsd.ledger.state.workers import Refusal
 from scarsd.ledger.store import HeadMoved
 from scarsd.ledger.switch import ActivePromise, AwaitingDeclaration, OpenRequest, RetractedPremise, switch
 from scarsd.orchestrator.daemon.limits import OutOfFunds, Unpriced
 from scarsd.orchestrator.steps.assign import assign
 from scarsd.orchestrator.steps.collect import collect, wind_down
-from scarsd.orchestrator.steps.context import Turn
+from scarsd.orchestrator.steps.context import StepContext
 from scarsd.orchestrator.steps.deliver import deliver
 from scarsd.orchestrator.steps.prove import measure, prove
 from scarsd.orchestrator.steps.repros import freeze
@@ -44,56 +44,56 @@ async def attend(repo: Repository, executor: Executor, journal: Journal) -> None
 
 async def halt(repo: Repository, executor: Executor, journal: Journal, stop: Stopped) -> None:
     journal.record(stop)
-    await wind_down(Turn.now(repo, executor, journal))
+    await wind_down(StepContext.now(repo, executor, journal))
 
 
 async def drive(repo: Repository, executor: Executor, journal: Journal) -> None:
     """Take a ticket as far as it goes without a person. The caller holds the ticket's lock."""
-    async with beside(lambda: _run_baseline_early(Turn.now(repo, executor, journal))):
+    async with beside(lambda: _run_baseline_early(StepContext.now(repo, executor, journal))):
         while journal.state.delivery.end is None:
-            turn = Turn.now(repo, executor, journal)
-            case = switch(turn.state)
+            context = StepContext.now(repo, executor, journal)
+            case = switch(context.state)
             with suppress(HeadMoved):
                 match case:
                     case RetractedPremise(retraction):
-                        _revoke(turn, retraction)
+                        _revoke(context, retraction)
                     case AwaitingDeclaration(question):
                         log.info("halted", ticket=journal.ticket, reason=question.reason.value)
                         break
                     case ActivePromise(step) | OpenRequest(step):
                         log.info("step", ticket=journal.ticket, case=case.name, step=type(step).__name__)
-                        await _until_stopped(turn, step)
+                        await _until_stopped(context, step)
                     case _:
                         assert_never(case)
             journal.refresh()
-    await wind_down(Turn.now(repo, executor, journal))
+    await wind_down(StepContext.now(repo, executor, journal))
 
 
-async def _perform(turn: Turn, step: Step) -> None:
+async def _perform(context: StepContext, step: Step) -> None:
     match step:
         case Work():
-            await assign(turn, step)
+            await assign(context, step)
         case Collect():
-            await collect(turn, turn.state.history.running)
+            await collect(context, context.state.history.running)
         case Declare(offer):
-            turn.decide(Declared(worker=offer.worker))
-        case Measure():
-            await measure(turn)
-        case Freeze():
-            await freeze(turn)
+            context.decide(Declared(worker=offer.worker))
+        case RunBaseline():
+            await measure(context)
+        case AddRepros():
+            await freeze(context)
         case Prove():
-            await prove(turn, step)
+            await prove(context, step)
         case RunStages(candidate):
-            await run_stages(turn, candidate)
+            await run_stages(context, candidate)
         case Deliver(candidate):
-            deliver(turn, candidate)
+            deliver(context, candidate)
         case _:
             assert_never(step)
 
 
-async def _until_stopped(turn: Turn, step: Step) -> None:
+async def _until_stopped(context: StepContext, step: Step) -> None:
     """Do the step, and drop it if the ticket is stopped or closed meanwhile. Dropping a wait harms no worker."""
-    journal = turn.journal
+    journal = context.journal
 
     async def watch() -> None:
         while journal.state.run.stop is None and journal.state.delivery.end is None:
@@ -103,21 +103,21 @@ async def _until_stopped(turn: Turn, step: Step) -> None:
 
     with trio.CancelScope() as scope:
         async with beside(watch):
-            await _perform(turn, step)
+            await _perform(context, step)
 
 
-def _revoke(turn: Turn, retraction: Refusal) -> None:
+def _revoke(context: StepContext, retraction: Refusal) -> None:
     name = f"retracted/{retraction.worker.record.id}"
-    turn.repo.keep(name, retraction.commit or retraction.worker.record.commit)
-    turn.decide(Revoked(kept=f"refs/scarsd/{name}"))
+    context.repo.keep(name, retraction.commit or retraction.worker.record.commit)
+    context.decide(Revoked(kept=f"refs/scarsd/{name}"))
 
 
-async def _run_baseline_early(turn: Turn) -> None:
+async def _run_baseline_early(context: StepContext) -> None:
     """Fill the cache while the Archaeologist works. Whatever is wrong with the baseline, its own step reports."""
     if (
-        turn.state.delivery.end is None
-        and turn.state.change.baseline is None
-        and isinstance(switch(turn.state), OpenRequest)
+        context.state.delivery.end is None
+        and context.state.change.baseline is None
+        and isinstance(switch(context.state), OpenRequest)
     ):
         with suppress(SetupError):
-            await turn.run_suite(turn.base)
+            await context.run_suite(context.base)

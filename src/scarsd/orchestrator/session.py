@@ -22,7 +22,7 @@ from scarsd.orchestrator.declarations import declare
 from scarsd.orchestrator.intake.reopen import reopen
 from scarsd.orchestrator.pull_requests.publish import see_out
 from scarsd.orchestrator.steps.collect import collect, wind_down
-from scarsd.orchestrator.steps.context import Turn
+from scarsd.orchestrator.steps.context import StepContext
 from scarsd.storage.locks import claim, is_held
 from scarsd.workspace.git.repository import Repository
 
@@ -31,7 +31,7 @@ _INTERRUPTED = Stopped(because="The run was interrupted.")
 
 
 @dataclass(frozen=True)
-class Errand:
+class TicketRun:
     """A ticket, and the entry with which this run takes it up. There is none if nothing is to be done."""
 
     journal: Journal
@@ -75,13 +75,13 @@ class Session:
         self._interrupted = False
         self._scope = trio.CancelScope()
 
-    async def run(self, errands: Sequence[Errand]) -> None:
+    async def run(self, ticket_runs: Sequence[TicketRun]) -> None:
         async with self._interruptible():
-            taken = await self.admit(errands)
+            taken = await self.admit(ticket_runs)
             for journal in list(self._own.values()):
                 await self._see_through(journal)
-            for errand in taken:
-                await self._follow(errand)
+            for ticket_run in taken:
+                await self._follow(ticket_run)
 
     async def inherit(self, journals: Sequence[Journal], locks: Sequence[BinaryIO]) -> None:
         """Drive tickets that another process admitted, and whose locks it passed on."""
@@ -91,16 +91,16 @@ class Session:
             for journal in journals:
                 await self._see_through(journal)
 
-    async def admit(self, errands: Sequence[Errand]) -> list[Errand]:
+    async def admit(self, ticket_runs: Sequence[TicketRun]) -> list[TicketRun]:
         """Record each errand, the most urgent first. Returns those whose tickets another process is driving."""
         taken = []
-        for errand in sorted(errands, key=lambda errand: errand.priority):
-            if lock := claim(self._repo.state.ticket_lock(errand.journal.ticket)):
-                await self._admit(errand, lock)
+        for ticket_run in sorted(ticket_runs, key=lambda ticket_run: ticket_run.priority):
+            if lock := claim(self._repo.state.ticket_lock(ticket_run.journal.ticket)):
+                await self._admit(ticket_run, lock)
             else:
-                if errand.exchanges and errand.journal.links and not errand.is_for_finished:
-                    errand.journal.record(*errand.exchanges)  # Whoever drives it does the pushing.
-                taken.append(errand)
+                if ticket_run.exchanges and ticket_run.journal.links and not ticket_run.is_for_finished:
+                    ticket_run.journal.record(*ticket_run.exchanges)  # Whoever drives it does the pushing.
+                taken.append(ticket_run)
         return taken
 
     @asynccontextmanager
@@ -127,34 +127,34 @@ class Session:
                         journal.record(_INTERRUPTED)
             self._interrupted = True
 
-    async def _admit(self, errand: Errand, lock: BinaryIO) -> None:
-        journal = errand.journal
+    async def _admit(self, ticket_run: TicketRun, lock: BinaryIO) -> None:
+        journal = ticket_run.journal
         self.locks[journal.ticket] = lock
         journal.refresh()
-        if journal.links and (errand.fresh or journal.state.delivery.end):
+        if journal.links and (ticket_run.fresh or journal.state.delivery.end):
             await self._settle(journal)
-        is_over = journal.links and journal.state.delivery.end and not errand.is_for_finished
-        body = None if is_over else errand.body
-        if self._interrupted or not (body or errand.exchanges or journal.state.is_publishing):
+        is_over = journal.links and journal.state.delivery.end and not ticket_run.is_for_finished
+        body = None if is_over else ticket_run.body
+        if self._interrupted or not (body or ticket_run.exchanges or journal.state.is_publishing):
             self.locks.pop(journal.ticket).close()
             return
         if isinstance(body, Reopened):
-            reopen(self._repo, journal, body, *errand.exchanges)
+            reopen(self._repo, journal, body, *ticket_run.exchanges)
         elif body:
-            opening = body if errand.fresh or not journal.links else Resumed(sitting=body.sitting)
-            journal.record(opening, *errand.exchanges)
-        elif errand.exchanges:
-            journal.record(*errand.exchanges)
-        if errand.waivers:
-            declare(self._repo, journal, *errand.waivers)
+            opening = body if ticket_run.fresh or not journal.links else Resumed(config=body.config)
+            journal.record(opening, *ticket_run.exchanges)
+        elif ticket_run.exchanges:
+            journal.record(*ticket_run.exchanges)
+        if ticket_run.waivers:
+            declare(self._repo, journal, *ticket_run.waivers)
         self._own[journal.ticket] = journal
         if self._is_the_daemons(journal):
             self.locks.pop(journal.ticket).close()
 
     async def _settle(self, journal: Journal) -> None:
         """Hear out a critic that was left running, so that neither closing nor starting over dodges its verdict."""
-        await wind_down(Turn.now(self._repo, self._executor, journal))
-        await collect(Turn.now(self._repo, self._executor, journal), journal.state.history.running)
+        await wind_down(StepContext.now(self._repo, self._executor, journal))
+        await collect(StepContext.now(self._repo, self._executor, journal), journal.state.history.running)
 
     async def _see_through(self, journal: Journal) -> None:
         """Until the ticket halts. If the daemon that has it dies, this process takes over, unless there is a cap."""
@@ -178,17 +178,17 @@ class Session:
             self.locks.pop(ticket).close()
         del self._own[ticket]
 
-    async def _follow(self, errand: Errand) -> None:
+    async def _follow(self, ticket_run: TicketRun) -> None:
         """Wait for the other driver. If it leaves the ticket with work to do, or never moved it, do the errand."""
-        journal, head = errand.journal, errand.journal.head
+        journal, head = ticket_run.journal, ticket_run.journal.head
         while not self._interrupted:
             if lock := claim(self._repo.state.ticket_lock(journal.ticket)):
                 journal.refresh()
-                has_halted = journal.head != head and not errand.is_for_finished and not is_busy(journal.state)
+                has_halted = journal.head != head and not ticket_run.is_for_finished and not is_busy(journal.state)
                 if has_halted or (not self._is_the_daemons(journal) and self._would_pass_cap(journal)):
                     lock.close()
                     return
-                await self._admit(errand, lock)
+                await self._admit(ticket_run, lock)
                 if journal.ticket in self._own:
                     await self._see_through(journal)
                 return

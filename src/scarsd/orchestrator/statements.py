@@ -16,7 +16,7 @@ from scarsd.gate.team import SCARSD, SIGNED_OFF, comparisons, source_and_path
 from scarsd.gate.values import value_of
 from scarsd.ledger.entries.statements import Objected, Signature, SignedOff, Submitted
 from scarsd.ledger.journal import Journal
-from scarsd.ledger.state.gate_status import Standing
+from scarsd.ledger.state.gate_status import GateStatus
 from scarsd.ledger.state.ticket import TicketState
 from scarsd.ledger.store import HeadMoved
 from scarsd.orchestrator.declarations import declare, person
@@ -38,7 +38,7 @@ def takes_sign_offs(state: TicketState) -> bool:
         or (state.repairs.owed and not state.repairs.objected)
     ):
         return False
-    return Standing(state).progress[SIGNED_OFF] is not Progress.NOT_READY
+    return GateStatus(state).progress[SIGNED_OFF] is not Progress.NOT_READY
 
 
 def signatory(repo: Repository, state: TicketState) -> str | None:

@@ -10,7 +10,7 @@ from scarsd.ledger.journal import Journal
 from scarsd.ledger.switch import has_work
 from scarsd.orchestrator.declarations import person
 from scarsd.orchestrator.steps.collect import wind_down
-from scarsd.orchestrator.steps.context import Turn
+from scarsd.orchestrator.steps.context import StepContext
 from scarsd.storage.locks import claim
 from scarsd.workspace.git.repository import Repository
 
@@ -31,5 +31,5 @@ async def stop_ticket(repo: Repository, journal: Journal, because: str, open_exe
         with lock:
             journal.refresh()
             async with open_executor(repo, journal.state.settings.fleet) as executor:
-                await wind_down(Turn.now(repo, executor, journal))
+                await wind_down(StepContext.now(repo, executor, journal))
     return going

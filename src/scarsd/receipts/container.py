@@ -42,7 +42,7 @@ class Altered(SetupError):
 
 
 @dataclass(frozen=True)
-class Signature:
+class ReceiptSignature:
     message: bytes
     armoured: str
 
@@ -99,7 +99,7 @@ class Receipt:
         self._file, self._name = file, name
         self._places: dict[tuple[str, str], tuple[int, int]] = {}
         self._entries: list[str] = []
-        self.signature: Signature | None = None
+        self.signature: ReceiptSignature | None = None
         self._index()
         self.links = self._chain()
 
@@ -141,7 +141,7 @@ class Receipt:
             if kind == "entry":
                 self._entries.append(name)
             elif kind == "signature":
-                self.signature = Signature(name.encode(), self._read(kind, name).decode(errors="replace"))
+                self.signature = ReceiptSignature(name.encode(), self._read(kind, name).decode(errors="replace"))
         if file.read(1):
             raise self._altered("something was added after its seal")
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import BinaryIO
 
 from scarsd.contracts.base import SetupError
-from scarsd.ledger.entries import Ending, Entry, Intended
+from scarsd.ledger.entries import DeliveryPrepared, Ending, Entry
 from scarsd.ledger.journal import Journal
 from scarsd.receipts.container import Writer
 from scarsd.receipts.materials import OnDisk, digests_in
@@ -24,7 +24,7 @@ def write_receipt(file: BinaryIO, repo: Repository, journal: Journal, key: Path 
     for name, content in _files(repo, entries):
         writer.add("file", name, content)
     # Git's own objects, and not a patch: each is bound by its id to a tree or a commit that the chain names.
-    objects = [entry.body.commit for entry in entries if isinstance(entry.body, Intended)]
+    objects = [entry.body.commit for entry in entries if isinstance(entry.body, DeliveryPrepared)]
     if candidate := journal.state.change.candidate:
         objects += repo.git("rev-list", "--objects", "--no-object-names", f"{candidate.commit}^!").decode().split()
     for kind, name, content in _git_objects(repo, list(dict.fromkeys(objects))):

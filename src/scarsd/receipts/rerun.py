@@ -16,13 +16,13 @@ from scarsd.gate.square import SquareName
 from scarsd.gate.team import values_read
 from scarsd.gate.truth import Truth
 from scarsd.ledger.entries import Proved, Staged
-from scarsd.ledger.state.gate_status import Standing
+from scarsd.ledger.state.gate_status import GateStatus
 from scarsd.ledger.state.ticket import TicketState
 from scarsd.receipts.materials import OnDisk
 from scarsd.receipts.verification import recompute
 from scarsd.storage.state_dir import StateDir
 from scarsd.workspace.diff.split import square_commits
-from scarsd.workspace.diff.summary import survey
+from scarsd.workspace.diff.summary import summarize_diff
 from scarsd.workspace.git.repository import Repository
 from scarsd.workspace.git.untrusted import remove
 from scarsd.workspace.runs.probe import probe
@@ -83,8 +83,8 @@ def rerun(repo: Repository, state: TicketState, environment: Environment, starti
     for name, square in recorded.runs.items():
         if any(run.tree != repo.tree_of(commits[name]) for run in square):
             return [f"The {name} square was run on a tree that does not come from the base and the change"]
-    found = survey(repo, base, commit, state.settings.tests, state.gate.checking)
-    current = replace(state.change.current, candidate=state.change.candidate.model_copy(update={"survey": found}))
+    found = summarize_diff(repo, base, commit, state.settings.tests, state.gate.checking)
+    current = replace(state.change.current, candidate=state.change.candidate.model_copy(update={"diff": found}))
     surveyed = replace(state, change=replace(state.change, current=current))
     with _apart(repo) as apart:
         probe(apart, environment, base)
@@ -100,7 +100,7 @@ def rerun(repo: Repository, state: TicketState, environment: Environment, starti
     rerun_change = replace(state.change, current=replace(current, proved=again), stage_runs=stage_runs)
     return [
         *_differences(recorded, again),
-        *_changed_truths(Standing(state), Standing(replace(state, change=rerun_change))),
+        *_changed_truths(GateStatus(state), GateStatus(replace(state, change=rerun_change))),
     ]
 
 
@@ -143,7 +143,7 @@ def _differences(recorded: Proved, again: Proved) -> Iterator[str]:
         yield f"Run again, these no longer fail without the fix and pass with it: {listed(lost)}"
 
 
-def _changed_truths(then: Standing, now: Standing) -> Iterator[str]:
+def _changed_truths(then: GateStatus, now: GateStatus) -> Iterator[str]:
     for condition in then.conditions:
         if then.truth(condition) is not (truth := now.truth(condition)):
             why = f": {now.why(condition)}" if truth is not Truth.TRUE and now.why(condition) else ""

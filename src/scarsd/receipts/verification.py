@@ -16,19 +16,19 @@ from scarsd.gate.truth import Truth
 from scarsd.ledger.audit import unsafe
 from scarsd.ledger.entries import (
     Assigned,
+    BaselineRan,
     CaughtUp,
     Declined,
     Delivered,
+    DeliveryPrepared,
     Ending,
     Entry,
     Failed,
-    Froze,
-    Intended,
-    Measured,
     Passed,
     Proposed,
     Proved,
     Reopened,
+    ReprosAdded,
     Responded,
     Resumed,
     Revoked,
@@ -38,7 +38,7 @@ from scarsd.ledger.entries import (
 from scarsd.ledger.entries.statements import Objected, SignedOff, Submitted
 from scarsd.ledger.state.delivery import DeliveryState
 from scarsd.ledger.state.fold import fold, replay
-from scarsd.ledger.state.gate_status import Standing
+from scarsd.ledger.state.gate_status import GateStatus
 from scarsd.ledger.state.ticket import TicketState
 from scarsd.ledger.switch import has_work
 from scarsd.receipts.materials import Materials, blobs_named
@@ -86,7 +86,7 @@ def violations(entries: Sequence[Entry], materials: Materials) -> list[str]:
             check(entry, before)
         # Whoever is told that a record verifies goes on to ask where it stands.
         has_work(state := fold(entries))
-        Standing(state)
+        GateStatus(state)
     except (ArithmeticError, AssertionError, LookupError, RecursionError, ValueError):
         # The fold takes for granted what an orchestrator guarantees, such as that only a worker that began can end.
         found.append(f"Entry {entry.seq} ({entry.body.kind}): it cannot follow from the entries before it")
@@ -109,7 +109,7 @@ def _problems(entry: Entry, before: TicketState, materials: Materials) -> Iterat
             yield from _loosened_pins(body, before)
         case Proposed() | Responded() | Declined() | Failed():
             yield from _transcript_problems(body, materials)
-        case Measured():
+        case BaselineRan():
             reread(body.run, before, materials)
         case Proved():
             yield from _proof_problems(body, before, materials)
@@ -117,12 +117,12 @@ def _problems(entry: Entry, before: TicketState, materials: Materials) -> Iterat
             yield from misreadings(body, before, materials)
         case SignedOff() | Objected() | Submitted():
             yield from forgeries(entry, body, before, materials)
-        case Intended():
+        case DeliveryPrepared():
             commit = materials.commit(body.commit).decode(errors="replace")
             if not commit.startswith(f"tree {body.tree}\n"):
                 yield f"the commit {body.commit[:12]} does not hold the tree that was proven"
             # Where a reopened ticket needed no change, the commit is the one that the branch had already.
-            is_new = before.delivery.footing is None or before.delivery.footing.tip != body.commit
+            is_new = before.delivery.branch_base is None or before.delivery.branch_base.tip != body.commit
             if is_new and re.findall("(?m)^Scarsd-Head: (.*)$", commit)[-1:] != [entry.previous]:
                 yield f"the commit {body.commit[:12]} names another chain of entries as its own"
         case Delivered():
@@ -137,17 +137,19 @@ def _comes_too_late(entry: Entry, delivery: DeliveryState) -> bool:
     """A commit names only the entries before it, so one added later could make it seem to vouch for anything."""
     body = entry.body
     is_verdict = isinstance(body, Responded) and isinstance(body.result, Verdict)
-    is_evidence = is_verdict or isinstance(body, Measured | Proved | Staged | SignedOff | Objected)
+    is_evidence = is_verdict or isinstance(body, BaselineRan | Proved | Staged | SignedOff | Objected)
     if isinstance(delivery.end, Delivered | Passed):
-        return is_evidence or isinstance(body, Assigned | Ending | Waived | Froze | CaughtUp | Revoked | Intended)
+        return is_evidence or isinstance(
+            body, Assigned | Ending | Waived | ReprosAdded | CaughtUp | Revoked | DeliveryPrepared
+        )
     return is_evidence and delivery.intent is not None
 
 
 def _loosened_pins(body: Resumed | Reopened, before: TicketState) -> Iterator[str]:
     """How tests are run may be corrected until a baseline has worked. How the change is reviewed is never open."""
-    keeps_base = isinstance(body, Resumed) or body.footing.base == before.opened.base
+    keeps_base = isinstance(body, Resumed) or body.branch_base.base == before.opened.base
     pinned = ("review", "tests", "sandbox") if before.change.baseline and keeps_base else ("review",)
-    if changed := [key for key in pinned if getattr(body.sitting.settings, key) != getattr(before.settings, key)]:
+    if changed := [key for key in pinned if getattr(body.config.settings, key) != getattr(before.settings, key)]:
         yield f"it changes settings that were pinned: {', '.join(changed)}"
 
 
@@ -193,8 +195,8 @@ def _agrees(stored: object, recomputed: object) -> bool:
 
 
 def _truths(state: TicketState) -> dict[str, Truth]:
-    standing = Standing(state)
-    return {name: standing.truth(name) for name in standing.conditions}
+    gate_status = GateStatus(state)
+    return {name: gate_status.truth(name) for name in gate_status.conditions}
 
 
 def recompute(runs: Mapping[SquareName, Sequence[SuiteRun]], before: TicketState, materials: Materials) -> Proof:
@@ -207,7 +209,7 @@ def recompute(runs: Mapping[SquareName, Sequence[SuiteRun]], before: TicketState
         name: Square(((run, reread(run, before, materials)) for run in square), before.settings.tests.quarantine)
         for name, square in runs.items()
     }
-    return Comparison(squares, before.terms(before.change.candidate)).proof()
+    return Comparison(squares, before.requirements(before.change.candidate)).proof()
 
 
 def reread(run: SuiteRun, state: TicketState, materials: Materials) -> Report | None:

@@ -19,7 +19,7 @@ class NotFound(ServiceError):
     """It does not exist, or the token may not see it: services do not say which."""
 
 
-class Rejected(ServiceError):
+class RequestRejected(ServiceError):
     """The service understood the request, and turned it down."""
 
 

@@ -10,7 +10,15 @@ from scarsd.contracts.base import digest
 from scarsd.contracts.settings import Service
 from scarsd.contracts.text import printable
 from scarsd.storage.locks import held
-from scarsd.trackers.errors import BadToken, BranchMoved, Forbidden, NotFound, Rejected, ServiceError, Unavailable
+from scarsd.trackers.errors import (
+    BadToken,
+    BranchMoved,
+    Forbidden,
+    NotFound,
+    RequestRejected,
+    ServiceError,
+    Unavailable,
+)
 from scarsd.workspace.git.program import run_git
 from scarsd.workspace.git.repository import Repository
 
@@ -95,4 +103,4 @@ class Remote:
             return ServiceError(f"{start} {words}. {remedy}")
         if re.search("unable to access|RPC failed|hung up", said) and "rejected" not in said:
             return Unavailable(f"{start} {words}. Try again later.")
-        return Rejected(f"{start} {words}.")
+        return RequestRejected(f"{start} {words}.")

@@ -7,15 +7,15 @@ from scarsd.contracts.versions import CURRENT_RULES
 from scarsd.gate.conditions import Judgement
 from scarsd.gate.evidence import ObservedAbsent, Present
 from scarsd.ledger.entries import Delivered
-from scarsd.ledger.state.gate_status import Standing
+from scarsd.ledger.state.gate_status import GateStatus
 from scarsd.ledger.state.ticket import TicketState
 
 
-def cautions(state: TicketState, standing: Standing) -> Iterator[str]:
+def cautions(state: TicketState, gate_status: GateStatus) -> Iterator[str]:
     proof = state.change.proved.proof if state.change.proved else None
     if (rules := state.opened.rules) < CURRENT_RULES:
         yield f"It is judged by rules {rules}, under which it was opened. New work is held to rules {CURRENT_RULES}."
-    if "reviewed" not in standing.conditions:
+    if "reviewed" not in gate_status.conditions:
         yield "No critic read this change."
     elif state.settings.review.independence == "process":
         yield "The settings allow the author's own model to be its critic."
@@ -29,12 +29,12 @@ def cautions(state: TicketState, standing: Standing) -> Iterator[str]:
         yield "An earlier worker's commands ran without a sandbox."
     if (
         isinstance(state.delivery.end, Delivered)
-        and state.delivery.footing
-        and state.delivery.end.commit == state.delivery.footing.tip
+        and state.delivery.branch_base
+        and state.delivery.end.commit == state.delivery.branch_base.tip
     ):
         yield "The commit was made before the ticket was last reopened, so it does not name the rest of the record."
-    for name in standing.team:
-        if told := set(_submitted(standing.judgements[name])):
+    for name in gate_status.team:
+        if told := set(_submitted(gate_status.judgements[name])):
             yield f"{name} rests on evidence that scarsd did not observe, {listed(sorted(told))}."
     if unsigned := [word.person for word in state.sign_offs if word.identity == "asserted"]:
         yield f"Identity was only asserted, not signed, in the sign-off of {listed(unsigned)}."

@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 
 from scarsd.contracts.results import Decision, Finding
-from scarsd.ledger.entries import Review
+from scarsd.ledger.entries import RecordedVerdict
 from scarsd.ledger.state.ticket import TicketState
 
 
 @dataclass(frozen=True)
-class Remark:
+class FindingOutcome:
     finding: Finding
     tree: str
     by: str
@@ -17,7 +17,7 @@ class Remark:
     decision: Decision | None
 
 
-def remarks(state: TicketState) -> list[Remark]:
+def remarks(state: TicketState) -> list[FindingOutcome]:
     """In the order in which they came."""
     tree = state.change.candidate.tree if state.change.candidate else None
     decided = [
@@ -26,8 +26,8 @@ def remarks(state: TicketState) -> list[Remark]:
         for each in triaged.decided
     ]
 
-    def remark(review: Review, finding: Finding) -> Remark:
+    def remark(review: RecordedVerdict, finding: Finding) -> FindingOutcome:
         answers = (answer for on, item, answer in decided if (on, item.finding) == (review.tree, finding))
-        return Remark(finding, review.tree, review.model, review.tree == tree, next(answers, None))
+        return FindingOutcome(finding, review.tree, review.model, review.tree == tree, next(answers, None))
 
     return [remark(review, finding) for review in state.history.reviews for finding in review.verdict.findings]

@@ -4,7 +4,7 @@ import re
 
 from scarsd.cli.terminal.screen import one_line
 from scarsd.gate.truth import Truth
-from scarsd.ledger.state.gate_status import Standing
+from scarsd.ledger.state.gate_status import GateStatus
 from scarsd.ledger.state.ticket import TicketState
 from scarsd.views.outcome import NOTES, in_words
 from scarsd.views.squares import HEADINGS, square_rows
@@ -15,13 +15,13 @@ _RESULTS = {Truth.TRUE: "✅", Truth.FALSE: "❌", Truth.UNKNOWN: "❔"}
 
 
 def as_markdown(summary: Summary, state: TicketState) -> str:
-    standing = Standing(state)
+    gate_status = GateStatus(state)
     blocks = [f"## scarsd: {summary.status}", _code(summary.title)]
     blocks += [f"**Waived** `{each.condition}`, by {_code(each.by)}: {_code(each.because)}" for each in summary.waived]
     rows = []
     for name, truth in summary.conditions.items():
-        why = standing.why(name)
-        rows.append((_RESULTS[truth], f"`{name}`", _code(why) if why else in_words(standing, name)))
+        why = gate_status.why(name)
+        rows.append((_RESULTS[truth], f"`{name}`", _code(why) if why else in_words(gate_status, name)))
     if "reviewed" not in summary.conditions:
         rows.append(("", "`reviewed`", "Left out: no critic read this change"))
     blocks.append(_table(("", "Condition", ""), rows))

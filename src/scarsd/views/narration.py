@@ -29,7 +29,7 @@ _POSTED = {
 
 
 def narrate(body: Body) -> str:
-    ran = body.run if isinstance(body, entries.Measured | entries.Staged) else body
+    ran = body.run if isinstance(body, entries.BaselineRan | entries.Staged) else body
     node = ran.node if isinstance(ran, entries.Ending | SuiteRun | StageRun) else None
     return f"{_sentence(body)} (on {node})" if node else _sentence(body)
 
@@ -41,11 +41,11 @@ def _sentence(body: Body) -> str:
         case entries.Opened():
             return f"opened at {body.base[:12]}: {one_line(body.ticket.title)}"
         case entries.Reopened(feedback=()):
-            return f"reopened, to stand on {body.footing.base[:12]}{_conflicts(body.footing)}"
+            return f"reopened, to stand on {body.branch_base.base[:12]}{_conflicts(body.branch_base)}"
         case entries.Reopened():
             return f"reopened, for {counted(len(body.feedback), 'item')} of feedback"
         case entries.CaughtUp():
-            return f"took in the branch, which had moved to {body.footing.tip[:12]}{_conflicts(body.footing)}"
+            return f"took in the branch, which had moved to {body.branch_base.tip[:12]}{_conflicts(body.branch_base)}"
         case entries.Assigned():
             return f"{body.record.model.id} is {DOING[body.record.job]}"
         case entries.Proposed():
@@ -68,7 +68,7 @@ def _sentence(body: Body) -> str:
             return f"tree {body.tree[:12]} meets every condition"
         case entries.Resumed():
             return "resumed"
-        case entries.Measured():
+        case entries.BaselineRan():
             return f"ran the suite on the untouched code, in {body.run.seconds:.1f} s"
         case entries.Proved():
             return _proof(body.proof)
@@ -83,11 +83,11 @@ def _sentence(body: Body) -> str:
             return f"submitted {values} for tree {body.tree[:12]} ({identity_words(body)})"
         case entries.Inherited():
             return f"this tree was judged before, under {listed(sorted({review.ticket for review in body.reviews}))}"
-        case entries.Froze():
+        case entries.ReprosAdded():
             return "added the critic's failing test to the tests, for good"
         case entries.Revoked():
             return "acted on the retraction" + (f", and kept the work at {body.kept}" if body.kept else "")
-        case entries.Intended():
+        case entries.DeliveryPrepared():
             return f"about to deliver {body.commit[:12]}"
         case entries.Attested():
             return f"the work of {body.worker} is {body.quality}"
@@ -109,7 +109,7 @@ def _exchange(body: exchanges.Exchange) -> str:
             return _POSTED[body.subject]
         case exchanges.HandedOver():
             return f"left {counted(len(body.items), 'item')} of feedback to a person"
-        case exchanges.Setback():
+        case exchanges.ServiceFailed():
             return f"setback: {one_line(body.because, 500)}"
         case exchanges.Retried():
             return "went on after the setback"
@@ -117,12 +117,12 @@ def _exchange(body: exchanges.Exchange) -> str:
             assert_never(body)
 
 
-def _conflicts(footing: entries.Footing) -> str:
-    paths = [conflict.path for conflict in footing.conflicts]
+def _conflicts(branch_base: entries.BranchBase) -> str:
+    paths = [conflict.path for conflict in branch_base.conflicts]
     return f"; {counted(len(paths), 'conflict')}: {one_line(listed(paths, 3))}" if paths else ""
 
 
-def identity_words(said: testimonies.Testimony) -> str:
+def identity_words(said: testimonies.Statement) -> str:
     return "identity only asserted" if said.identity == "asserted" else "SSH-signed"
 
 
@@ -138,8 +138,8 @@ def _result(
     match result:
         case TestsWritten() | FixWritten():
             what = "tests" if isinstance(result, TestsWritten) else "a fix"
-            strays = candidate.strays if candidate else ()
-            outside = f"; outside its remit: {one_line(listed(strays))}" if strays else ""
+            forbidden_edits = candidate.forbidden_edits if candidate else ()
+            outside = f"; outside its remit: {one_line(listed(forbidden_edits))}" if forbidden_edits else ""
             return f'handed in {what}: "{one_line(result.summary, 120)}"{outside}'
         case Verdict(verdict="pass"):
             return "passed it" + (f", with {counted(len(result.findings), 'note')}" if result.findings else "")

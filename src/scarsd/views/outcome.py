@@ -18,11 +18,11 @@ from scarsd.gate.team import SIGNED_OFF
 from scarsd.gate.truth import Truth
 from scarsd.ledger.entries import Closed, Item, Proposed, Responded
 from scarsd.ledger.state.change import ChangeState
-from scarsd.ledger.state.gate_status import Standing
+from scarsd.ledger.state.gate_status import GateStatus
 from scarsd.ledger.state.ticket import TicketState
 from scarsd.storage.dispatches import read_dispatch
 from scarsd.storage.locks import is_held
-from scarsd.views.next_commands import Answer
+from scarsd.views.next_commands import NextCommand
 from scarsd.views.pull_request import print_pull
 from scarsd.views.squares import HEADINGS, square_rows
 from scarsd.views.summary import Summary, is_served, spent_so_far, summarize
@@ -91,7 +91,7 @@ def situation(summary: Summary, state: TicketState) -> str:
     return f"At work: {', '.join(at_work)}." if at_work else "Running tests, or waiting for its turn."
 
 
-def print_answers(console: Console, answers: Sequence[Answer], indent: str = "  ") -> None:
+def print_answers(console: Console, answers: Sequence[NextCommand], indent: str = "  ") -> None:
     """A command is never wrapped, and what it does is a shell comment, so that the whole line can be pasted."""
     width = max((len(answer.command) for answer in answers), default=0)
     beside = all(len(indent) + width + len(answer.does) + 4 <= console.width for answer in answers)
@@ -122,24 +122,24 @@ def _squares(console: Console, change: ChangeState) -> None:
 
 def _conditions(console: Console, state: TicketState, summary: Summary) -> None:
     console.print()
-    standing = Standing(state)
+    gate_status = GateStatus(state)
     waivers = {waiver.condition: waiver for waiver in summary.waived}
-    width = max(map(len, standing.conditions)) + 2
-    for name in standing.conditions:
-        truth, why = standing.truth(name), standing.why(name)
+    width = max(map(len, gate_status.conditions)) + 2
+    for name in gate_status.conditions:
+        truth, why = gate_status.truth(name), gate_status.why(name)
         if truth is Truth.UNKNOWN and not why and name not in waivers:
             hang(console, plain(f"  · {name:<{width}}", "dim"), "Not known yet", "dim")
             continue
         if name == "reviewed" and truth is Truth.FALSE:
             why = "A critic rejected this tree"  # Its findings follow in full.
-        hang(console, _mark(truth) + f"{name:<{width}}", why or in_words(standing, name))
+        hang(console, _mark(truth) + f"{name:<{width}}", why or in_words(gate_status, name))
         if waiver := waivers.get(name):
             hang(console, " " * (width + 4), f"Waived by {waiver.by}: {waiver.because}", "yellow")
         for each in summary.sign_offs if name == SIGNED_OFF else ():
             how = "SSH-signed" if each.identity == "signed" else "identity only asserted"
             said = f"{each.by} {'approved' if each.approves else 'objected'} ({how})"
             hang(console, " " * (width + 4), f"{said}: {each.because}".removesuffix(": "), "dim")
-    if "reviewed" not in standing.conditions:
+    if "reviewed" not in gate_status.conditions:
         hang(console, plain(f"  - {'reviewed':<{width}}", "yellow"), "Left out: no critic read this change", "yellow")
 
 
@@ -153,10 +153,10 @@ def _stage_output(console: Console, repo: Repository, change: ChangeState, summa
             hang(console, "  ", "\n".join(line[:500] for line in lines[-_OUTPUT_LINES:]))
 
 
-def in_words(standing: Standing, name: str) -> str:
-    meaning = standing.conditions[name].meaning
-    clause = meaning if name in standing.team else meaning[0].lower() + meaning[1:]
-    return meaning if standing.truth(name) is Truth.TRUE else f"Not shown: {clause}"
+def in_words(gate_status: GateStatus, name: str) -> str:
+    meaning = gate_status.conditions[name].meaning
+    clause = meaning if name in gate_status.team else meaning[0].lower() + meaning[1:]
+    return meaning if gate_status.truth(name) is Truth.TRUE else f"Not shown: {clause}"
 
 
 def _plan(console: Console, offer: Proposed) -> None:
@@ -221,9 +221,9 @@ def _findings(console: Console, state: TicketState) -> None:
     if not state.change.candidate:
         return
     reviews = {review.worker: review for review in (*state.rejections(state.change.candidate.tree), *state.verdicts)}
-    standing = [finding for review in reviews.values() for finding in review.verdict.findings]
+    gate_status = [finding for review in reviews.values() for finding in review.verdict.findings]
     repaired = (item for item, _ in state.repairs.accepted if not (item.feedback or _persists(state, item)))
-    if earlier := [item.finding for item in repaired if item.finding not in standing]:
+    if earlier := [item.finding for item in repaired if item.finding not in gate_status]:
         _heading(console, "Found in an earlier version, and sent for repair")
         for finding in earlier:
             _finding(console, finding, "dim")

@@ -12,7 +12,7 @@ from scarsd.ledger.entries import Proposed
 from scarsd.ledger.entries.statements import SignedOff
 from scarsd.ledger.next_step import Question, Reason
 from scarsd.ledger.state.change import ChangeState
-from scarsd.ledger.state.gate_status import Standing
+from scarsd.ledger.state.gate_status import GateStatus
 from scarsd.ledger.state.reopenings import Reopening
 from scarsd.ledger.state.ticket import TicketState
 from scarsd.trackers.posts import Block, Bullets, Code, Heading, Line, Link, Listing, Paragraph, Post, Table
@@ -32,15 +32,15 @@ _ANSWERS = {"accept": "Accepted", "defend": "Left as it is", "defer": "Deferred"
 
 def receipt_in_brief(state: TicketState, commit: str, changes: Sequence[Change]) -> Post:
     """What a reviewer must not miss comes first, since a long post is cut from its end."""
-    ticket, standing = state.ticket, Standing(state)
+    ticket, gate_status = state.ticket, GateStatus(state)
     name = Link(ticket.id, ticket.source) if ticket.key else Code(ticket.id)
     files: list[Line] = [(Code(each.path), f" +{each.added} -{each.removed}") for each in changes]
     summary = state.planning.plan.plan.summary if state.planning.plan else ""
-    held = [each for each in standing.conditions if each not in standing.waived]
+    held = [each for each in gate_status.conditions if each not in gate_status.waived]
     return [
         Paragraph(("For ticket ", name, f": {ticket.title}")),
-        *_section("Waived", list(_waivers(state.change, standing))),
-        *_section("Less than the usual proof", list(cautions(state, standing))),
+        *_section("Waived", list(_waivers(state.change, gate_status))),
+        *_section("Less than the usual proof", list(cautions(state, gate_status))),
         Heading("What changed"),
         Paragraph(f"The plan, in a model's words: {summary}" if summary else ""),
         Bullets(_first(files)),
@@ -65,7 +65,7 @@ def receipt_in_brief(state: TicketState, commit: str, changes: Sequence[Change])
 def status_line(state: TicketState) -> str:
     witnesses = state.change.proved.proof.witnesses if state.change.proved else ()
     passes = sum(review.verdict.verdict == "pass" for review in state.verdicts)
-    waived = Standing(state).waived
+    waived = GateStatus(state).waived
     proof = f"{counted(len(witnesses), 'test')} failed before and passed after" if witnesses else "No witness"
     return f"Waived: {', '.join(waived)}. " * bool(waived) + f"{proof}. {counted(passes, 'critic')} passed it."
 
@@ -86,11 +86,11 @@ def handover(state: TicketState) -> Post:
 
 
 def question(state: TicketState, asked: Question) -> Post:
-    standing, name = Standing(state), state.ticket.id
+    gate_status, name = GateStatus(state), state.ticket.id
     if asked.reason is Reason.PLAN and state.planning.offer:
         blocks = list(_offer(state.planning.offer, asked))
     else:
-        held: list[Line] = [(Code(each), f": {why}") for each in standing.open if (why := standing.why(each))]
+        held: list[Line] = [(Code(each), f": {why}") for each in gate_status.open if (why := gate_status.why(each))]
         blocks = [Heading("A question from scarsd"), Paragraph(asked.text), Bullets(held)]
     how = ("A reply here decides nothing. Where scarsd runs, ", Code(f"scarsd status {name}"), " lists the answers.")
     return [*blocks, Paragraph(how)]
@@ -110,8 +110,8 @@ def _offer(offer: Proposed, asked: Question) -> Iterator[Block]:
     yield from _section("It would change", [Code(path) for path in plan.files])
 
 
-def _waivers(change: ChangeState, standing: Standing) -> Iterator[Line]:
-    for name in standing.waived:
+def _waivers(change: ChangeState, gate_status: GateStatus) -> Iterator[Line]:
+    for name in gate_status.waived:
         if waiver := change.waiver(name):
             yield Code(name), ", by ", Code(waiver[0].removeprefix("person ")), f": {waiver[1].because}"
 
@@ -144,11 +144,11 @@ def _reviewers(state: TicketState) -> Iterator[Line]:
 
 def _notes(change: ChangeState) -> Iterator[Line]:
     if change.proved and change.candidate:
-        proof, survey = change.proved.proof, change.candidate.survey
+        proof, diff = change.proved.proof, change.candidate.diff
         yield from ((Code(test), " is an old test that rejects the new code") for test in proof.changed_expectations)
-        yield from ((Code(name), " is a new dependency") for name in survey.new_dependencies)
-        yield from ((Code(path), " is an old test file that lost lines") for path in survey.shrunk_tests)
-        yield from ((Code(path), " has embedded tests that changed") for path in survey.changed_doctests)
+        yield from ((Code(name), " is a new dependency") for name in diff.new_dependencies)
+        yield from ((Code(path), " is an old test file that lost lines") for path in diff.shrunk_tests)
+        yield from ((Code(path), " has embedded tests that changed") for path in diff.changed_doctests)
         yield from ((Code(test), " is flaky") for test in proof.flaky)
 
 

@@ -39,9 +39,9 @@ def pull_request(state: TicketState) -> PullRequest | None:
     )
 
 
-def setback(state: TicketState) -> str | None:
+def service_error(state: TicketState) -> str | None:
     """What went wrong with the tracker or the forge, while there is still something to be done there."""
-    because = state.services.setback
+    because = state.services.service_error
     return printable(because) if because and (state.is_publishing or next_letter(state)) else None
 
 
@@ -72,7 +72,7 @@ def pull_lines(state: TicketState) -> list[tuple[str, str]]:
             lines.append((f"{after} It is yours to decide.", "yellow"))
     elif pull and state.is_publishing:
         lines.append((f"A pull request into {pull.into} is asked for, and not open yet.", "dim"))
-    if because := setback(state):
+    if because := service_error(state):
         lead = "The question is not on the ticket yet. " * isinstance(next_letter(state), Ask)
         lines.append((lead + because, "yellow"))
     return lines

@@ -12,7 +12,7 @@ from scarsd.ledger.entries import Entry
 from scarsd.ledger.state.change import ChangeState
 from scarsd.ledger.state.fold import fold
 from scarsd.receipts.materials import Materials
-from scarsd.views.findings import Remark, remarks
+from scarsd.views.findings import FindingOutcome, remarks
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 _RULES: dict[Pillar, str] = {
@@ -41,7 +41,7 @@ def render(entries: Sequence[Entry], materials: Materials) -> str:
     return json.dumps({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}, indent=2) + "\n"
 
 
-def _result(change: ChangeState, remark: Remark) -> dict[str, object]:
+def _result(change: ChangeState, remark: FindingOutcome) -> dict[str, object]:
     finding, waiver = remark.finding, change.waiver("reviewed")
     waived = [waiver[1].because] if waiver and finding.severity == "blocker" else []
     triage = remark.decision and remark.decision.model_dump(include={"action", "reason"})

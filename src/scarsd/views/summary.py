@@ -4,6 +4,8 @@ from collections.abc import Iterator
 from itertools import zip_longest
 from typing import Literal
 
+from pydantic import Field
+
 from scarsd.contracts.base import Frozen
 from scarsd.contracts.results import Job
 from scarsd.contracts.settings import Role
@@ -14,7 +16,7 @@ from scarsd.ledger.entries import Delivered
 from scarsd.ledger.entries.statements import SignedOff
 from scarsd.ledger.next_step import Question, Reason
 from scarsd.ledger.state.change import ChangeState
-from scarsd.ledger.state.gate_status import Standing
+from scarsd.ledger.state.gate_status import GateStatus
 from scarsd.ledger.state.reopenings import Reopening
 from scarsd.ledger.state.ticket import TicketState
 from scarsd.ledger.state.workers import Worker
@@ -22,11 +24,11 @@ from scarsd.ledger.switch import AwaitingDeclaration, switch
 from scarsd.storage.dispatches import read_dispatch
 from scarsd.storage.locks import is_held
 from scarsd.storage.transcripts import last_line
-from scarsd.views.next_commands import Answer, answers
-from scarsd.views.pull_request import PullRequest, pull_request, setback
+from scarsd.views.next_commands import NextCommand, answers
+from scarsd.views.pull_request import PullRequest, pull_request, service_error
 from scarsd.workspace.git.repository import Repository
 
-Status = Literal["delivered", "closed", "passed", "running", "refused", "waiting", "stalled"]
+TicketStatus = Literal["delivered", "closed", "passed", "running", "refused", "waiting", "stalled"]
 _EXIT_CODES = {"refused": 1, "waiting": 3, "stalled": 4}
 URGENCY = {"waiting": 0, "refused": 1, "stalled": 2, "running": 3}
 
@@ -49,7 +51,7 @@ class SignOff(Frozen):
     identity: Literal["signed", "asserted"]
 
 
-class Asked(Frozen):
+class QuestionSummary(Frozen):
     reason: Reason
     text: str
 
@@ -64,7 +66,7 @@ class WorkerSummary(Frozen):
     node: str | None = None
 
 
-class Reply(Frozen):
+class FeedbackReply(Frozen):
     """An item of the latest feedback. Its action and reason are null until Triage has answered."""
 
     item: str
@@ -91,20 +93,20 @@ class Notes(Frozen):
 class Summary(Frozen):
     ticket: str
     title: str
-    status: Status
+    status: TicketStatus
     case: str | None
     branch: str | None
     commit: str | None
     pull_request: PullRequest | None
-    setback: str | None
+    service_error: str | None = Field(alias="setback")
     conditions: dict[str, Truth]
     open: tuple[Obligation, ...]
     waived: tuple[Waiver, ...]
     sign_offs: tuple[SignOff, ...]
-    question: Asked | None
-    next: tuple[Answer, ...]
+    question: QuestionSummary | None
+    next: tuple[NextCommand, ...]
     witnesses: tuple[str, ...]
-    feedback: tuple[Reply, ...]
+    feedback: tuple[FeedbackReply, ...]
     notes: Notes
     workers: tuple[WorkerSummary, ...]
     spent: Usage
@@ -115,7 +117,7 @@ class Summary(Frozen):
 
 
 def summarize(repo: Repository, state: TicketState) -> Summary:
-    standing = Standing(state)
+    gate_status = GateStatus(state)
     case = None if state.delivery.end else switch(state)
     question = case.question if isinstance(case, AwaitingDeclaration) else None
     status = status_of(repo, state)
@@ -128,13 +130,13 @@ def summarize(repo: Repository, state: TicketState) -> Summary:
         branch=delivery.branch if delivery else None,
         commit=delivery.commit if delivery else None,
         pull_request=pull_request(state),
-        setback=setback(state),
-        conditions={name: standing.truth(name) for name in standing.conditions},
-        open=() if state.delivery.end else _obligations(standing, question),
-        waived=waivers_of(state.change, standing),
+        service_error=service_error(state),
+        conditions={name: gate_status.truth(name) for name in gate_status.conditions},
+        open=() if state.delivery.end else _obligations(gate_status, question),
+        waived=waivers_of(state.change, gate_status),
         sign_offs=sign_offs_of(state),
-        question=Asked(reason=question.reason, text=printable(question.text)) if question else None,
-        next=tuple(answers(state, standing, question, driven=status == "running")),
+        question=QuestionSummary(reason=question.reason, text=printable(question.text)) if question else None,
+        next=tuple(answers(state, gate_status, question, driven=status == "running")),
         witnesses=state.change.proved.proof.witnesses if state.change.proved else (),
         feedback=tuple(_replies(state.delivery.reopening)) if state.delivery.reopening else (),
         notes=_notes(state.change),
@@ -143,10 +145,10 @@ def summarize(repo: Repository, state: TicketState) -> Summary:
     )
 
 
-def waivers_of(change: ChangeState, standing: Standing) -> tuple[Waiver, ...]:
+def waivers_of(change: ChangeState, gate_status: GateStatus) -> tuple[Waiver, ...]:
     return tuple(
         Waiver(condition=name, by=waiver[0].removeprefix("person "), because=waiver[1].because)
-        for name in standing.waived
+        for name in gate_status.waived
         if (waiver := change.waiver(name))
     )
 
@@ -163,7 +165,7 @@ def sign_offs_of(state: TicketState) -> tuple[SignOff, ...]:
     )
 
 
-def status_of(repo: Repository, state: TicketState) -> Status:
+def status_of(repo: Repository, state: TicketState) -> TicketStatus:
     if state.delivery.end:
         return state.delivery.end.kind
     if isinstance(case := switch(state), AwaitingDeclaration):
@@ -189,21 +191,23 @@ def node_of(repo: Repository, worker: Worker) -> str | None:
     return found.node if found else None
 
 
-def _obligations(standing: Standing, question: Question | None) -> tuple[Obligation, ...]:
+def _obligations(gate_status: GateStatus, question: Question | None) -> tuple[Obligation, ...]:
     # While a plan waits, every condition after its premises belongs to a stage yet to come.
     undecided = question is not None and question.reason is Reason.PLAN
-    names = [name for name in standing.open if name == "premises" or not undecided]
-    return tuple(Obligation(condition=name, why=printable(standing.why(name)) or "Not known yet") for name in names)
+    names = [name for name in gate_status.open if name == "premises" or not undecided]
+    return tuple(Obligation(condition=name, why=printable(gate_status.why(name)) or "Not known yet") for name in names)
 
 
-def _replies(reopening: Reopening) -> Iterator[Reply]:
+def _replies(reopening: Reopening) -> Iterator[FeedbackReply]:
     for number, (feedback, decision) in enumerate(zip_longest(reopening.feedback, reopening.decisions), 1):
-        said = feedback.model_dump(include={*Reply.model_fields})
-        yield Reply(item=f"F{number}", action=decision and decision.action, reason=decision and decision.reason, **said)
+        said = feedback.model_dump(include={*FeedbackReply.model_fields})
+        yield FeedbackReply(
+            item=f"F{number}", action=decision and decision.action, reason=decision and decision.reason, **said
+        )
 
 
 def _notes(change: ChangeState) -> Notes:
-    found = change.candidate.survey.model_dump(include={*Notes.model_fields}) if change.candidate else {}
+    found = change.candidate.diff.model_dump(include={*Notes.model_fields}) if change.candidate else {}
     proved = change.proved.proof.model_dump(include={*Notes.model_fields}) if change.proved else {}
     return Notes(**found, **proved)
 

@@ -1,15 +1,15 @@
 """What can go wrong in a job, by who has to hear of it."""
 
-from scarsd.contracts.transcript import Astray
+from scarsd.contracts.transcript import ModelFault
 
 
 class JobFailed(Exception):
     """An operational failure: the worker ends without a result."""
 
-    def __init__(self, reason: str, *, permanent: bool = False, astray: Astray | None = None) -> None:
+    def __init__(self, reason: str, *, permanent: bool = False, model_fault: ModelFault | None = None) -> None:
         super().__init__(reason)
         self.permanent = permanent
-        self.astray = astray
+        self.model_fault = model_fault
 
 
 class ToolError(Exception):

@@ -33,17 +33,17 @@ class Limits:
     def require_funds(self, used: Usage) -> None:
         allowed = self.allowance
         if used.tokens >= allowed.tokens:
-            raise JobFailed(f"it spent its allowance of {allowed.tokens:,} tokens (budget.tokens)", astray="spent")
+            raise JobFailed(f"it spent its allowance of {allowed.tokens:,} tokens (budget.tokens)", model_fault="spent")
         if allowed.usd is not None and used.usd is not None and used.usd >= allowed.usd:
             limit = "its share of the daemon's --max-usd" if allowed.is_share else "budget.usd"
-            raise JobFailed(f"it spent its allowance of ${allowed.usd:.2f} ({limit})", astray="spent")
+            raise JobFailed(f"it spent its allowance of ${allowed.usd:.2f} ({limit})", model_fault="spent")
 
     def after_step(self, used: Usage) -> str | None:
         """Count a step that brought no result. Returns a warning, once for each limit that is near."""
         self._steps += 1
         if self._steps >= self.allowance.steps:
             taken = counted(self._steps, "step")
-            raise JobFailed(f"it took {taken} and handed nothing in (budget.worker_steps)", astray="spent")
+            raise JobFailed(f"it took {taken} and handed nothing in (budget.worker_steps)", model_fault="spent")
         near = {limit: left for limit, left in self._near(used).items() if limit not in self._warned}
         self._warned |= near.keys()
         self._before_step = used
@@ -87,12 +87,12 @@ class Progress:
         self._bad_replies = self._bad_replies + 1 if correction else 0
         if self._bad_replies >= BAD_REPLIES:
             reason = f"the model gave {BAD_REPLIES} unusable replies in a row. The last was told: {correction}"
-            raise JobFailed(reason, astray="malformed")
+            raise JobFailed(reason, model_fault="malformed")
         # Any earlier step counts, not just the last, so that a cycle of several is noticed too.
         self._repeats = self._repeats + 1 if hash(exchange) in self._seen else 0
         self._seen.add(hash(exchange))
         if self._repeats >= REPEATS_TO_END:
-            raise JobFailed("the model kept repeating the same calls with the same results", astray="repeating")
+            raise JobFailed("the model kept repeating the same calls with the same results", model_fault="repeating")
         if self._repeats == REPEATS_TO_WARN:
             return "You are repeating the same calls with the same results. Try something else, or decline."
         return None

@@ -76,7 +76,7 @@ def _run_to_the_end(repo: Repository, record: Record, keys: Keys, recorder: Reco
     except Interrupted as interruption:
         recorder.end(interruption.outcome, reason=interruption.reason)
     except JobFailed as failure:
-        recorder.end("failed", reason=str(failure), permanent=failure.permanent, astray=failure.astray)
+        recorder.end("failed", reason=str(failure), permanent=failure.permanent, model_fault=failure.model_fault)
     except (SetupError, OSError) as error:
         recorder.end("failed", reason=str(error))
     except Exception as error:
@@ -101,7 +101,7 @@ def _do_job(
                 shells.own.keep_installed()  # Its last edit may have been to a manifest, which a lock file must follow.
         if record.job.role is not Role.TDD:
             return result, None
-        return result, repo.candidate(checkout.snapshot(record.litter), record.base)
+        return result, repo.candidate(checkout.snapshot(record.leftover_files), record.base)
 
 
 def _opening(blobs: Blobs, record: Record) -> Conversation:

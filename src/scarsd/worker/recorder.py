@@ -9,7 +9,7 @@ from typing import Any
 from scarsd.contracts.record import Record
 from scarsd.contracts.results import Result
 from scarsd.contracts.text import storable
-from scarsd.contracts.transcript import Astray, Call, End, Line, Note, Outcome, Output, Reply, Start, Usage
+from scarsd.contracts.transcript import Call, End, Line, ModelFault, Note, Outcome, Output, Reply, Start, Usage
 from scarsd.worker.keys import Keys
 from scarsd.worker.strings import map_strings
 
@@ -46,10 +46,10 @@ class Recorder:
         commit: str | None = None,
         reason: str = "",
         permanent: bool = False,
-        astray: Astray | None = None,
+        model_fault: ModelFault | None = None,
     ) -> None:
         handed_in = result and result.model_dump(mode="json")
-        failure = {"reason": reason, "permanent": permanent, "astray": astray}
+        failure = {"reason": reason, "permanent": permanent, "model_fault": model_fault}
         self._write(End, outcome=outcome, result=handed_in, commit=commit, **failure)
         os.fsync(self._file)
 

@@ -136,7 +136,7 @@ class ForgeConformance:
 
     def test_a_closed_pull_request_is_not_adopted_and_a_merged_one_says_so(self, host, forge, pull):
         host.close_pull(pull.number)
-        second = forge.open_pull(BRANCH, "main", "long " * 100, words("Again"))
+        second = forge.open_pull(BRANCH, "main", "long " * 100, words("ReopenRequest"))
         host.merge(second.number)
         assert [forge.pull(each.number).state for each in (pull, second)] == ["closed", "merged"]
 

@@ -39,8 +39,8 @@ def check(
     from scarsd.contracts.base import SetupError
     from scarsd.ledger.journal import Journal
     from scarsd.ledger.store import Ledger
-    from scarsd.orchestrator.intake.check import Check, advance_waivers, open_check, trusted_tracker
-    from scarsd.orchestrator.session import Errand
+    from scarsd.orchestrator.intake.check import CheckRequest, advance_waivers, open_check, trusted_tracker
+    from scarsd.orchestrator.session import TicketRun
     from scarsd.trackers.lookup import find_ticket, ticket_notices
     from scarsd.views.markdown import as_markdown
     from scarsd.views.summary import summarize
@@ -51,7 +51,7 @@ def check(
     if critic and no_critic:
         raise SetupError("--critic and --no-critic contradict each other. Choose one.")
     repo = Repository.discover(Path.cwd())
-    asked = Check(
+    asked = CheckRequest(
         branch=branch,
         base=base,
         ticket=None,
@@ -73,8 +73,8 @@ def check(
         print("Uncommitted changes are left out of the check.", file=sys.stderr)
     with closing(Ledger(repo.state.ledger)) as ledger:
         journal = Journal(ledger, opened.ticket.id)
-        errand = Errand(journal, opened, fresh=True, waivers=waivers)
-        watch(repo, ledger, [errand], new_console(stderr=True))
+        ticket_run = TicketRun(journal, opened, fresh=True, waivers=waivers)
+        watch(repo, ledger, [ticket_run], new_console(stderr=True))
         if not markdown or not journal.links:
             raise typer.Exit(report(repo, [journal], as_json=as_json))
         summary = summarize(repo, journal.state)

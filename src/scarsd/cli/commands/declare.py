@@ -69,16 +69,16 @@ def close(ticket: Name, because: Because = "") -> None:
 
 def _give_word(repo: "Repository", journal: "Journal", *, approves: bool, because: str, key: Path | None) -> None:
     from scarsd.gate.team import SIGNED_OFF
-    from scarsd.ledger.state.gate_status import Standing
+    from scarsd.ledger.state.gate_status import GateStatus
     from scarsd.orchestrator.statements import give_word
     from scarsd.views.narration import identity_words
 
     word = give_word(repo, journal, approves=approves, because=because, key=key)
-    standing = Standing(journal.state)
+    gate_status = GateStatus(journal.state)
     print(f"{'Signed off' if approves else 'Objected to'} tree {word.tree[:12]} ({identity_words(word)}).")
-    if not standing.holds(SIGNED_OFF):
-        print(f"{standing.why(SIGNED_OFF)}.")
-    if standing.complete or journal.state.repairs.owed:
+    if not gate_status.holds(SIGNED_OFF):
+        print(f"{gate_status.why(SIGNED_OFF)}.")
+    if gate_status.complete or journal.state.repairs.owed:
         print(what_follows(repo, journal))
 
 

@@ -28,16 +28,16 @@ def add(
     from scarsd.cli.terminal.screen import hang, new_console
     from scarsd.gate.conditions import leaves
     from scarsd.gate.expressions import TEAM
-    from scarsd.ledger.state.gate_status import Standing
+    from scarsd.ledger.state.gate_status import GateStatus
     from scarsd.orchestrator.statements import submit
     from scarsd.views.narration import identity_words
 
     with read_journal(ticket) as (repo, journal):
         submitted = submit(repo, journal, values, commit, key)
-    console, standing = new_console(), Standing(journal.state)
+    console, gate_status = new_console(), GateStatus(journal.state)
     hang(console, "", f"Recorded for tree {submitted.tree[:12]} ({identity_words(submitted)}).")
     keys = {TEAM + each for each in submitted.values}
-    for name in standing.team:
-        if any(leaf.key in keys for leaf in leaves(standing.conditions[name].requirement)):
-            print_requirement(console, journal.state, standing, name)
+    for name in gate_status.team:
+        if any(leaf.key in keys for leaf in leaves(gate_status.conditions[name].requirement)):
+            print_requirement(console, journal.state, gate_status, name)
     print(what_follows(repo, journal))

@@ -25,9 +25,9 @@ def run(
     as_json: Annotated[bool, typer.Option("--json", help="Print an object, or a list for several tickets.")] = False,
 ) -> None:
     """Start or resume tickets."""
-    from scarsd.api.reopen import Again
+    from scarsd.api.reopen import ReopenRequest
     from scarsd.api.run import run_tickets
-    from scarsd.orchestrator.intake.ticket import Request
+    from scarsd.orchestrator.intake.ticket import RunRequest
 
     given = {
         "roles.archaeologist": archaeologist,
@@ -37,6 +37,6 @@ def run(
         "budget.rounds": rounds,
     }
     flags = {key: value for key, value in given.items() if value not in (None, [])}
-    request = Request(flags=flags, base=base, fresh=fresh, plan_only=plan_only, pull=pr)
-    again = Again.asked(tickets, request, feedback, rebase=rebase)
+    request = RunRequest(flags=flags, base=base, fresh=fresh, plan_only=plan_only, pull=pr)
+    again = ReopenRequest.asked(tickets, request, feedback, rebase=rebase)
     raise typer.Exit(run_tickets(tickets, request, again, dry_run=dry_run, detach=detach, as_json=as_json))

@@ -8,24 +8,24 @@ from scarsd.gate.conditions import Judgement, Predicate
 from scarsd.gate.evidence import Evidence, Insufficient, Integrity, ObservedAbsent, Policy, Present, spelled
 from scarsd.gate.expressions import group_word, spell
 from scarsd.gate.truth import Truth
-from scarsd.ledger.state.gate_status import Standing
+from scarsd.ledger.state.gate_status import GateStatus
 from scarsd.ledger.state.ticket import TicketState
 
 MARKS = {Truth.TRUE: ("✓", "green"), Truth.FALSE: ("✗", "red"), Truth.UNKNOWN: ("?", "yellow")}
 
 
 def print_gate(console: Console, state: TicketState) -> None:
-    standing = Standing(state)
+    gate_status = GateStatus(state)
     subject = f"tree {state.change.candidate.tree[:12]}" if state.change.candidate else "the tree to come"
     hang(console, "", f"Each of these must be true of {subject}, or waived.")
-    for name in standing.conditions:
+    for name in gate_status.conditions:
         console.print()
-        print_requirement(console, state, standing, name)
+        print_requirement(console, state, gate_status, name)
 
 
-def print_requirement(console: Console, state: TicketState, standing: Standing, name: str) -> None:
-    condition, judgement = standing.conditions[name], standing.judgements[name]
-    notes = [f"{judgement.truth}", f"{standing.progress[name]}"]
+def print_requirement(console: Console, state: TicketState, gate_status: GateStatus, name: str) -> None:
+    condition, judgement = gate_status.conditions[name], gate_status.judgements[name]
+    notes = [f"{judgement.truth}", f"{gate_status.progress[name]}"]
     if stage := state.gate.stages.get(name):
         notes += [f"runs `{one_line(stage.run)}`" + (f" after {', '.join(stage.after)}" if stage.after else "")]
     notes += [] if condition.waivable else ["cannot be waived"]
@@ -34,7 +34,7 @@ def print_requirement(console: Console, state: TicketState, standing: Standing, 
         Text.assemble(MARKS[judgement.truth], " "),
         Text.assemble(plain(name, "bold"), plain(f"  {', '.join(notes)}", "dim")),
     )
-    if name in standing.waived and (waiver := state.change.waiver(name)):
+    if name in gate_status.waived and (waiver := state.change.waiver(name)):
         hang(
             console,
             plain("│  ", "dim"),

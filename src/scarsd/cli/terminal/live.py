@@ -17,7 +17,7 @@ from scarsd.contracts.transcript import Call, Note, Usage
 from scarsd.ledger import entries
 from scarsd.ledger.entries import Body, Entry
 from scarsd.ledger.journal import Journal
-from scarsd.ledger.next_step import Collect, Deliver, Freeze, Measure, Prove, RunStages, Step, Work
+from scarsd.ledger.next_step import AddRepros, Collect, Deliver, Prove, RunBaseline, RunStages, Step, Work
 from scarsd.ledger.state.history import History
 from scarsd.ledger.state.ticket import TicketState
 from scarsd.ledger.store import Ledger
@@ -29,7 +29,7 @@ from scarsd.workspace.git.repository import Repository
 _TICK_S = 0.25
 _STAGES = ("plan", "tests", "fix", "proof", "review", "deliver")
 _STAGE_OF = {Job.PLAN: "plan", Job.TESTS: "tests", Job.FIX: "fix", Job.VERDICT: "review", Job.TRIAGE: "review"}
-_BOOKKEEPING = (entries.Attested, entries.Intended, entries.Declared, entries.HandedOff, entries.Resumed)
+_BOOKKEEPING = (entries.Attested, entries.DeliveryPrepared, entries.Declared, entries.HandedOff, entries.Resumed)
 
 
 async def show_progress(repo: Repository, ledger: Ledger, tickets: Sequence[str], console: Console) -> None:
@@ -189,7 +189,7 @@ def _stage(history: History, step: Step) -> str:
             return _STAGE_OF[history.running[0].record.job]
         case Work(job=job):
             return _STAGE_OF[job]
-        case Freeze() | Prove(reach="red"):
+        case AddRepros() | Prove(reach="red"):
             return "tests"
         case Prove() | RunStages():
             return "proof"
@@ -200,7 +200,7 @@ def _stage(history: History, step: Step) -> str:
 
 def _own_work(step: Step) -> str:
     match step:
-        case Measure():
+        case RunBaseline():
             return "running the suite on the untouched code"
         case Prove(reach="red"):
             return "running the new tests without the fix"

@@ -10,7 +10,7 @@ from rich.console import Console
 from scarsd.cli.terminal.screen import hang, new_console
 from scarsd.demo.playground import Playground, real_playground, scripted_playground
 from scarsd.demo.sample import BUG, STALE
-from scarsd.views.next_commands import Answer
+from scarsd.views.next_commands import NextCommand
 from scarsd.views.outcome import print_answers
 
 _PAUSE_S = 0.4
@@ -88,4 +88,4 @@ def _suggest(console: Console, folder: Path) -> None:
         setup.append(f'export PATH={shlex.quote(str(Path(sys.executable).parent))}:"$PATH"')
     for command in setup:
         console.print(f"  {command}", style="cyan", soft_wrap=True)
-    print_answers(console, [Answer(command=command, does=does) for command, does in commands.items()])
+    print_answers(console, [NextCommand(command=command, does=does) for command, does in commands.items()])

@@ -12,7 +12,7 @@ from temporalio.service import RPCError
 from temporalio.worker import PollerBehaviorSimpleMaximum, Worker
 
 from scarsd.execution.fleet.connection import PATIENCE, is_unknown
-from scarsd.execution.fleet.jobs import Job
+from scarsd.execution.fleet.jobs import NodeTask
 from scarsd.execution.fleet.messages import Call, Presence, Progress, Return
 from scarsd.execution.fleet.server import WORKFLOWS
 from scarsd.execution.fleet.workflows import ANSWER, ATTEND
@@ -29,9 +29,9 @@ _MANNERS: dict[str, Any] = {
 class Host(Protocol):
     """The node's trio side. These are called from Temporal's thread."""
 
-    def begin(self, job: Job) -> None: ...
+    def begin(self, job: NodeTask) -> None: ...
 
-    def stop(self, job: Job) -> None: ...
+    def stop(self, job: NodeTask) -> None: ...
 
     def presence(self, variables: list[str]) -> Presence: ...
 
@@ -39,7 +39,7 @@ class Host(Protocol):
 class Activities:
     def __init__(self, client: Client, host: Host, me: Progress) -> None:
         self._client, self._host, self._me = client, host, me
-        self._jobs: dict[str, Job] = {}
+        self._jobs: dict[str, NodeTask] = {}
         self._leaving, self._left = asyncio.Event(), asyncio.Event()
 
     async def listen_for_own(self) -> None:
@@ -78,7 +78,9 @@ class Activities:
             return Return("withdrawn")
         if (job := self._jobs.get(call.attempt)) is None:
             me = self._me
-            job = Job(call, Progress(me.node, me.queue, me.life, call.progress.transcript if call.progress else None))
+            job = NodeTask(
+                call, Progress(me.node, me.queue, me.life, call.progress.transcript if call.progress else None)
+            )
             self._jobs[call.attempt] = job
             self._host.begin(job)
         if call.stop:
@@ -104,7 +106,7 @@ class Activities:
             else:
                 return True
 
-    async def _stand_by(self, job: Job) -> Return:
+    async def _stand_by(self, job: NodeTask) -> Return:
         """Even once Temporal has written this activity off, so that the job goes on holding its slot."""
         returned = asyncio.wrap_future(job.returned)
         while not returned.done():
@@ -118,7 +120,7 @@ class Activities:
                     raise
         return returned.result()
 
-    async def _heed(self, job: Job, why: activity.ActivityCancellationDetails) -> None:
+    async def _heed(self, job: NodeTask, why: activity.ActivityCancellationDetails) -> None:
         if why.cancel_requested and not (why.not_found or why.timed_out):
             self._host.stop(job)
         elif not job.given_up and await self._has_ended(job.call.attempt):

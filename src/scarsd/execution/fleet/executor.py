@@ -12,7 +12,7 @@ from scarsd.contracts.settings import Fleet, Role
 from scarsd.contracts.suite import SuiteOrder, SuiteRun
 from scarsd.contracts.team import StageOrder, StageRun
 from scarsd.execution.concurrency import beside
-from scarsd.execution.executor import Departure, Executor, Handle, Room
+from scarsd.execution.executor import Capacity, Executor, Handle, WorkerExit
 from scarsd.execution.fleet.courier import Courier
 from scarsd.execution.fleet.runs import Runs
 from scarsd.execution.fleet.server import open_server
@@ -27,9 +27,9 @@ _LAST_SWEEP_S = 5
 class _Waitable:
     """All that the orchestrator ever holds of a critic."""
 
-    _wait: Callable[[], Awaitable[Departure]]
+    _wait: Callable[[], Awaitable[WorkerExit]]
 
-    async def wait(self) -> Departure:
+    async def wait(self) -> WorkerExit:
         return await self._wait()
 
 
@@ -42,9 +42,9 @@ class FleetExecutor:
         await trio.lowlevel.checkpoint()
 
     @asynccontextmanager
-    async def room(self, ticket: TicketState, workers: int) -> AsyncIterator[Room]:
+    async def room(self, ticket: TicketState, workers: int) -> AsyncIterator[Capacity]:
         """The task queue is the waiting room."""
-        yield Room(workers)
+        yield Capacity(workers)
 
     async def start(self, record: Record) -> None:
         if not self._began_here(record):

@@ -43,7 +43,7 @@ _SYNC_S = 1
 
 
 @dataclass
-class Job:
+class NodeTask:
     """An attempt that this node has claimed. Temporal's thread reads `progress` and waits for `returned`."""
 
     call: Call
@@ -59,7 +59,7 @@ class Workshop:
         self._repo, self._remote, self._executor, self._path, self._say = remote.repo, remote, executor, path, say
         self._probed: set[str] = set()
 
-    async def perform(self, job: Job) -> Return:
+    async def perform(self, job: NodeTask) -> Return:
         try:
             files, commits = await self._work(job)
         except (SetupError, OSError) as error:
@@ -79,7 +79,7 @@ class Workshop:
             return Return("failed", job.progress, reason="its node could not push to fleet.remote, and has printed why")
         return Return("answered", job.progress, answer)
 
-    async def _work(self, job: Job) -> tuple[Files, list[str]]:
+    async def _work(self, job: NodeTask) -> tuple[Files, list[str]]:
         call = job.call
         # Before anything that can fail. Refused now, it would go on spending beside the worker that replaces it.
         if call.kind == "worker" and (record := self._begun(call.attempt)):
@@ -106,7 +106,7 @@ class Workshop:
                 return Record.model_validate_json(files.record.read_bytes())
         return None
 
-    async def _run(self, job: Job, run: Callable[[T], Awaitable[SuiteRun | StageRun]], order: T) -> Files:
+    async def _run(self, job: NodeTask, run: Callable[[T], Awaitable[SuiteRun | StageRun]], order: T) -> Files:
         """No files, if it is stopped."""
         with trio.CancelScope() as scope:
             async with beside(lambda: _cancel_when(job.stopped, scope)):
@@ -133,7 +133,7 @@ class Workshop:
         with suppress(GitError):
             self._repo.keep("fleet/latest", commit)
 
-    async def _worker(self, job: Job, record: Record) -> tuple[Files, list[str]]:
+    async def _worker(self, job: NodeTask, record: Record) -> tuple[Files, list[str]]:
         """A worker that this node started in an earlier life is adopted, as an orchestrator adopts its own."""
         transcript = self._repo.state.worker(record.id).transcript
         is_unwanted = job.given_up or (job.stopped.is_set() and job.call.stoppable)
@@ -146,7 +146,7 @@ class Workshop:
         commits = [last.commit] if isinstance(last, End) and last.commit else []
         return {TRANSCRIPT: await in_thread(transcript.read_bytes)}, commits
 
-    async def _sync(self, job: Job, transcript: Path) -> None:
+    async def _sync(self, job: NodeTask, transcript: Path) -> None:
         """Each parcel is a child of the last, so that git sends only the new lines and the last one stays reachable."""
         size = 0
         while not job.given_up:
@@ -170,11 +170,11 @@ def unfinished(transcript: bytes) -> bytes:
     return whole
 
 
-def _answer_ref(job: Job) -> str:
+def _answer_ref(job: NodeTask) -> str:
     return ref_of(job.call.origin, job.call.attempt, "answer")
 
 
-def _synced(job: Job) -> list[str]:
+def _synced(job: NodeTask) -> list[str]:
     return [job.progress.transcript.commit] if job.progress.transcript else []
 
 

@@ -19,7 +19,7 @@ from scarsd.execution.concurrency import in_abandoned_thread, stop_signals, task
 from scarsd.execution.fleet.activities import Activities
 from scarsd.execution.fleet.bridge import Bridge, open_bridge
 from scarsd.execution.fleet.connection import connect, explained
-from scarsd.execution.fleet.jobs import Job, Workshop
+from scarsd.execution.fleet.jobs import NodeTask, Workshop
 from scarsd.execution.fleet.messages import Listener, Presence, Progress, Return
 from scarsd.execution.fleet.parcels import Remote, lasting_name
 from scarsd.execution.zygote import Zygote
@@ -106,10 +106,10 @@ class _Node:
         self._draining = False
         self.is_open = False
 
-    def begin(self, job: Job) -> None:
+    def begin(self, job: NodeTask) -> None:
         self._token.run_sync_soon(self._start, job)
 
-    def stop(self, job: Job) -> None:
+    def stop(self, job: NodeTask) -> None:
         self._token.run_sync_soon(job.stopped.set)
 
     def presence(self, variables: list[str]) -> Presence:
@@ -130,11 +130,11 @@ class _Node:
             self._say("Leaving now. Workers go on, and are adopted if this node is back before they count as lost.")
             self._nursery.cancel_scope.cancel()
 
-    def _start(self, job: Job) -> None:
+    def _start(self, job: NodeTask) -> None:
         with suppress(RuntimeError):  # The node is on its way out.
             self._nursery.start_soon(self._perform, job)
 
-    async def _perform(self, job: Job) -> None:
+    async def _perform(self, job: NodeTask) -> None:
         attempt, began = job.call.attempt, trio.current_time()
         self._say(f"{attempt} {'adopted' if job.call.progress else 'taken'}")
         self._busy += 1

@@ -13,11 +13,11 @@ from scarsd.contracts.record import Record
 from scarsd.contracts.settings import Role
 from scarsd.contracts.text import printable
 from scarsd.execution.concurrency import beside, in_thread
-from scarsd.execution.executor import Departure
+from scarsd.execution.executor import WorkerExit
 from scarsd.execution.fleet.courier import Courier, Order, node_of, why_unanswered
 from scarsd.execution.fleet.messages import Return, Seal
 from scarsd.execution.fleet.parcels import ORDER, REFUSAL, TRANSCRIPT, Damaged, Files, with_blobs
-from scarsd.execution.local import departure
+from scarsd.execution.local import worker_exit
 from scarsd.storage.blobs import write_atomically
 from scarsd.storage.dispatches import amend_dispatch
 from scarsd.storage.locks import try_lock
@@ -54,12 +54,12 @@ class RemoteWorker:
         with trio.move_on_after(_START_S, shield=True):
             await self._send()
 
-    async def wait(self) -> Departure:
+    async def wait(self) -> WorkerExit:
         files = self._files
         async with self._turns.anywhere(files.lock):
             if not self._courier.note(files.dispatch, self._record.id).over:
                 await self._see_back()
-        return departure(files)
+        return worker_exit(files)
 
     async def stop(self) -> None:
         courier, path, attempt = self._courier, self._files.dispatch, self._record.id

@@ -22,7 +22,7 @@ from scarsd.contracts.results import (
     Verdict,
 )
 from scarsd.contracts.settings import Environment, Settings, Stage
-from scarsd.contracts.suite import SuiteRun, Survey
+from scarsd.contracts.suite import DiffSummary, SuiteRun
 from scarsd.contracts.team import StageRun, TeamGate
 from scarsd.contracts.ticket import ProofKind, Ticket
 from scarsd.contracts.transcript import Outcome, Usage
@@ -41,8 +41,10 @@ class Candidate(Frozen):
 
     commit: str
     tree: str
-    survey: Survey
-    strays: tuple[str, ...] = Field(default=(), description="Files that the job changed and were not its to change.")
+    diff: DiffSummary = Field(alias="survey")
+    forbidden_edits: tuple[str, ...] = Field(
+        alias="strays", default=(), description="Files that the job changed and were not its to change."
+    )
     clean: str = Field(description="The same commit without the strays.")
     altered_repros: tuple[str, ...] = ()
     unresolved: dict[str, Job] = Field(default={}, description="Files with conflict markers, and whose they are.")
@@ -54,7 +56,7 @@ class Conflict(Frozen):
     why: str = Field(description="In git's words.")
 
 
-class Footing(Frozen):
+class BranchBase(Frozen):
     """What work on a delivered branch starts from, and where its result will go."""
 
     base: str
@@ -66,7 +68,7 @@ class Footing(Frozen):
     sides: tuple[str, ...] = Field(default=(), description="If the candidate is a merge: their commit, then ours.")
 
 
-class Review(Frozen):
+class RecordedVerdict(Frozen):
     """A verdict, bound to the tree and to what that tree was judged against."""
 
     ticket: str
@@ -95,7 +97,7 @@ class Flag(Frozen):
     over: JsonValue = Field(description="What the settings files said when the flag was given.")
 
 
-class Sitting(Frozen):
+class RunConfig(Frozen):
     """What one `run` goes by."""
 
     settings: Settings
@@ -117,10 +119,12 @@ class Opened(Frozen):
     rules: int = Field(default=FIRST_RULES, ge=FIRST_RULES, description="The rules by which the ticket is judged.")
     ticket: Ticket
     base: str
-    sitting: Sitting
+    config: RunConfig = Field(alias="sitting")
     rubric: Blob = Field(description="The digest of the review rubric.")
     gate: TeamGate = TeamGate()
-    checking: Candidate | None = Field(default=None, description="Someone else's branch, to prove without a plan.")
+    checked_candidate: Candidate | None = Field(
+        alias="checking", default=None, description="Someone else's branch, to prove without a plan."
+    )
     command: str = Field(default="", description="What to type to repeat a check.")
     target: str | None = Field(default=None, description="What a checked branch would merge into. Its scars apply.")
 
@@ -133,9 +137,9 @@ class Reopened(Frozen):
 
     act: ClassVar = Act.COMMAND
     kind: Literal["reopened"] = "reopened"
-    sitting: Sitting
+    config: RunConfig = Field(alias="sitting")
     delivered: str = Field(description="The commit of the delivery that this follows.")
-    footing: Footing
+    branch_base: BranchBase = Field(alias="footing")
     feedback: tuple[Feedback, ...] = ()
 
 
@@ -242,7 +246,7 @@ class _Event(Frozen):
 
 class Resumed(_Event):
     kind: Literal["resumed"] = "resumed"
-    sitting: Sitting
+    config: RunConfig = Field(alias="sitting")
 
 
 class Stopped(_Event):
@@ -262,7 +266,7 @@ class Stopped(_Event):
         return self.cause in ("daemon", "unequipped")
 
 
-class Measured(_Event):
+class BaselineRan(_Event):
     """The baseline ran, and is usable."""
 
     kind: Literal["measured"] = "measured"
@@ -289,10 +293,10 @@ class Inherited(_Event):
     """Under another ticket, critics rejected this very tree."""
 
     kind: Literal["inherited"] = "inherited"
-    reviews: tuple[Review, ...]
+    reviews: tuple[RecordedVerdict, ...]
 
 
-class Froze(_Event):
+class ReprosAdded(_Event):
     """Accepted repros joined the tests."""
 
     kind: Literal["froze"] = "froze"
@@ -303,7 +307,7 @@ class CaughtUp(_Event):
     """A person moved the branch during the work, and what they did was merged into the candidate."""
 
     kind: Literal["caught_up"] = "caught_up"
-    footing: Footing
+    branch_base: BranchBase = Field(alias="footing")
 
 
 class Revoked(_Event):
@@ -311,7 +315,7 @@ class Revoked(_Event):
     kept: str | None = Field(description="The ref that holds the work done so far.")
 
 
-class Intended(_Event):
+class DeliveryPrepared(_Event):
     """Written before the branch moves, so that a restart finishes this delivery and makes no other."""
 
     kind: Literal["intended"] = "intended"
@@ -327,8 +331,8 @@ class Attested(_Event):
 
 Ending = Proposed | Responded | Declined | Failed
 Declaration = Rejected | Declared | Waived | SignedOff | Objected | Delivered | Passed | Closed
-Observation = Measured | Proved | Staged | Submitted | Inherited
-Event = Observation | Resumed | Stopped | Froze | CaughtUp | Revoked | Intended | Attested
+ObservationEntry = BaselineRan | Proved | Staged | Submitted | Inherited
+Event = ObservationEntry | Resumed | Stopped | ReprosAdded | CaughtUp | Revoked | DeliveryPrepared | Attested
 Body = Opened | Reopened | Assigned | HandedOff | Ending | Declaration | Event | Exchange
 
 

@@ -61,7 +61,7 @@ class HandedOver(_Event):
     items: tuple[str, ...] = Field(description="What the forge knows each by.")
 
 
-class Setback(_Event):
+class ServiceFailed(_Event):
     """The tracker or the forge could not be served. The work itself stands."""
 
     kind: Literal["setback"] = "setback"
@@ -74,4 +74,4 @@ class Retried(_Event):
     kind: Literal["retried"] = "retried"
 
 
-Exchange = PullAsked | Pushed | PullWritten | PullEnded | Posted | HandedOver | Setback | Retried
+Exchange = PullAsked | Pushed | PullWritten | PullEnded | Posted | HandedOver | ServiceFailed | Retried

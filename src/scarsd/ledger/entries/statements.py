@@ -13,7 +13,7 @@ class Signature(Frozen):
     signers: Blob = Field(description="The digest of the allowed-signers file that it was checked against.")
 
 
-class Testimony(Frozen):
+class Statement(Frozen):
     """What someone says of one tree. Without a signature, who they are is only what their git settings assert."""
 
     person: str
@@ -21,13 +21,13 @@ class Testimony(Frozen):
     identity: Signature | Literal["asserted"] = "asserted"
 
 
-class SignedOff(Testimony):
+class SignedOff(Statement):
     act: ClassVar = Act.DONE
     kind: Literal["signed_off"] = "signed_off"
     because: str = ""
 
 
-class Objected(Testimony):
+class Objected(Statement):
     """The no of someone whose sign-off counts."""
 
     act: ClassVar = Act.DECLINE
@@ -35,7 +35,7 @@ class Objected(Testimony):
     because: str
 
 
-class Submitted(Testimony):
+class Submitted(Statement):
     """Values that scarsd did not observe."""
 
     act: ClassVar = Act.EVENT

@@ -3,21 +3,21 @@
 from dataclasses import dataclass, field
 
 from scarsd.contracts.base import digest
-from scarsd.ledger.entries import Closed, Delivered, Footing, Intended, Passed
+from scarsd.ledger.entries import BranchBase, Closed, Delivered, DeliveryPrepared, Passed
 from scarsd.ledger.state.reopenings import Reopening
 from scarsd.ledger.state.repairs import TriageResult
 
 
 @dataclass
 class DeliveryState:
-    intent: Intended | None = None
+    intent: DeliveryPrepared | None = None
     """The commit to deliver. It is recorded before the branch moves."""
     end: Delivered | Passed | Closed | None = None
     deliveries: list[Delivered] = field(default_factory=list)
     own_commits: set[str] = field(default_factory=set)
     """The commits that scarsd made for the branch."""
     reopenings: list[Reopening] = field(default_factory=list)
-    footing: Footing | None = None
+    branch_base: BranchBase | None = None
     amendments: list[str] = field(default_factory=list)
     """Each new base, and the digest of each piece of accepted feedback. Any of them calls for a new review."""
 
@@ -49,9 +49,9 @@ class DeliveryState:
             reopening.wanting = tree
             self.amendments += [digest(feedback.text) for feedback, _ in reopening.accepted]
 
-    def prepare(self, intent: Intended) -> None:
+    def prepare(self, intent: DeliveryPrepared) -> None:
         self.intent = intent
-        is_existing_tip = self.footing is not None and self.footing.tip == intent.commit
+        is_existing_tip = self.branch_base is not None and self.branch_base.tip == intent.commit
         if not is_existing_tip:
             self.own_commits.add(intent.commit)
 

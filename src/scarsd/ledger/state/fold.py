@@ -6,24 +6,24 @@ from typing import assert_never
 from scarsd.ledger.entries import (
     Assigned,
     Attested,
+    BaselineRan,
     CaughtUp,
     Closed,
     Declared,
     Declined,
     Delivered,
+    DeliveryPrepared,
     Entry,
     Failed,
-    Froze,
     HandedOff,
     Inherited,
-    Intended,
-    Measured,
     Opened,
     Passed,
     Proposed,
     Proved,
     Rejected,
     Reopened,
+    ReprosAdded,
     Responded,
     Resumed,
     Revoked,
@@ -59,14 +59,14 @@ def replay(entries: Sequence[Entry]) -> Iterator[tuple[TicketState, Entry]]:
 
 def opened_state(opened: Opened, at: float) -> TicketState:
     """The state of a ticket that has only just been opened."""
-    change = ChangeState(CurrentTree(opened.checking))
-    return TicketState(opened, opened_at=at, now=at, run=RunState(opened.sitting), change=change)
+    change = ChangeState(CurrentTree(opened.checked_candidate))
+    return TicketState(opened, opened_at=at, now=at, run=RunState(opened.config), change=change)
 
 
 def _start_afresh(earlier: TicketState, opened: Opened, at: float) -> TicketState:
     state = opened_state(opened, at)
     state.history = earlier.history
-    state.run = earlier.run.afresh(opened.sitting)
+    state.run = earlier.run.afresh(opened.config)
     state.services = earlier.services.afresh()
     return state
 
@@ -76,13 +76,13 @@ def _apply(state: TicketState, entry: Entry) -> TicketState:
         state.services.note(entry.body, entry.at)
         return state
     # The clock stops at the decision to deliver, so that evidence cannot expire while the delivery is recorded.
-    if not isinstance(entry.body, Intended | Delivered | Passed | Attested):
+    if not isinstance(entry.body, DeliveryPrepared | Delivered | Passed | Attested):
         state.now = entry.at
     match body := entry.body:
         case Opened():
             return _start_afresh(state, body, entry.at)
         case Resumed():
-            transitions.resume(state, body.sitting)
+            transitions.resume(state, body.config)
         case Stopped():
             state.run.stop = body
 
@@ -106,9 +106,9 @@ def _apply(state: TicketState, entry: Entry) -> TicketState:
         case SignedOff() | Objected():
             transitions.sign_off_or_object(state, body)
 
-        case Measured():
+        case BaselineRan():
             state.change.baseline = body.run
-        case Froze():
+        case ReprosAdded():
             transitions.add_repros(state, body.candidate)
         case Proved():
             state.change.record_proof(body)
@@ -119,18 +119,18 @@ def _apply(state: TicketState, entry: Entry) -> TicketState:
         case Inherited():
             state.history.inherit(body.reviews)
 
-        case Intended():
+        case DeliveryPrepared():
             state.delivery.prepare(body)
             state.services.authored |= state.delivery.own_commits
         case Delivered():
             state.delivery.deliver(body)
-            state.services.setback = None
+            state.services.service_error = None
         case Passed() | Closed():
             state.delivery.end = body
         case Reopened():
             transitions.reopen(state, body)
         case CaughtUp():
-            transitions.continue_from(state, body.footing)
+            transitions.continue_from(state, body.branch_base)
         case _:
             assert_never(body)
     return state

@@ -4,22 +4,22 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from scarsd.contracts.results import Job
-from scarsd.gate.conditions import Docket, Judgement, Not, Predicate, all_of
+from scarsd.gate.conditions import EvidenceSet, Judgement, Not, Predicate, all_of
 from scarsd.gate.evidence import Digest, Evidence, Insufficient, ObservedAbsent, Present
-from scarsd.gate.rules import Fact, Scope, conditions, count, proof_facts, survey_facts
+from scarsd.gate.rules import Fact, Scope, conditions, count, diff_facts, proof_facts
 from scarsd.gate.stages import Progress, progress
 from scarsd.gate.team import SIGNED_OFF, team_part
 from scarsd.gate.truth import Truth
-from scarsd.ledger.entries import ORCHESTRATOR, Candidate, Review
+from scarsd.ledger.entries import ORCHESTRATOR, Candidate, RecordedVerdict
 from scarsd.ledger.state.team_evidence import shortfall, sign_off_tally, team_evidence
 from scarsd.ledger.state.ticket import TicketState
 
 
-class Standing:
+class GateStatus:
     def __init__(self, state: TicketState) -> None:
         tree = state.change.tree
         review = None if state.is_check and not state.settings.roles.critic else state.settings.review
-        conflicted = bool(state.delivery.footing and state.delivery.footing.conflicts)
+        conflicted = bool(state.delivery.branch_base and state.delivery.branch_base.conflicts)
         team = team_part(state.gate)
         stages = conditions(
             Scope(state.opened.rules, state.proof_kind, tree or "", review, state.is_check, conflicted), team
@@ -30,10 +30,12 @@ class Standing:
         self.conditions = {stage.name: stage for stage in stages}
         self.waived = [stage.name for stage in stages if stage.waivable and state.change.waiver(stage.name)]
         evidence = list(_evidence(state, tree, self.waived))
-        docket = Docket([*evidence, *(team_evidence(state, tree, evidence) if tree else ())], tree, state.now)
-        self._docket = docket
-        self.judgements = {stage.name: docket.judge(stage.requirement) for stage in stages}
-        completion = docket.judge(all_of(*(stage.or_waived for stage in stages)))
+        evidence_set = EvidenceSet(
+            [*evidence, *(team_evidence(state, tree, evidence) if tree else ())], tree, state.now
+        )
+        self._evidence_set = evidence_set
+        self.judgements = {stage.name: evidence_set.judge(stage.requirement) for stage in stages}
+        completion = evidence_set.judge(all_of(*(stage.or_waived for stage in stages)))
         self.complete = completion.truth is Truth.TRUE
         graph = {stage.name: stage.after for stage in stages}
         satisfied = [name for name, met in zip(graph, completion.members, strict=True) if met.truth is Truth.TRUE]
@@ -70,7 +72,7 @@ class Standing:
     @property
     def faults(self) -> list[str]:
         """The team's stages and conditions that this very tree fails. No repair answers evidence about another."""
-        whole = self._docket
+        whole = self._evidence_set
         here = replace(whole, evidence=[each for each in whole.evidence if each.subject == whole.subject])
         ready = (self.conditions[name] for name in self._ready if name in self.team)
         return [each.name for each in ready if here.judge(each.requirement).truth is Truth.FALSE]
@@ -131,16 +133,16 @@ def _candidate_facts(state: TicketState, candidate: Candidate) -> Iterator[Fact]
     # Where red is left out, nothing else would speak for a tests job that changed code.
     in_red = state.change.handed_in_by is Job.TESTS and state.proof_kind == "red_green"
     problem = f"changed by the {state.change.handed_in_by} job, outside its remit"
-    yield count("tests.strays", candidate.strays if in_red else (), "code file", problem)
+    yield count("tests.strays", candidate.forbidden_edits if in_red else (), "code file", problem)
     if not in_red or Job.FIX not in state.repairs.owed:
-        yield count("fix.strays", () if in_red else candidate.strays, "file", problem)
+        yield count("fix.strays", () if in_red else candidate.forbidden_edits, "file", problem)
     yield count("kept.repros", candidate.altered_repros, "critic's test file", "got changed")
     yield count("merge.markers", candidate.unresolved, "file", "kept conflict markers")
-    yield from survey_facts(candidate.survey)
+    yield from diff_facts(candidate.diff)
     delivered = state.delivery.intent.tree if state.delivery.intent else candidate.tree
     yield Fact("tree.delivered", Digest(delivered), "Another tree would be delivered")
 
 
-def _objections(review: Review) -> str:
+def _objections(review: RecordedVerdict) -> str:
     problems = "; ".join(f"{finding.path}: {finding.problem}" for finding in review.verdict.blockers)
     return f"{review.model} rejected it: {problems}"

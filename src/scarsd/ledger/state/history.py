@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 from scarsd.contracts.results import Verdict
 from scarsd.contracts.transcript import Usage
-from scarsd.ledger.entries import Ending, Responded, Review
+from scarsd.ledger.entries import Ending, RecordedVerdict, Responded
 from scarsd.ledger.entries.statements import Objected, SignedOff, Submitted
 from scarsd.ledger.state.workers import Worker
 
@@ -15,7 +15,7 @@ class History:
     """Money stays spent, and what a critic or a person said about a tree stays with that tree."""
 
     workers: dict[str, Worker] = field(default_factory=dict)
-    reviews: list[Review] = field(default_factory=list)
+    reviews: list[RecordedVerdict] = field(default_factory=list)
     sign_offs: dict[tuple[str, str], SignedOff | Objected] = field(default_factory=dict)
     """The latest sign-off or objection, by tree and person."""
     submissions: list[tuple[float, Submitted]] = field(default_factory=list)
@@ -35,7 +35,7 @@ class History:
         worker = self.workers[ending.worker]
         worker.ending, worker.ended = ending, at
         if isinstance(ending, Responded) and isinstance(ending.result, Verdict):
-            review = Review(
+            review = RecordedVerdict(
                 ticket=worker.record.ticket,
                 worker=worker.record.id,
                 model=worker.record.model.id,
@@ -47,6 +47,6 @@ class History:
             self.reviews.append(review)
         return worker
 
-    def inherit(self, reviews: Iterable[Review]) -> None:
+    def inherit(self, reviews: Iterable[RecordedVerdict]) -> None:
         """Add the verdicts that other tickets got on the same tree."""
         self.reviews += [review for review in reviews if review not in self.reviews]

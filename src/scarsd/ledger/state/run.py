@@ -3,7 +3,7 @@
 from dataclasses import dataclass, field
 
 from scarsd.contracts.settings import Model, Role
-from scarsd.ledger.entries import Failed, Sitting, Stopped
+from scarsd.ledger.entries import Failed, RunConfig, Stopped
 from scarsd.ledger.state.workers import Worker
 
 FAILURES_ALLOWED = 2
@@ -11,7 +11,7 @@ FAILURES_ALLOWED = 2
 
 @dataclass
 class RunState:
-    sitting: Sitting
+    config: RunConfig
     number: int = 0
     """Counts the ticket's runs, and goes on counting after `run --fresh`."""
     opening_number: int = 0
@@ -19,13 +19,13 @@ class RunState:
     stop: Stopped | None = None
     failed: list[Worker] = field(default_factory=list)
 
-    def resumed(self, sitting: Sitting) -> "RunState":
+    def resumed(self, config: RunConfig) -> "RunState":
         """The next run, which goes on with the ticket's work."""
-        return RunState(sitting, self.number + 1, self.opening_number)
+        return RunState(config, self.number + 1, self.opening_number)
 
-    def afresh(self, sitting: Sitting) -> "RunState":
+    def afresh(self, config: RunConfig) -> "RunState":
         """The next run, which starts the ticket from scratch."""
-        return RunState(sitting, self.number + 1, opening_number=self.number + 1)
+        return RunState(config, self.number + 1, opening_number=self.number + 1)
 
     def is_outdated(self, worker: Worker) -> bool:
         """Whether the ticket has started from scratch since the worker got its job."""

@@ -12,7 +12,7 @@ from scarsd.ledger.entries.services import (
     PullWritten,
     Pushed,
     Retried,
-    Setback,
+    ServiceFailed,
 )
 
 
@@ -36,7 +36,7 @@ class PullRequestState:
 @dataclass
 class ServiceState:
     pull_request: PullRequestState | None = None
-    setback: str | None = None
+    service_error: str | None = None
     # These outlast `run --fresh`, as the branch and the threads on the services do.
     posted: set[str] = field(default_factory=set)
     heard: set[str] = field(default_factory=set)
@@ -52,7 +52,7 @@ class ServiceState:
         return ServiceState(posted=self.posted, heard=self.heard, authored=self.authored)
 
     def note(self, exchange: Exchange, at: float) -> None:
-        self.setback = exchange.because if isinstance(exchange, Setback) else None
+        self.service_error = exchange.because if isinstance(exchange, ServiceFailed) else None
         pull_request = self.current
         match exchange:
             case PullAsked() if pull_request and pull_request.asked.forge.place == exchange.forge.place:
@@ -63,7 +63,7 @@ class ServiceState:
                 self.pull_request = PullRequestState(exchange)
             case Posted():
                 self.posted.add(exchange.once)
-            case Setback() | Retried():
+            case ServiceFailed() | Retried():
                 pass
             case _ if pull_request is None:
                 pass  # The ticket started over while this was on its way.

@@ -11,7 +11,7 @@ from scarsd.gate.team import OWN_FACTS, SCARSD, sign_off_key, source_and_path, s
 from scarsd.gate.truth import Truth
 from scarsd.gate.values import value_of
 from scarsd.ledger.entries import Staged
-from scarsd.ledger.entries.statements import Signature, SignedOff, Testimony
+from scarsd.ledger.entries.statements import Signature, SignedOff, Statement
 from scarsd.ledger.state.ticket import TicketState
 
 
@@ -39,7 +39,7 @@ def team_evidence(state: TicketState, tree: str, builtin: Sequence[Evidence]) ->
         yield Evidence(sign_off_key(word.person), approves, tree, state.now, "submitted", _integrity(state, word))
 
 
-def _integrity(state: TicketState, said: Testimony) -> Integrity:
+def _integrity(state: TicketState, said: Statement) -> Integrity:
     """A signature counts only under the allowed signers that it was checked against."""
     is_signed = isinstance(said.identity, Signature) and said.identity.signers == state.gate.signers
     return Integrity.SIGNED if is_signed else Integrity.ASSERTED

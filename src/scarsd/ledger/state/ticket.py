@@ -8,8 +8,8 @@ from scarsd.contracts.settings import Environment, Model, Role, Service, Setting
 from scarsd.contracts.suite import file_of
 from scarsd.contracts.team import TeamGate
 from scarsd.contracts.ticket import ProofKind, Ticket
-from scarsd.gate.proof import Terms
-from scarsd.ledger.entries import Candidate, Closed, Opened, Review
+from scarsd.gate.proof import ProofRequirements
+from scarsd.ledger.entries import Candidate, Closed, Opened, RecordedVerdict
 from scarsd.ledger.entries.statements import Objected, SignedOff
 from scarsd.ledger.state.change import ChangeState
 from scarsd.ledger.state.delivery import DeliveryState
@@ -43,11 +43,11 @@ class TicketState:
 
     @property
     def settings(self) -> Settings:
-        return self.run.sitting.settings
+        return self.run.config.settings
 
     @property
     def environment(self) -> Environment:
-        return self.run.sitting.environment
+        return self.run.config.environment
 
     @property
     def gate(self) -> TeamGate:
@@ -61,7 +61,7 @@ class TicketState:
     @property
     def is_check(self) -> bool:
         """Whether `scarsd check` opened this, to prove someone else's change without a plan."""
-        return self.opened.checking is not None
+        return self.opened.checked_candidate is not None
 
     @property
     def is_repairable(self) -> bool:
@@ -80,7 +80,7 @@ class TicketState:
 
     def is_from(self, tracker: Service) -> bool:
         """Whether the ticket was opened from this tracker. The same key in another project is another ticket."""
-        return self.ticket.key is not None and self.opened.sitting.settings.tracker.place == tracker.place
+        return self.ticket.key is not None and self.opened.config.settings.tracker.place == tracker.place
 
     @property
     def proof_kind(self) -> ProofKind:
@@ -99,12 +99,12 @@ class TicketState:
         return self.settings.review.critics - self.settings.review.needed
 
     @property
-    def verdicts(self) -> list[Review]:
+    def verdicts(self) -> list[RecordedVerdict]:
         """This ticket's verdicts on the candidate that still count, in the order in which they came."""
         subject = (self.ticket.id, self.change.tree, self.against)
         return [review for review in self.history.reviews if (review.ticket, review.tree, review.against) == subject]
 
-    def rejections(self, tree: str) -> list[Review]:
+    def rejections(self, tree: str) -> list[RecordedVerdict]:
         """The failing verdicts on a tree, if there were ever too many to pass. No later setting undoes that."""
         fails = [review for review in self.history.reviews if review.tree == tree and review.verdict.verdict == "fail"]
         return fails if any(len(fails) > min(review.tolerated, self.tolerated) for review in fails) else []
@@ -125,16 +125,16 @@ class TicketState:
         unheard = [model for model in self.settings.pool(role) if model.id not in heard]
         return [model for model in unheard if self.run.failures(role, model) < FAILURES_ALLOWED]
 
-    def terms(self, candidate: Candidate) -> Terms:
+    def requirements(self, candidate: Candidate) -> ProofRequirements:
         """What the test runs of a candidate must show."""
         plan = self.planning.plan
         repros = (test for item in self.repairs.repros.values() for test in item.repro_fails)
-        return Terms(
+        return ProofRequirements(
             rules=self.opened.rules,
             kind=self.proof_kind,
             is_check=self.is_check,
-            changed_files=candidate.survey.test_files,
-            code_files=candidate.survey.code_files,
+            changed_files=candidate.diff.test_files,
+            code_files=candidate.diff.code_files,
             failing_tests=plan.plan.failing_tests if plan else (),
             changed_tests=plan.plan.changed_tests if plan else (),
             frozen_tests=tuple(sorted(self.change.frozen_tests)),

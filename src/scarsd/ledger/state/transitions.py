@@ -5,62 +5,62 @@ from dataclasses import replace
 from scarsd.contracts.results import Decline, FixWritten, Job, TestsWritten, Triage
 from scarsd.ledger.entries import (
     Assigned,
+    BranchBase,
     Candidate,
     Declared,
     Declined,
     Ending,
     Failed,
-    Footing,
     Proposed,
     Reopened,
     Responded,
-    Sitting,
+    RunConfig,
     Waived,
 )
 from scarsd.ledger.entries.statements import Objected, SignedOff
-from scarsd.ledger.state.gate_status import Standing
+from scarsd.ledger.state.gate_status import GateStatus
 from scarsd.ledger.state.reopenings import Reopening
 from scarsd.ledger.state.repairs import TriageResult
 from scarsd.ledger.state.ticket import TicketState
 from scarsd.ledger.state.workers import Worker
 
 
-def resume(state: TicketState, sitting: Sitting) -> None:
+def resume(state: TicketState, config: RunConfig) -> None:
     """Begin the next run. A job that was declined is tried again only if its role has other models now."""
     if decline := state.planning.decline:
         role = decline.worker.record.job.role
-        if sitting.settings.pool(role) != state.settings.pool(role):
+        if config.settings.pool(role) != state.settings.pool(role):
             state.planning.decline = None
-    state.run = state.run.resumed(sitting)
+    state.run = state.run.resumed(config)
     state.change.forget_unfinished_stages()
-    state.services.setback = None
+    state.services.service_error = None
 
 
 def reopen(state: TicketState, reopened: Reopened) -> None:
     """Take up a delivered ticket again. It keeps its plan, and each job gets all its rounds back."""
-    resume(state, reopened.sitting)
+    resume(state, reopened.config)
     state.delivery.end = None
     state.delivery.reopenings.append(Reopening(reopened.feedback))
     state.repairs.accepted.clear()
     state.repairs.results.clear()
     state.services.heard |= {each.outside_id for each in reopened.feedback if each.outside_id}
-    continue_from(state, reopened.footing)
+    continue_from(state, reopened.branch_base)
 
 
-def continue_from(state: TicketState, footing: Footing) -> None:
+def continue_from(state: TicketState, branch_base: BranchBase) -> None:
     """Go on from the delivered branch as it is now. It may have gained commits, or moved to a new base."""
-    is_new_base = footing.base != state.opened.base
+    is_new_base = branch_base.base != state.opened.base
     if is_new_base:
-        unchanged = {name for name, stage in footing.stages.items() if stage == state.gate.stages.get(name)}
+        unchanged = {name for name, stage in branch_base.stages.items() if stage == state.gate.stages.get(name)}
         state.change.forget_base(unchanged)
-        state.opened = state.opened.moved(footing.base, footing.stages)
-        state.delivery.amendments.append(footing.base)
+        state.opened = state.opened.moved(branch_base.base, branch_base.stages)
+        state.delivery.amendments.append(branch_base.base)
     # The proof of a tree that has not changed still stands.
-    if is_new_base or state.change.tree != footing.candidate.tree:
-        _hand_in(state, footing.candidate, None)
+    if is_new_base or state.change.tree != branch_base.candidate.tree:
+        _hand_in(state, branch_base.candidate, None)
         state.change.frozen_tree = None
-    state.delivery.footing, state.delivery.intent = footing, None
-    state.repairs.owed |= {conflict.job for conflict in footing.conflicts}
+    state.delivery.branch_base, state.delivery.intent = branch_base, None
+    state.repairs.owed |= {conflict.job for conflict in branch_base.conflicts}
 
 
 def assign(state: TicketState, assigned: Assigned, at: float) -> None:
@@ -139,9 +139,9 @@ def revoke(state: TicketState) -> None:
     state.planning = replace(state.planning, plan=None, declaration=None)
     state.repairs = replace(state.repairs, owed=set(), authors={}, repros_pending=bool(state.repairs.repros))
     state.change = state.change.without_work()
-    if state.delivery.footing:
+    if state.delivery.branch_base:
         # Starting again from the base would undo what a person has added to the branch.
-        _hand_in(state, state.delivery.footing.candidate, None)
+        _hand_in(state, state.delivery.branch_base.candidate, None)
 
 
 def reject(state: TicketState, because: str) -> None:
@@ -165,10 +165,10 @@ def reject(state: TicketState, because: str) -> None:
 
 def _is_asking_about_tests(state: TicketState, candidate: Candidate) -> bool:
     """Whether a person is being asked about edits to the tests, which a fix job could not undo."""
-    if not candidate.survey.test_files:
+    if not candidate.diff.test_files:
         return False
-    standing = Standing(state)
-    return standing.fails("tests_kept") and "tests_kept" in standing.open
+    gate_status = GateStatus(state)
+    return gate_status.fails("tests_kept") and "tests_kept" in gate_status.open
 
 
 def sign_off_or_object(state: TicketState, answer: SignedOff | Objected) -> None:
@@ -179,7 +179,7 @@ def sign_off_or_object(state: TicketState, answer: SignedOff | Objected) -> None
         is_only_reason = repairs.objected or not repairs.owed
         reject(state, answer.because)
         repairs.objected = is_only_reason
-    elif repairs.objected and Standing(state).complete:
+    elif repairs.objected and GateStatus(state).complete:
         repairs.owed, repairs.objected = set(), False
         state.planning.decline = None
 
@@ -188,10 +188,10 @@ def waive(state: TicketState, person: str, waiver: Waived) -> None:
     """Record a waiver, and call off the repairs that it makes needless. Conflict markers must still be removed."""
     state.change.waivers.append((person, waiver))
     state.planning.decline = None
-    standing = Standing(state)
-    if state.ruling(waiver.condition) and not standing.faults:
+    gate_status = GateStatus(state)
+    if state.ruling(waiver.condition) and not gate_status.faults:
         state.repairs.owed &= state.change.conflicted_jobs  # The repair was for the waived condition.
-    if standing.holds("reviewed"):
+    if gate_status.holds("reviewed"):
         # A person takes a reviewed tree as it is, so the repairs that were ordered for it are off.
         state.repairs.owed &= state.change.conflicted_jobs
         state.repairs.drop_repros(waiver.tree)

@@ -14,7 +14,7 @@ from scarsd.ledger.journal import Journal
 from scarsd.ledger.state.ticket import TicketState
 from scarsd.ledger.store import GENESIS, HeadMoved, Ledger
 from scarsd.ledger.switch import has_work
-from scarsd.orchestrator.intake.ticket import Opener, Request, resolve_base
+from scarsd.orchestrator.intake.ticket import Opener, RunRequest, resolve_base
 from scarsd.orchestrator.pull_requests.planner import require_openable
 from scarsd.orchestrator.pull_requests.upstream import target_tip
 from scarsd.settings.files import load
@@ -92,7 +92,7 @@ class LabelReader:
 
     def _is_ours(self, state: TicketState) -> bool:
         """A ticket that a person has run since is theirs: they were warned if it is closed."""
-        return state.is_from(self._order.settings.tracker) and state.run.sitting.label is not None and has_work(state)
+        return state.is_from(self._order.settings.tracker) and state.run.config.label is not None and has_work(state)
 
     async def _stop_if_closed(self, journal: Journal) -> None:
         try:
@@ -132,9 +132,9 @@ class LabelReader:
         into = (order.base or forge.default_branch()) if forge else ""
         # Nobody pulls in a daemon's checkout, so a pull request starts from what the forge has now.
         base = target_tip(repo, forge, into) if forge else order.base or "HEAD"
-        opened = Opener(repo, Request(base=base)).open(ticket).body
+        opened = Opener(repo, RunRequest(base=base)).open(ticket).body
         assert opened.kind == "opened"
-        opened = opened.model_copy(update={"sitting": opened.sitting.model_copy(update={"label": order.label})})
+        opened = opened.model_copy(update={"config": opened.config.model_copy(update={"label": order.label})})
         if forge is None:
             return [opened], ticket_notices(ticket)
         require_openable(repo, forge, opened, into, None)

@@ -13,7 +13,7 @@ from scarsd.contracts.record import Record
 from scarsd.contracts.settings import Role
 from scarsd.contracts.suite import SuiteOrder, SuiteRun
 from scarsd.contracts.team import StageOrder, StageRun
-from scarsd.execution.executor import Executor, Handle, Room
+from scarsd.execution.executor import Capacity, Executor, Handle
 from scarsd.ledger.state.ticket import TicketState
 
 
@@ -25,7 +25,7 @@ class Unpriced(SetupError):
     """The daemon's cap cannot be enforced for this ticket."""
 
 
-class Purse:
+class SpendCap:
     """The night's cap, and what each worker has cost. A daemon that is restarted after a crash gets no second cap."""
 
     def __init__(self, cap: float, file: Path) -> None:
@@ -64,15 +64,21 @@ class _Claim:
     ticket: str
 
 
-class Rationed:
+class LimitedExecutor:
     """An executor that lets in `jobs` workers at a time, the best-ranked ticket's first."""
 
     def __init__(
-        self, inner: Executor, nursery: trio.Nursery, jobs: int, purse: Purse | None, tickets: Callable[[], int]
+        self, inner: Executor, nursery: trio.Nursery, jobs: int, spend_cap: SpendCap | None, tickets: Callable[[], int]
     ) -> None:
-        self._inner, self._nursery, self._jobs, self._purse, self._tickets = inner, nursery, jobs, purse, tickets
+        self._inner, self._nursery, self._jobs, self._spend_cap, self._tickets = (
+            inner,
+            nursery,
+            jobs,
+            spend_cap,
+            tickets,
+        )
         self._waiting: set[_Claim] = set()
-        self._granted: dict[str, Room] = {}
+        self._granted: dict[str, Capacity] = {}
         self._running: dict[str, float] = {}
         self._changed = trio.Event()
 
@@ -80,8 +86,8 @@ class Rationed:
         await self._inner.ready()
 
     @asynccontextmanager
-    async def room(self, ticket: TicketState, workers: int) -> AsyncIterator[Room]:
-        if self._purse:
+    async def room(self, ticket: TicketState, workers: int) -> AsyncIterator[Capacity]:
+        if self._spend_cap:
             _require_prices(ticket)
         claim = _Claim(ticket.rank, ticket.ticket.id)
         self._waiting.add(claim)
@@ -109,7 +115,7 @@ class Rationed:
         if record.id not in self._running:
             self._running[record.id] = record.allowance.usd or 0
             if room := self._granted.get(record.ticket):
-                self._granted[record.ticket] = Room(room.workers - 1, room.usd)
+                self._granted[record.ticket] = Capacity(room.workers - 1, room.usd)
             self._nursery.start_soon(self._see_out, record)
 
     def attach(self, record: Record) -> Handle:
@@ -121,16 +127,16 @@ class Rationed:
     async def run_stage(self, order: StageOrder) -> StageRun:
         return await self._inner.run_stage(order)
 
-    def _vacancy(self, wanted: int) -> Room | None:
+    def _vacancy(self, wanted: int) -> Capacity | None:
         taken = len(self._running) + sum(room.workers for room in self._granted.values())
         workers = min(wanted, self._jobs)
         if taken + workers > self._jobs:
             return None
-        if self._purse is None:
-            return Room(workers)
+        if self._spend_cap is None:
+            return Capacity(workers)
         reserved = sum(self._running.values()) + sum((room.usd or 0) * room.workers for room in self._granted.values())
-        share = self._purse.share(reserved, max(1, min(self._jobs, self._tickets()) - taken))
-        return None if share is None else Room(workers, share / workers)
+        share = self._spend_cap.share(reserved, max(1, min(self._jobs, self._tickets()) - taken))
+        return None if share is None else Capacity(workers, share / workers)
 
     async def _see_out(self, record: Record) -> None:
         """Apart from the ticket's driver, because a critic outlives a stop and goes on holding its place."""
@@ -138,8 +144,8 @@ class Rationed:
         with suppress(SetupError, OSError):  # The driver meets the same fault, and reports it.
             last = (await self._inner.attach(record).wait()).last
             cost = last.usage.usd if last else 0
-        if self._purse:
-            self._purse.charge(record.id, cost or 0)
+        if self._spend_cap:
+            self._spend_cap.charge(record.id, cost or 0)
         del self._running[record.id]
         self._wake()
 

@@ -23,9 +23,9 @@ from scarsd.ledger.state.ticket import TicketState
 from scarsd.ledger.store import Ledger, UnusableRecord
 from scarsd.orchestrator.daemon.idle import until_news
 from scarsd.orchestrator.daemon.labels import LabelOrder, LabelReader
-from scarsd.orchestrator.daemon.request_limit import Allowance, next_look_s, next_try_s
-from scarsd.orchestrator.pull_requests.post import note_setback, send_outbox
-from scarsd.orchestrator.pull_requests.watcher import Listener
+from scarsd.orchestrator.daemon.request_limit import RequestLimit, next_look_s, next_try_s
+from scarsd.orchestrator.pull_requests.post import note_service_error, send_outbox
+from scarsd.orchestrator.pull_requests.watcher import PullRequestWatcher
 from scarsd.trackers.connections import Connections
 from scarsd.trackers.errors import Throttled
 from scarsd.workspace.git.repository import Repository
@@ -48,12 +48,12 @@ class _Stop(_Round):
     """A live ticket."""
 
     journal: Journal
-    listener: Listener
+    listener: PullRequestWatcher
     head: str = ""
     has_letter: bool = False
 
 
-class Postman:
+class ServicePoller:
     def __init__(
         self,
         repo: Repository,
@@ -69,7 +69,7 @@ class Postman:
         self._labels = _Round(due=0 if order else math.inf)
         self._stops: dict[str, _Stop] = {}
         self._mark = 0
-        self._allowances: dict[int, Allowance] = {}
+        self._allowances: dict[int, RequestLimit] = {}
         self._held_until: dict[str | None, float] = {}
         """By a service's address: when it said to come back."""
         self._complaint = ("", 0.0)
@@ -109,7 +109,9 @@ class Postman:
             with suppress(UnusableRecord):  # The daemon reports it.
                 if ticket not in self._stops:
                     journal = Journal(self._ledger, ticket)
-                    self._stops[ticket] = _Stop(journal=journal, listener=Listener(self._repo, self._connections))
+                    self._stops[ticket] = _Stop(
+                        journal=journal, listener=PullRequestWatcher(self._repo, self._connections)
+                    )
                 stop = self._stops[ticket]
                 stop.journal.refresh()
                 if stop.journal.head != stop.head:
@@ -128,25 +130,25 @@ class Postman:
     def _may_visit(self, stop: _Stop, now: float) -> bool:
         # A letter's first try is not polling. If a limit is used up, whoever waits for it should hear so.
         state = stop.journal.state
-        return (stop.has_letter and not state.services.setback) or self._may_ask(*_terms(state), now)
+        return (stop.has_letter and not state.services.service_error) or self._may_ask(*_requirements(state), now)
 
     def _may_ask(self, service: Service, watch: Watch, now: float) -> bool:
         return self._held_until.get(service.url, 0) <= now and self._allowance(watch).is_open(now)
 
-    def _allowance(self, watch: Watch) -> Allowance:
+    def _allowance(self, watch: Watch) -> RequestLimit:
         rate = watch.requests_per_hour
-        return self._allowances.setdefault(rate, Allowance(rate, time.monotonic()))
+        return self._allowances.setdefault(rate, RequestLimit(rate, time.monotonic()))
 
     async def _visit(self, stop: _Stop) -> None:
         journal, listener, sent = stop.journal, stop.listener, self._connections.requests
-        (service, watch), seen = _terms(journal.state), len(journal.links)
+        (service, watch), seen = _requirements(journal.state), len(journal.links)
         try:
             journal.refresh()
             await (send_outbox(self._repo, journal, self._connections) if stop.has_letter else listener.look(journal))
         except Exception as error:
             after_s = self._failed(stop, error, service, watch)
             self._schedule(stop, after_s)  # First, in case not even the setback can be recorded.
-            note_setback(journal, self._words(error))
+            note_service_error(journal, self._words(error))
         else:
             still_s = time.time() - listener.stillness.since
             after_s = next_look_s(watch, still_s, listener.quiet_in if listener.awaits else None)
@@ -198,7 +200,7 @@ class Postman:
             allowance.spend(self._connections.requests - sent_before, time.monotonic())
 
 
-def _terms(state: TicketState) -> tuple[Service, Watch]:
+def _requirements(state: TicketState) -> tuple[Service, Watch]:
     """The service that the ticket has to do with now, and how it is to be polled."""
     if state.delivery.end and (pull_request := state.services.current):
         return pull_request.asked.forge, pull_request.asked.watch

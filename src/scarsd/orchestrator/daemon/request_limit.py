@@ -6,7 +6,7 @@ _HOUR_S = 3600
 _MOST_POLLS_SKIPPED = 15
 
 
-class Allowance:
+class RequestLimit:
     """Requests that may be sent. They come in evenly, and a tenth of an hour's can be saved up."""
 
     def __init__(self, per_hour: int, now: float) -> None:

@@ -20,7 +20,7 @@ from scarsd.ledger.state.ticket import TicketState
 from scarsd.ledger.store import Ledger, UnusableRecord
 from scarsd.ledger.switch import has_work
 from scarsd.orchestrator.daemon.idle import until_news
-from scarsd.orchestrator.daemon.limits import Purse, Rationed
+from scarsd.orchestrator.daemon.limits import LimitedExecutor, SpendCap
 from scarsd.orchestrator.driver import attend, halt
 from scarsd.settings.resolve import require_keys
 from scarsd.storage.locks import claim, try_lock
@@ -58,10 +58,10 @@ def sole_daemon(repo: Repository) -> Iterator[None]:
 
 class Daemon:
     def __init__(
-        self, repo: Repository, ledger: Ledger, bulletin: Bulletin, jobs: int, purse: Purse | None, fleet: Fleet
+        self, repo: Repository, ledger: Ledger, bulletin: Bulletin, jobs: int, spend_cap: SpendCap | None, fleet: Fleet
     ) -> None:
         self._fleet = fleet
-        self._repo, self._ledger, self._bulletin, self._jobs, self._purse = repo, ledger, bulletin, jobs, purse
+        self._repo, self._ledger, self._bulletin, self._jobs, self._spend_cap = repo, ledger, bulletin, jobs, spend_cap
         self._mark = 0
         self._queue: dict[str, tuple[int, float]] = {}
         self._driving: dict[str, Journal] = {}
@@ -72,7 +72,9 @@ class Daemon:
         """Until a signal. A second signal does not wait for workers to stop."""
         with trio.open_signal_receiver(*stop_signals()) as signals:
             async with tasks() as background:
-                rationed = Rationed(executor, background, self._jobs, self._purse, lambda: len(self._driving))
+                rationed = LimitedExecutor(
+                    executor, background, self._jobs, self._spend_cap, lambda: len(self._driving)
+                )
                 background.start_soon(self._keep_warm, executor)
                 async with beside(lambda: self._close_on(signals, background.cancel_scope)), tasks() as drivers:
                     self._resume_last_night(rationed)
@@ -104,7 +106,7 @@ class Daemon:
                 await trio.sleep(_RETRY_S)
             await trio.sleep(_WARM_S)
 
-    def _resume_last_night(self, rationed: Rationed) -> None:
+    def _resume_last_night(self, rationed: LimitedExecutor) -> None:
         for ticket in self._ledger.tickets(live=True):
             with suppress(UnusableRecord):  # It is reported when the ticket is looked at for work.
                 journal = Journal(self._ledger, ticket)
@@ -112,7 +114,7 @@ class Daemon:
                 for worker in journal.state.history.running:
                     rationed.count(worker.record)
                 if journal.state.run.stop and journal.state.run.stop.awaits_daemon:
-                    journal.record(Resumed(sitting=journal.state.run.sitting))
+                    journal.record(Resumed(config=journal.state.run.config))
 
     def _take_up(self, drivers: trio.Nursery, executor: Executor) -> None:
         self._read_news()

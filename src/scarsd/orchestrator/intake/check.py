@@ -11,20 +11,20 @@ from scarsd.contracts.ticket import ProofKind, Ticket
 from scarsd.contracts.versions import CURRENT_RULES
 from scarsd.ledger.entries import Candidate, Opened, Waived
 from scarsd.ledger.state.fold import opened_state
-from scarsd.ledger.state.gate_status import Standing
-from scarsd.orchestrator.intake.ticket import ready_sitting, resolve_base
+from scarsd.ledger.state.gate_status import GateStatus
+from scarsd.orchestrator.intake.ticket import ready_config, resolve_base
 from scarsd.orchestrator.steps.briefs import instructions
 from scarsd.orchestrator.steps.team_gate import pin_gate
 from scarsd.settings.files import FILE_NAME, load
 from scarsd.trackers.files import ticket_id
-from scarsd.workspace.diff.summary import survey
+from scarsd.workspace.diff.summary import summarize_diff
 from scarsd.workspace.git.repository import Repository
 
 _USUAL_BASES = ("origin/HEAD", "main", "master", "origin/main", "origin/master")
 
 
 @dataclass(frozen=True)
-class Check:
+class CheckRequest:
     branch: str
     base: str | None = None
     ticket: Ticket | None = None
@@ -33,7 +33,7 @@ class Check:
     flags: dict[str, Any] = field(default_factory=dict)
 
 
-def open_check(repo: Repository, check: Check) -> Opened:
+def open_check(repo: Repository, check: CheckRequest) -> Opened:
     if not (tip := repo.resolve(check.branch)):
         raise SetupError(f"There is no branch or commit {check.branch}. `git branch --all` lists the branches.")
     if check.with_critic and check.ticket is None:
@@ -47,13 +47,13 @@ def open_check(repo: Repository, check: Check) -> Opened:
         )
     for commit in (base, tip):
         repo.refuse_unsupported(commit)
-    sitting = ready_sitting(repo, base, _settings(repo, check, trusted, tip), [Role.CRITIC] * check.with_critic)
+    config = ready_config(repo, base, _settings(repo, check, trusted, tip), [Role.CRITIC] * check.with_critic)
     # The branch's own commits stay out of it, because their messages are the author's prose.
     tree = repo.tree_of(tip)
     commit = repo.candidate(tree, base)
     repo.keep(f"candidates/{commit}", commit)
-    gate = pin_gate(repo, trusted, sitting.settings)
-    found = survey(repo, base, commit, sitting.settings.tests, gate.checking)
+    gate = pin_gate(repo, trusted, config.settings)
+    found = summarize_diff(repo, base, commit, config.settings.tests, gate.checking)
     name = f"check-{ticket_id(check.branch.replace('/', '-') + '-x').removesuffix('-x')[:40]}-{tree[:7]}"
     ticket = check.ticket or Ticket(id=name, title=storable(f"{check.branch}, against {target}"), body="", source="")
     proof = check.proof or ticket.proof or ("red_green" if found.has_code else "no_regression")
@@ -61,10 +61,10 @@ def open_check(repo: Repository, check: Check) -> Opened:
         rules=CURRENT_RULES,
         ticket=ticket.model_copy(update={"id": name, "proof": proof}),
         base=base,
-        sitting=sitting,
+        config=config,
         rubric=repo.state.blobs.put(instructions(repo, trusted, "rubrics/review.md")),
         gate=gate,
-        checking=Candidate(commit=commit, tree=tree, survey=found, clean=commit),
+        checked_candidate=Candidate(commit=commit, tree=tree, diff=found, clean=commit),
         command=_command(check, target),
         target=trusted,
     )
@@ -72,13 +72,13 @@ def open_check(repo: Repository, check: Check) -> Opened:
 
 def advance_waivers(opened: Opened, names: list[str], because: str) -> list[Waived]:
     """A check is one command, so its waivers come with it."""
-    waivable = [name for name, each in Standing(opened_state(opened, 0)).conditions.items() if each.waivable]
+    waivable = [name for name, each in GateStatus(opened_state(opened, 0)).conditions.items() if each.waivable]
     if unknown := [name for name in names if name not in waivable]:
         raise SetupError(f"--waive {unknown[0]} is not possible in this check. Choose from {', '.join(waivable)}.")
     if bool(names) != bool(because.strip()):
         raise SetupError("A waiver goes on the record with its reason. Give both --waive and --because.")
-    assert opened.checking
-    return [Waived(condition=name, tree=opened.checking.tree, because=storable(because)) for name in names]
+    assert opened.checked_candidate
+    return [Waived(condition=name, tree=opened.checked_candidate.tree, because=storable(because)) for name in names]
 
 
 def _usual_base(repo: Repository) -> str:
@@ -87,13 +87,13 @@ def _usual_base(repo: Repository) -> str:
     raise SetupError("This repository has no main or master to compare with. Name the branch with --base REF.")
 
 
-def trusted_tracker(repo: Repository, check: Check) -> Service:
+def trusted_tracker(repo: Repository, check: CheckRequest) -> Service:
     """The base's tracker, so that a branch cannot choose where the token goes."""
     trusted = resolve_base(repo, check.base or _usual_base(repo))
     return _settings(repo, check, trusted, repo.resolve(check.branch) or trusted).tracker
 
 
-def _settings(repo: Repository, check: Check, trusted: str, tip: str) -> Settings:
+def _settings(repo: Repository, check: CheckRequest, trusted: str, tip: str) -> Settings:
     """The base's settings, so that a branch cannot choose how it is judged."""
     # A file that no commit here has is the user's own, as after `scarsd init`.
     is_local = all(repo.read(commit, FILE_NAME) is None for commit in (trusted, tip, "HEAD"))
@@ -101,7 +101,7 @@ def _settings(repo: Repository, check: Check, trusted: str, tip: str) -> Setting
     return settings if check.with_critic else settings.model_copy(update={"roles": Roles()})
 
 
-def _command(check: Check, target: str) -> str:
+def _command(check: CheckRequest, target: str) -> str:
     words = ["scarsd", "check", check.branch, "--base", target]
     words += ["--ticket", check.ticket.key or check.ticket.source] if check.ticket else []
     words += [] if check.with_critic else ["--no-critic"]

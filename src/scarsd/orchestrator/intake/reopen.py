@@ -6,17 +6,21 @@ from dataclasses import replace
 from scarsd.contracts.base import SetupError
 from scarsd.contracts.feedback import Feedback, require_triable
 from scarsd.contracts.ticket import Ticket
-from scarsd.ledger.entries import Body, Delivered, Footing, Reopened
+from scarsd.ledger.entries import Body, BranchBase, Delivered, Reopened
 from scarsd.ledger.journal import Journal
 from scarsd.ledger.state.ticket import TicketState
 from scarsd.orchestrator.declarations import declare
-from scarsd.orchestrator.intake.ticket import Admission, Request, resolve_base, resumption
+from scarsd.orchestrator.intake.ticket import Admission, RunRequest, resolve_base, resumption
 from scarsd.orchestrator.steps.branch_base import as_it_stands, rebased
 from scarsd.workspace.git.repository import Repository
 
 
 def for_feedback(
-    repo: Repository, state: TicketState, feedback: Sequence[Feedback], request: Request, ticket: Ticket | None = None
+    repo: Repository,
+    state: TicketState,
+    feedback: Sequence[Feedback],
+    request: RunRequest,
+    ticket: Ticket | None = None,
 ) -> Admission:
     """`request.base` says what the branch merges into, which matters once a person has merged that or rebased."""
     require_triable(feedback)
@@ -32,22 +36,22 @@ def for_feedback(
 
 
 def for_rebase(
-    repo: Repository, state: TicketState, request: Request, ticket: Ticket | None = None
+    repo: Repository, state: TicketState, request: RunRequest, ticket: Ticket | None = None
 ) -> Admission | None:
     """None if the branch is as it was delivered, and has the new base in it already."""
     if state.delivery.end is None and state.delivery.reopenings and not state.delivery.reopenings[-1].feedback:
         return resumption(repo, state, ticket, request)
     _require_delivered(state, "--rebase")
     _require_free(repo, state)
-    footing = rebased(repo, state, resolve_base(repo, request.base))
-    if (footing.base, footing.tip) == (state.opened.base, state.delivery.deliveries[-1].commit):
+    branch_base = rebased(repo, state, resolve_base(repo, request.base))
+    if (branch_base.base, branch_base.tip) == (state.opened.base, state.delivery.deliveries[-1].commit):
         return None
-    return _admission(repo, state, footing, (), request, ticket)
+    return _admission(repo, state, branch_base, (), request, ticket)
 
 
 def for_pull(repo: Repository, state: TicketState, target: str, feedback: Sequence[Feedback]) -> Reopened:
     """For what came back on its pull request. Without feedback, it is for what people have pushed there."""
-    reopened = _admission(repo, state, as_it_stands(repo, state, target), feedback, Request(), None).body
+    reopened = _admission(repo, state, as_it_stands(repo, state, target), feedback, RunRequest(), None).body
     assert isinstance(reopened, Reopened)
     return reopened
 
@@ -65,19 +69,21 @@ def reopen(repo: Repository, journal: Journal, reopened: Reopened, *then: Body) 
 def _admission(
     repo: Repository,
     state: TicketState,
-    footing: Footing,
+    branch_base: BranchBase,
     feedback: Sequence[Feedback],
-    request: Request,
+    request: RunRequest,
     ticket: Ticket | None,
 ) -> Admission:
     _require_free(repo, state)
     delivered, branch = state.delivery.deliveries[-1].commit, state.ticket.branch
-    moved = replace(state, opened=state.opened.moved(footing.base, footing.stages))
+    moved = replace(state, opened=state.opened.moved(branch_base.base, branch_base.stages))
     resumed = resumption(repo, moved, ticket, replace(request, base=None))
     notices = list(resumed.notices)
-    if footing.tip != delivered:
+    if branch_base.tip != delivered:
         notices.append(f"{branch} has changed since its delivery. Its commits are kept, and the whole is proven.")
-    reopened = Reopened(sitting=resumed.body.sitting, delivered=delivered, footing=footing, feedback=tuple(feedback))
+    reopened = Reopened(
+        config=resumed.body.config, delivered=delivered, branch_base=branch_base, feedback=tuple(feedback)
+    )
     return Admission(reopened, notices)
 
 

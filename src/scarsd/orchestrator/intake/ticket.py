@@ -11,7 +11,7 @@ from scarsd.contracts.base import SetupError
 from scarsd.contracts.settings import Model, Role, Settings
 from scarsd.contracts.ticket import Ticket
 from scarsd.contracts.versions import CURRENT_RULES
-from scarsd.ledger.entries import Flag, Opened, Reopened, Resumed, Sitting
+from scarsd.ledger.entries import Flag, Opened, Reopened, Resumed, RunConfig
 from scarsd.ledger.state.ticket import TicketState
 from scarsd.orchestrator.steps.briefs import instructions
 from scarsd.orchestrator.steps.deliver import branch_taken
@@ -28,7 +28,7 @@ _ENVIRONMENT = ("tests", "sandbox")
 
 
 @dataclass(frozen=True)
-class Request:
+class RunRequest:
     """What a person asked of `run`. Flags go by the dotted key of the setting that they override."""
 
     flags: Mapping[str, Any] = field(default_factory=dict)
@@ -49,7 +49,7 @@ class Admission:
 class Opener:
     """Opens tickets for one request. What they share is worked out once, so that a backlog opens quickly."""
 
-    def __init__(self, repo: Repository, request: Request) -> None:
+    def __init__(self, repo: Repository, request: RunRequest) -> None:
         self._repo, self._request = repo, request
         self._first: Opened | None = None
 
@@ -65,36 +65,36 @@ class Opener:
             raise SetupError(f"The branch scarsd is in the way of scarsd/<ticket>. {remedy}")
         repo.refuse_unsupported(base)
         settings, flags = _flagged(repo, request.flags, {})
-        sitting = ready_sitting(repo, base, settings, tuple(Role), keys=request.needs_keys)
-        sitting = sitting.model_copy(update={"flags": flags, "plan_only": request.plan_only})
+        config = ready_config(repo, base, settings, tuple(Role), keys=request.needs_keys)
+        config = config.model_copy(update={"flags": flags, "plan_only": request.plan_only})
         rubric = repo.state.blobs.put(instructions(repo, base, "rubrics/review.md"))
         dirty = request.base is None and repo.is_dirty()
         notices = [f"Uncommitted changes are left out. Work starts from {base[:12]}."] if dirty else []
         gate = pin_gate(repo, base, settings)
         if settings.fleet.place is None:
-            probe_stages(repo, sitting.environment, base, gate.stages)
-        self._first = Opened(rules=CURRENT_RULES, ticket=ticket, base=base, sitting=sitting, rubric=rubric, gate=gate)
+            probe_stages(repo, config.environment, base, gate.stages)
+        self._first = Opened(rules=CURRENT_RULES, ticket=ticket, base=base, config=config, rubric=rubric, gate=gate)
         return Admission(self._first, notices)
 
 
-def resumption(repo: Repository, state: TicketState, ticket: Ticket | None, request: Request) -> Admission:
+def resumption(repo: Repository, state: TicketState, ticket: Ticket | None, request: RunRequest) -> Admission:
     """`ticket` is the ticket as it reads now, if it can still be read."""
     base, name = state.opened.base, state.ticket.id
     if request.base and resolve_base(repo, request.base) != base:
         raise SetupError(f"{name} started from {base[:12]}. To start over from {request.base}, add --fresh.")
-    current, flags = _flagged(repo, request.flags, state.run.sitting.flags)
-    path = state.run.sitting.path if state.change.baseline else os.environ.get("PATH", os.defpath)
+    current, flags = _flagged(repo, request.flags, state.run.config.flags)
+    path = state.run.config.path if state.change.baseline else os.environ.get("PATH", os.defpath)
     # Until a baseline has worked, nothing rests on how tests are run, and correcting that is the remedy.
     changeable = _CHANGEABLE + (() if state.change.baseline else _ENVIRONMENT)
     current = resolve_environment(repo, base, current, path)
     settings = state.settings.model_copy(update={key: getattr(current, key) for key in changeable})
-    sitting = ready_sitting(repo, base, settings, tuple(Role), path, keys=request.needs_keys)
-    _require_fresh_critics(state, sitting.settings)
+    config = ready_config(repo, base, settings, tuple(Role), path, keys=request.needs_keys)
+    _require_fresh_critics(state, config.settings)
     drift = [f"[{key}]" for key, value in current if key not in changeable and value != getattr(settings, key)]
     has_moved = state.ticket.key is not None and not state.is_from(settings.tracker)
     drift += ["the ticket's text"] if ticket and not has_moved and ticket.text != state.ticket.text else []
     notice = f"Changed since {name} was opened, and not applied: {', '.join(drift)}. Add --fresh to start over."
-    resumed = Resumed(sitting=sitting.model_copy(update={"flags": flags, "plan_only": request.plan_only}))
+    resumed = Resumed(config=config.model_copy(update={"flags": flags, "plan_only": request.plan_only}))
     moved = (
         f"{name} is {state.ticket.source}, and [tracker] now names another project, so no question is posted. "
         f"Add --fresh to start that project's {name} instead."
@@ -110,7 +110,7 @@ def resolve_base(repo: Repository, revision: str | None) -> str:
     raise SetupError("This repository has no commit yet. Commit the project first.")
 
 
-def ready_sitting(
+def ready_config(
     repo: Repository,
     base: str,
     settings: Settings,
@@ -118,15 +118,15 @@ def ready_sitting(
     path: str | None = None,
     *,
     keys: bool = True,
-) -> Sitting:
+) -> RunConfig:
     """Resolved settings, whose models have keys and whose sandbox works."""
     path = path or os.environ.get("PATH", os.defpath)
     settings = resolve_environment(repo, base, resolve_models(settings, roles), path)
-    sitting = Sitting(settings=settings, path=path)
+    config = RunConfig(settings=settings, path=path)
     if settings.fleet.place is None:  # Otherwise both are the nodes', and each node checks its own.
         require_keys(settings, roles if keys else (), os.environ)
-        probe(repo, sitting.environment, base)
-    return sitting
+        probe(repo, config.environment, base)
+    return config
 
 
 def _flagged(

@@ -9,7 +9,7 @@ from scarsd.ledger.entries import Delivered, Opened, Reopened
 from scarsd.ledger.entries.services import PullAsked, Retried
 from scarsd.ledger.journal import Journal
 from scarsd.ledger.state.ticket import TicketState
-from scarsd.orchestrator.intake.ticket import Request
+from scarsd.orchestrator.intake.ticket import RunRequest
 from scarsd.orchestrator.pull_requests.upstream import (
     branch_in_use,
     choose_target,
@@ -18,17 +18,17 @@ from scarsd.orchestrator.pull_requests.upstream import (
     take_in,
     target_tip,
 )
-from scarsd.orchestrator.session import Errand
+from scarsd.orchestrator.session import TicketRun
 from scarsd.settings.files import load
 from scarsd.trackers.connections import Connections
 from scarsd.trackers.protocols import Forge
 from scarsd.workspace.git.repository import Repository
 
 
-class Petitioner:
+class PullRequestPlanner:
     """For one request. A ticket that has no pull request, and is asked for none, costs no call to any service."""
 
-    def __init__(self, repo: Repository, request: Request, *, dry_run: bool) -> None:
+    def __init__(self, repo: Repository, request: RunRequest, *, dry_run: bool) -> None:
         self._repo, self._request, self._dry_run = repo, request, dry_run
         self._connections = Connections()
 
@@ -41,22 +41,26 @@ class Petitioner:
         if (
             state
             and isinstance(state.delivery.end, Delivered)
-            and (asked := self._standing(state))
+            and (asked := self._gate_status(state))
             and not self._dry_run
         ):
             take_in(self._repo, state, self._connections.forge(asked.forge).fetch(self._repo, state.ticket.branch))
 
-    def add_to(self, errand: Errand) -> Errand:
-        state = errand.journal.state if errand.journal.links else None
-        if isinstance(errand.body, Opened):
-            return replace(errand, exchanges=[self._for_new(errand.body, state)]) if self._request.pull else errand
+    def add_to(self, ticket_run: TicketRun) -> TicketRun:
+        state = ticket_run.journal.state if ticket_run.journal.links else None
+        if isinstance(ticket_run.body, Opened):
+            return (
+                replace(ticket_run, exchanges=[self._for_new(ticket_run.body, state)])
+                if self._request.pull
+                else ticket_run
+            )
         assert state, "a ticket that is not being opened has a record"
-        if (asked := self._for_known(state, errand)) is None:
-            return errand
+        if (asked := self._for_known(state, ticket_run)) is None:
+            return ticket_run
         current = state.services.current
         if current is None or current.asked != asked:
-            return replace(errand, exchanges=[asked])
-        return replace(errand, exchanges=[Retried()]) if state.services.setback else errand
+            return replace(ticket_run, exchanges=[asked])
+        return replace(ticket_run, exchanges=[Retried()]) if state.services.service_error else ticket_run
 
     @cached_property
     def _settings(self) -> Settings:
@@ -67,7 +71,7 @@ class Petitioner:
         into = into or choose_target(self._repo, self._connections.forge(service), base, self._request.base)
         return PullAsked(forge=service, into=into, watch=self._settings.watch)
 
-    def _standing(self, state: TicketState) -> PullAsked | None:
+    def _gate_status(self, state: TicketState) -> PullAsked | None:
         """The pull request that the ticket has asked for, under today's settings."""
         if not state.is_publishing or (pull_request := state.services.current) is None:
             return None
@@ -80,20 +84,20 @@ class Petitioner:
         require_openable(self._repo, self._connections.forge(asked.forge), opened, asked.into, earlier)
         return asked
 
-    def _for_known(self, state: TicketState, errand: Errand) -> PullAsked | None:
-        name, pull_request, asked = state.ticket.id, state.services.pull_request, self._standing(state)
-        base = errand.body.footing.base if isinstance(errand.body, Reopened) else state.opened.base
+    def _for_known(self, state: TicketState, ticket_run: TicketRun) -> PullAsked | None:
+        name, pull_request, asked = state.ticket.id, state.services.pull_request, self._gate_status(state)
+        base = ticket_run.body.branch_base.base if isinstance(ticket_run.body, Reopened) else state.opened.base
         pull = pull_request.pull if pull_request and asked else None
         if self._request.pull:
             if state.delivery.end and not isinstance(state.delivery.end, Delivered):
                 raise SetupError(f"{name} is {state.delivery.end.kind}, and has no branch. Add --fresh to start over.")
-            if _is_merged(state) and errand.body is None:
+            if _is_merged(state) and ticket_run.body is None:
                 return None
             is_moving = asked is None or asked.forge.place != self._settings.forge_in_use.place
             if is_moving or (self._request.base and not pull):
                 asked, pull = self._asked(base), None
         # Where nothing is to be spent and the pull request is asked for already, the sending itself finds any fault.
-        if asked is None or (errand.body is None and (pull or not self._request.pull)):
+        if asked is None or (ticket_run.body is None and (pull or not self._request.pull)):
             return asked
         repo, forge = self._repo, self._connections.forge(asked.forge)
         into = forge.pull(pull.number).base if pull else asked.into

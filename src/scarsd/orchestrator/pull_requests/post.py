@@ -10,7 +10,7 @@ from scarsd.contracts.base import SetupError, explain
 from scarsd.contracts.text import storable
 from scarsd.execution.concurrency import in_abandoned_thread
 from scarsd.ledger.entries import Reopened
-from scarsd.ledger.entries.services import Exchange, Posted, PullEnded, PullWritten, Pushed, Setback
+from scarsd.ledger.entries.services import Exchange, Posted, PullEnded, PullWritten, Pushed, ServiceFailed
 from scarsd.ledger.journal import Journal
 from scarsd.ledger.outbox import Answer, Ask, HandOver, Letter, Push, SetStatus, WritePull, next_letter
 from scarsd.ledger.state.services import PullRequestState
@@ -52,19 +52,19 @@ async def send_outbox(repo: Repository, journal: Journal, connections: Connectio
 
 
 @contextmanager
-def noting_setbacks(journal: Journal) -> Iterator[None]:
+def noting_service_errors(journal: Journal) -> Iterator[None]:
     """An error goes in the ledger, for whoever follows the ticket or looks later, and is raised too."""
     try:
         yield
     except (SetupError, OSError) as error:
-        note_setback(journal, explain(error))
+        note_service_error(journal, explain(error))
         raise
 
 
-def note_setback(journal: Journal, because: str) -> None:
+def note_service_error(journal: Journal, because: str) -> None:
     journal.refresh()
-    if (because := storable(because)) != journal.state.services.setback:
-        journal.record(Setback(because=because))
+    if (because := storable(because)) != journal.state.services.service_error:
+        journal.record(ServiceFailed(because=because))
 
 
 def _send(repo: Repository, state: TicketState, letter: Letter, connections: Connections) -> Exchange | Reopened:
@@ -110,7 +110,7 @@ def _push(
             raise branch_in_use(branch, others[0])
         take_in(repo, state, remote)
         reopened = for_pull(repo, state, tip, ())
-        if strangers(repo, remote, reopened.footing.tip, state.services.authored, tip):
+        if strangers(repo, remote, reopened.branch_base.tip, state.services.authored, tip):
             raise branch_in_use(branch, others[0])
         return reopened
     forge.push(repo, branch, commit, last_pushed=remote)

@@ -13,8 +13,8 @@ from scarsd.ledger.journal import Journal
 from scarsd.ledger.outbox import next_letter, watched
 from scarsd.ledger.switch import has_work
 from scarsd.orchestrator.driver import attend
-from scarsd.orchestrator.pull_requests.post import noting_setbacks, send_outbox
-from scarsd.orchestrator.pull_requests.watcher import Listener
+from scarsd.orchestrator.pull_requests.post import noting_service_errors, send_outbox
+from scarsd.orchestrator.pull_requests.watcher import PullRequestWatcher
 from scarsd.trackers.connections import Connections
 from scarsd.workspace.git.repository import Repository
 
@@ -24,19 +24,19 @@ _TICK_S = 0.1
 async def see_out(repo: Repository, executor: Executor, journal: Journal, interrupted: Callable[[], bool]) -> None:
     """Hear what has come back on the ticket, drive it, and send what comes of that. The caller holds its lock."""
     with closing(Connections()) as connections:
-        with suppress(SetupError, OSError), noting_setbacks(journal):
-            await _hear_out(Listener(repo, connections), journal, interrupted)
+        with suppress(SetupError, OSError), noting_service_errors(journal):
+            await _hear_out(PullRequestWatcher(repo, connections), journal, interrupted)
         while True:
             await attend(repo, executor, journal)
             if next_letter(journal.state) is None or interrupted():
                 return
-            with suppress(SetupError, OSError), noting_setbacks(journal):
+            with suppress(SetupError, OSError), noting_service_errors(journal):
                 await send_outbox(repo, journal, connections)
             if not has_work(journal.state):
                 return
 
 
-async def _hear_out(listener: Listener, journal: Journal, interrupted: Callable[[], bool]) -> None:
+async def _hear_out(listener: PullRequestWatcher, journal: Journal, interrupted: Callable[[], bool]) -> None:
     told = None
     while (pull_request := watched(journal.state)) and not interrupted():
         await listener.look(journal)

@@ -47,7 +47,7 @@ class Sighting:
         return any(check.state == "pending" for check in self.checks)
 
 
-class Stillness:
+class QuietPeriod:
     """Since when nothing has happened on a pull request."""
 
     def __init__(self) -> None:
@@ -65,12 +65,12 @@ class Stillness:
         return self.since + max(watch.quiet_s, watch.checks_s if sighting.is_running else 0) - now
 
 
-class Listener:
+class PullRequestWatcher:
     """Keeps what it saw of one ticket's pull request from one look to the next."""
 
     def __init__(self, repo: Repository, connections: Connections) -> None:
         self._repo, self._connections = repo, connections
-        self.stillness = Stillness()
+        self.stillness = QuietPeriod()
         self.awaits: str | None = None
         """What the last look found worth waiting for, if anything."""
         self.quiet_in = 0.0
@@ -84,7 +84,7 @@ class Listener:
         outcome = await in_abandoned_thread(self._look, state, pull_request, forge)
         # If anyone has had a word meanwhile, the next look starts from that.
         with suppress(HeadMoved):
-            if found := outcome or (Retried() if state.services.setback else None):
+            if found := outcome or (Retried() if state.services.service_error else None):
                 journal.decide(found, seen=head)
         journal.refresh()
 

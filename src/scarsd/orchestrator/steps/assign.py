@@ -6,50 +6,52 @@ from scarsd.contracts.record import Allowance, Record
 from scarsd.contracts.results import Job
 from scarsd.contracts.settings import Model, Role
 from scarsd.execution.concurrency import in_thread
-from scarsd.execution.executor import Room
+from scarsd.execution.executor import Capacity
 from scarsd.ledger.budget import left_for
 from scarsd.ledger.entries import Assigned, Body, HandedOff, Item
 from scarsd.ledger.next_step import Work
 from scarsd.ledger.state.run import FAILURES_ALLOWED, RunState
 from scarsd.ledger.state.ticket import TicketState
 from scarsd.orchestrator.steps.briefs import brief, instructions
-from scarsd.orchestrator.steps.context import Turn
+from scarsd.orchestrator.steps.context import StepContext
 from scarsd.orchestrator.steps.rejections import hear_other_critics, inherit_rejections
 from scarsd.orchestrator.steps.repros import items_for_triage
 from scarsd.orchestrator.steps.stages import faults_for_triage
 
 
-async def assign(turn: Turn, work: Work) -> None:
+async def assign(context: StepContext, work: Work) -> None:
     if work.job is Job.VERDICT:
-        await hear_other_critics(turn)
-        if inherit_rejections(turn):
+        await hear_other_critics(context)
+        if inherit_rejections(context):
             return
-    items = (faults_for_triage(turn) or await items_for_triage(turn)) if work.job is Job.TRIAGE else ()
-    wanted = min(work.workers, len(turn.state.available(work.job.role)))
-    async with turn.executor.room(turn.state, wanted) as room:
-        models = _choose(turn, work.job.role)[: room.workers]
+    items = (faults_for_triage(context) or await items_for_triage(context)) if work.job is Job.TRIAGE else ()
+    wanted = min(work.workers, len(context.state.available(work.job.role)))
+    async with context.executor.room(context.state, wanted) as room:
+        models = _choose(context, work.job.role)[: room.workers]
         records = [
-            await in_thread(_record, turn, work.job, models, model, _allowance(turn.state, model, room), items)
+            await in_thread(_record, context, work.job, models, model, _allowance(context.state, model, room), items)
             for model in models
         ]
-        turn.decide(*_handoffs(turn.state.run, records), *(Assigned(record=record, items=items) for record in records))
+        context.decide(
+            *_handoffs(context.state.run, records), *(Assigned(record=record, items=items) for record in records)
+        )
         with trio.CancelScope(shield=True):
             for record in records:
-                await turn.executor.start(record)
+                await context.executor.start(record)
 
 
-def _choose(turn: Turn, role: Role) -> list[Model]:
+def _choose(context: StepContext, role: Role) -> list[Model]:
     """The pool in order of preference. A model that failed once is tried again before another takes over."""
-    state = turn.state
+    state = context.state
     pool = list(state.settings.pool(role))
     if role is Role.CRITIC:
-        first = turn.journal.ledger.reviews_asked() % len(pool)
+        first = context.journal.ledger.reviews_asked() % len(pool)
         pool = pool[first:] + pool[:first]
     available = state.available(role)
     return sorted((model for model in pool if model in available), key=lambda model: -state.run.failures(role, model))
 
 
-def _allowance(state: TicketState, model: Model, room: Room) -> Allowance:
+def _allowance(state: TicketState, model: Model, room: Capacity) -> Allowance:
     """What is left of the budget, shared among the workers that start together. No other is running."""
     budget = state.settings.budget
     tokens, usd = left_for(state, model)
@@ -66,29 +68,29 @@ def _allowance(state: TicketState, model: Model, room: Room) -> Allowance:
 
 
 def _record(
-    turn: Turn, job: Job, models: list[Model], model: Model, allowance: Allowance, items: tuple[Item, ...]
+    context: StepContext, job: Job, models: list[Model], model: Model, allowance: Allowance, items: tuple[Item, ...]
 ) -> Record:
-    state, repo, blobs = turn.state, turn.repo, turn.repo.state.blobs
+    state, repo, blobs = context.state, context.repo, context.repo.state.blobs
     commit = _starting_point(state, job)
     rubric = state.opened.rubric if job is Job.VERDICT else None
     if job is Job.TRIAGE:
-        rubric = blobs.put(instructions(repo, turn.base, "rubrics/triage.md"))
+        rubric = blobs.put(instructions(repo, context.base, "rubrics/triage.md"))
     return Record(
-        id=f"{state.ticket.id}-{len(state.history.workers) + models.index(model) + 1:02}-{job}-{turn.head[:6]}",
+        id=f"{state.ticket.id}-{len(state.history.workers) + models.index(model) + 1:02}-{job}-{context.head[:6]}",
         ticket=state.ticket.id,
         job=job,
         model=model,
         pool=tuple(each.id for each in state.settings.pool(job.role)),
-        base=turn.base,
+        base=context.base,
         commit=commit,
         tree=repo.tree_of(commit),
         environment=state.environment,
         allowance=allowance,
-        prompt=blobs.put(instructions(repo, turn.base, f"workers/{job}.md")),
+        prompt=blobs.put(instructions(repo, context.base, f"workers/{job}.md")),
         brief=blobs.put(brief(repo, state, job, model, items)),
         rubric=rubric,
         items=tuple(item.id for item in items),
-        litter=state.change.baseline.litter if state.change.baseline else (),
+        leftover_files=state.change.baseline.leftover_files if state.change.baseline else (),
     )
 
 

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from scarsd.contracts.base import SetupError
 from scarsd.contracts.text import storable
-from scarsd.ledger.entries import Conflict, Footing
+from scarsd.ledger.entries import BranchBase, Conflict
 from scarsd.ledger.state.ticket import TicketState
 from scarsd.orchestrator.steps.candidates import candidate_of, owner_of, unresolved
 from scarsd.orchestrator.steps.team_gate import pinned_stages
@@ -12,7 +12,7 @@ from scarsd.workspace.git.merge import merge
 from scarsd.workspace.git.repository import Repository
 
 
-def as_it_stands(repo: Repository, state: TicketState, target: str | None) -> Footing:
+def as_it_stands(repo: Repository, state: TicketState, target: str | None) -> BranchBase:
     """The branch, with whatever people have added. `target` is the commit that it would merge into."""
     tip = _tip(repo, state, state.delivery.deliveries[-1].commit)
     base = state.opened.base if tip == state.delivery.deliveries[-1].commit else _base_under(repo, state, tip, target)
@@ -23,45 +23,45 @@ def as_it_stands(repo: Repository, state: TicketState, target: str | None) -> Fo
             f"or keep it under another name and put the delivery back: git branch -m {branch} NEW-NAME && "
             f"git branch {branch} {state.delivery.deliveries[-1].commit[:12]}"
         )
-    return _footing(repo, state, base, tip, (tip,), repo.tree_of(tip))
+    return _branch_base(repo, state, base, tip, (tip,), repo.tree_of(tip))
 
 
-def rebased(repo: Repository, state: TicketState, target: str) -> Footing:
+def rebased(repo: Repository, state: TicketState, target: str) -> BranchBase:
     """The branch's change, on `target`. That replaces scarsd's own commits, and is merged into anyone else's."""
-    standing = as_it_stands(repo, state, target)
-    tip, branch = standing.tip, state.ticket.branch
+    gate_status = as_it_stands(repo, state, target)
+    tip, branch = gate_status.tip, state.ticket.branch
     if repo.is_ancestor(tip, target):
         raise SetupError(f"{branch} is merged into {target[:12]} already, so there is nothing to move. Delete it.")
     if repo.is_ancestor(target, tip):
-        return standing
+        return gate_status
     fork = repo.merge_base(tip, target)
     if fork is None:
         raise SetupError(
             f"{branch} and {target[:12]} have no commit in common. "
             "If this clone is shallow, run `git fetch --unshallow`. Otherwise name the right --base."
         )
-    is_ahead = repo.is_ancestor(standing.base, fork)
-    ancestor = fork if is_ahead else standing.base
+    is_ahead = repo.is_ancestor(gate_status.base, fork)
+    ancestor = fork if is_ahead else gate_status.base
     foreign = [commit for commit in repo.commits(ancestor, tip) if commit not in state.delivery.own_commits]
     if foreign and not is_ahead:
         raise SetupError(
             f"{branch} has a commit that scarsd did not make ({foreign[0][:12]}) and will not rewrite, and "
             f"{target[:12]} does not grow from its base. Move it yourself, then run this again: "
-            f"git rebase --onto {target[:12]} {standing.base[:12]} {branch}"
+            f"git rebase --onto {target[:12]} {gate_status.base[:12]} {branch}"
         )
-    footing = _merged(repo, state, target, tip, (tip, target) if foreign else (target,), (ancestor, target, tip))
-    if footing.candidate.tree == repo.tree_of(target) and not footing.conflicts:
+    branch_base = _merged(repo, state, target, tip, (tip, target) if foreign else (target,), (ancestor, target, tip))
+    if branch_base.candidate.tree == repo.tree_of(target) and not branch_base.conflicts:
         raise SetupError(f"{target[:12]} has all that {branch} changes, so there is nothing to move. Delete it.")
-    return footing
+    return branch_base
 
 
-def caught_up(repo: Repository, state: TicketState, footing: Footing) -> Footing:
+def caught_up(repo: Repository, state: TicketState, branch_base: BranchBase) -> BranchBase:
     """The candidate, with what a person did to the branch while it was being made."""
     assert state.change.candidate, "a reopened ticket always has one"
-    tip = _tip(repo, state, footing.tip)
+    tip = _tip(repo, state, branch_base.tip)
     base = _base_under(repo, state, tip, repo.resolve("HEAD"), must_grow=True)
     parents = (tip,) if repo.is_ancestor(base, tip) else (tip, base)
-    return _merged(repo, state, base, tip, parents, (footing.tip, tip, state.change.candidate.commit))
+    return _merged(repo, state, base, tip, parents, (branch_base.tip, tip, state.change.candidate.commit))
 
 
 def _tip(repo: Repository, state: TicketState, last: str) -> str:
@@ -83,22 +83,24 @@ def _base_under(repo: Repository, state: TicketState, tip: str, target: str | No
 
 def _merged(
     repo: Repository, state: TicketState, base: str, tip: str, parents: tuple[str, ...], three: tuple[str, str, str]
-) -> Footing:
+) -> BranchBase:
     ancestor, theirs, ours = three
     merged, owner = merge(repo, ancestor, theirs, ours), owner_of(state)
     conflicts = tuple(Conflict(path=storable(path), job=owner(path), why=why) for path, why in merged.conflicts.items())
-    footing = _footing(repo, state, base, tip, parents, merged.tree)
-    footing = footing.model_copy(update={"conflicts": conflicts, "sides": (theirs, ours)})
-    marked = {"unresolved": unresolved(repo, state, footing, footing.candidate.commit)}
-    return footing.model_copy(update={"candidate": footing.candidate.model_copy(update=marked)})
+    branch_base = _branch_base(repo, state, base, tip, parents, merged.tree)
+    branch_base = branch_base.model_copy(update={"conflicts": conflicts, "sides": (theirs, ours)})
+    marked = {"unresolved": unresolved(repo, state, branch_base, branch_base.candidate.commit)}
+    return branch_base.model_copy(update={"candidate": branch_base.candidate.model_copy(update=marked)})
 
 
-def _footing(repo: Repository, state: TicketState, base: str, tip: str, parents: tuple[str, ...], tree: str) -> Footing:
+def _branch_base(
+    repo: Repository, state: TicketState, base: str, tip: str, parents: tuple[str, ...], tree: str
+) -> BranchBase:
     # As with any candidate, the branch's own commits stay out of it: their messages are an author's prose.
     commit = repo.candidate(tree, base)
     repo.refuse_unsupported(commit)
     repo.keep(f"candidates/{tip}", tip)
     stages = state.gate.stages if base == state.opened.base else pinned_stages(repo, base, state.settings)
-    moved = replace(state, opened=state.opened.moved(base, stages), delivery=replace(state.delivery, footing=None))
+    moved = replace(state, opened=state.opened.moved(base, stages), delivery=replace(state.delivery, branch_base=None))
     candidate = candidate_of(repo, moved, commit)
-    return Footing(base=base, stages=stages, tip=tip, parents=parents, candidate=candidate)
+    return BranchBase(base=base, stages=stages, tip=tip, parents=parents, candidate=candidate)

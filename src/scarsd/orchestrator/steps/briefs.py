@@ -15,7 +15,7 @@ from scarsd.contracts.shipped import shipped
 from scarsd.contracts.text import clipped, counted, listed, storable
 from scarsd.gate.square import Square, SquareName
 from scarsd.ledger.entries import Item
-from scarsd.ledger.state.gate_status import Standing
+from scarsd.ledger.state.gate_status import GateStatus
 from scarsd.ledger.state.ticket import TicketState
 from scarsd.orchestrator.steps.grouping import Group, grouped
 from scarsd.orchestrator.steps.scars import lessons
@@ -46,7 +46,7 @@ def brief(repo: Repository, state: TicketState, job: Job, model: Model, items: S
         "job": job,
         "output_limit": output_limit(model),
         "lessons": lessons(repo, state, job),
-        "conflicts": state.delivery.footing.conflicts if state.delivery.footing else (),
+        "conflicts": state.delivery.branch_base.conflicts if state.delivery.branch_base else (),
     }
     proof = state.change.proved.proof if state.change.proved else None
     match job:
@@ -56,9 +56,9 @@ def brief(repo: Repository, state: TicketState, job: Job, model: Model, items: S
             given |= _for_author(state, job) | {"failures": _failures(repo, state)}
         case Job.VERDICT:
             blockers = [finding for review in state.history.reviews for finding in review.verdict.blockers]
-            standing = Standing(state)
-            waived = standing.waived
-            given |= {"met": [name for name in standing.team if standing.holds(name) and name not in waived]}
+            gate_status = GateStatus(state)
+            waived = gate_status.waived
+            given |= {"met": [name for name in gate_status.team if gate_status.holds(name) and name not in waived]}
             given |= _change(repo, state, model) | {"proof": proof, "blockers": blockers, "waived": waived}
             given |= {"witnesses": _as_they_failed(repo, state, "red", proof.witnesses if proof else ())}
             given |= _earlier_reviews(repo, state, model)
@@ -70,19 +70,19 @@ def brief(repo: Repository, state: TicketState, job: Job, model: Model, items: S
 
 def _for_author(state: TicketState, job: Job) -> dict[str, object]:
     assert state.planning.plan, "no TDD job is given without a declared plan"
-    standing, candidate = Standing(state), state.change.candidate
-    faults = [standing.why(name) for name in standing.open] if candidate else []
+    gate_status, candidate = GateStatus(state), state.change.candidate
+    faults = [gate_status.why(name) for name in gate_status.open] if candidate else []
     judged = {
         *state.repairs.triage_results,
-        *(tree for tree, name in state.repairs.rulings if name in standing.faults),
+        *(tree for tree, name in state.repairs.rulings if name in gate_status.faults),
         state.delivery.reopening and state.delivery.reopening.wanting,
     }
     return {
         "plan": state.planning.plan.plan,
-        "gate": [standing.conditions[name].meaning for name in standing.team],
+        "gate": [gate_status.conditions[name].meaning for name in gate_status.team],
         "needs_red": state.planning.plan.proof == "red_green",
-        "survey": candidate.survey if candidate else None,
-        "undone": candidate.strays if candidate else (),
+        "diff_summary": candidate.diff if candidate else None,
+        "undone": candidate.forbidden_edits if candidate else (),
         "faults": [fault for fault in faults if fault],
         "accepted": state.repairs.accepted,
         "frozen": state.repairs.repros.values(),
@@ -151,7 +151,7 @@ def _repro_outcome(state: TicketState, path: str, item: Item) -> str:
 def _change(repo: Repository, state: TicketState, model: Model) -> dict[str, object]:
     assert state.change.candidate, "there is no review or triage without a candidate"
     diff = _diff(repo, state.opened.base, state.change.candidate.commit, _diff_limit(model))
-    return diff | {"survey": state.change.candidate.survey}
+    return diff | {"diff_summary": state.change.candidate.diff}
 
 
 def _diff_limit(model: Model) -> int:

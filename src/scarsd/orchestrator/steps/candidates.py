@@ -5,10 +5,10 @@ from collections.abc import Callable, Collection
 from scarsd.contracts.record import Record
 from scarsd.contracts.results import Job
 from scarsd.contracts.text import storable
-from scarsd.ledger.entries import Candidate, Footing
+from scarsd.ledger.entries import BranchBase, Candidate
 from scarsd.ledger.state.ticket import TicketState
 from scarsd.workspace.diff.split import is_snapshot, is_test_file
-from scarsd.workspace.diff.summary import survey
+from scarsd.workspace.diff.summary import summarize_diff
 from scarsd.workspace.git.merge import marked
 from scarsd.workspace.git.repository import Repository
 
@@ -19,15 +19,22 @@ def hand_in(repo: Repository, state: TicketState, record: Record, commit: str) -
     is_test, may_update = is_test_file(tests), is_snapshot(tests)
     edited = [change.path for change in repo.changes(record.commit, commit)]
     if record.job is Job.TESTS:
-        strays = [path for path in edited if not is_test(path)]
+        forbidden_edits = [path for path in edited if not is_test(path)]
     else:
-        strays = [path for path in edited if is_test(path) and not may_update(path)]
-    clean = repo.candidate(repo.graft(commit, record.commit, strays), record.base) if strays else commit
-    return candidate_of(repo, state, commit, strays=strays, clean=clean)
+        forbidden_edits = [path for path in edited if is_test(path) and not may_update(path)]
+    clean = (
+        repo.candidate(repo.graft(commit, record.commit, forbidden_edits), record.base) if forbidden_edits else commit
+    )
+    return candidate_of(repo, state, commit, forbidden_edits=forbidden_edits, clean=clean)
 
 
 def candidate_of(
-    repo: Repository, state: TicketState, commit: str, *, strays: Collection[str] = (), clean: str | None = None
+    repo: Repository,
+    state: TicketState,
+    commit: str,
+    *,
+    forbidden_edits: Collection[str] = (),
+    clean: str | None = None,
 ) -> Candidate:
     clean = clean or commit
     for kept in {commit, clean}:
@@ -36,20 +43,20 @@ def candidate_of(
     return Candidate(
         commit=commit,
         tree=repo.tree_of(commit),
-        survey=survey(repo, state.opened.base, commit, state.settings.tests, state.gate.checking),
-        strays=tuple(map(storable, strays)),
+        diff=summarize_diff(repo, state.opened.base, commit, state.settings.tests, state.gate.checking),
+        forbidden_edits=tuple(map(storable, forbidden_edits)),
         clean=clean,
         altered_repros=tuple(path for path, content in repros.items() if repo.read(commit, path) != content.encode()),
-        unresolved=unresolved(repo, state, state.delivery.footing, commit) if state.delivery.footing else {},
+        unresolved=unresolved(repo, state, state.delivery.branch_base, commit) if state.delivery.branch_base else {},
     )
 
 
-def unresolved(repo: Repository, state: TicketState, footing: Footing, commit: str) -> dict[str, Job]:
+def unresolved(repo: Repository, state: TicketState, branch_base: BranchBase, commit: str) -> dict[str, Job]:
     """The files that still hold a marker of the footing's conflicts, and the job that may change each."""
-    if not footing.conflicts:
+    if not branch_base.conflicts:
         return {}
-    owner, conflicted = owner_of(state), {conflict.path for conflict in footing.conflicts}
-    return {storable(path): owner(path) for path in marked(repo, commit, footing.sides, conflicted)}
+    owner, conflicted = owner_of(state), {conflict.path for conflict in branch_base.conflicts}
+    return {storable(path): owner(path) for path in marked(repo, commit, branch_base.sides, conflicted)}
 
 
 def owner_of(state: TicketState) -> Callable[[str], Job]:

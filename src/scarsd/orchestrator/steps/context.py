@@ -12,7 +12,7 @@ from scarsd.workspace.git.repository import Repository
 
 
 @dataclass(frozen=True)
-class Turn:
+class StepContext:
     """A ticket as it stood when the switch chose the step."""
 
     repo: Repository
@@ -22,7 +22,7 @@ class Turn:
     head: str
 
     @classmethod
-    def now(cls, repo: Repository, executor: Executor, journal: Journal) -> "Turn":
+    def now(cls, repo: Repository, executor: Executor, journal: Journal) -> "StepContext":
         return cls(repo, executor, journal, journal.state, journal.head)
 
     @property

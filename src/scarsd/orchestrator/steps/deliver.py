@@ -5,12 +5,12 @@ import textwrap
 
 from scarsd.contracts.base import SetupError
 from scarsd.contracts.text import counted, printable
-from scarsd.ledger.entries import Candidate, CaughtUp, Delivered, Footing, Intended, Passed
+from scarsd.ledger.entries import BranchBase, Candidate, CaughtUp, Delivered, DeliveryPrepared, Passed
 from scarsd.ledger.entries.statements import SignedOff
-from scarsd.ledger.state.gate_status import Standing
+from scarsd.ledger.state.gate_status import GateStatus
 from scarsd.ledger.state.ticket import TicketState
 from scarsd.orchestrator.steps.branch_base import caught_up
-from scarsd.orchestrator.steps.context import Turn
+from scarsd.orchestrator.steps.context import StepContext
 from scarsd.orchestrator.steps.rejections import inherit_rejections
 from scarsd.trackers.inert import inert
 
@@ -19,40 +19,44 @@ _WITNESSES_LISTED = 10
 _ENDS_A_MESSAGE = re.compile(r"^(?=---|diff -|Index: |# -+ >8)", re.MULTILINE)
 
 
-def deliver(turn: Turn, candidate: Candidate) -> None:
+def deliver(context: StepContext, candidate: Candidate) -> None:
     """It never yields to the event loop, so a stop falls before it or after it."""
-    state, repo = turn.state, turn.repo
-    intent, footing, branch = state.delivery.intent, state.delivery.footing, state.ticket.branch
+    state, repo = context.state, context.repo
+    intent, branch_base, branch = state.delivery.intent, state.delivery.branch_base, state.ticket.branch
     tip = repo.resolve(f"refs/heads/{branch}")
     # After a crash, a person may have built on a delivery that is not yet recorded.
-    if intent and tip and intent.commit != (footing and footing.tip) and repo.is_ancestor(intent.commit, tip):
-        turn.journal.record(Delivered(branch=branch, commit=intent.commit, tree=intent.tree))
+    if intent and tip and intent.commit != (branch_base and branch_base.tip) and repo.is_ancestor(intent.commit, tip):
+        context.journal.record(Delivered(branch=branch, commit=intent.commit, tree=intent.tree))
         return
-    if footing and tip != footing.tip:
-        turn.decide(CaughtUp(footing=caught_up(repo, state, footing)))
+    if branch_base and tip != branch_base.tip:
+        context.decide(CaughtUp(branch_base=caught_up(repo, state, branch_base)))
         return
     if intent is None:
-        if inherit_rejections(turn):
+        if inherit_rejections(context):
             return
         if state.is_check:
-            turn.decide(Passed(tree=candidate.tree))
+            context.decide(Passed(tree=candidate.tree))
             return
-        commit = _commit(turn, candidate, footing)
+        commit = _commit(context, candidate, branch_base)
         repo.keep(f"candidates/{commit}", commit)
-        intent = Intended(commit=commit, tree=repo.tree_of(commit))
-        turn.decide(intent)
-    if tip == intent.commit or repo.swap_branch(branch, intent.commit, footing.tip if footing else None):
-        turn.journal.record(Delivered(branch=branch, commit=intent.commit, tree=intent.tree))
-    elif footing is None:
+        intent = DeliveryPrepared(commit=commit, tree=repo.tree_of(commit))
+        context.decide(intent)
+    if tip == intent.commit or repo.swap_branch(branch, intent.commit, branch_base.tip if branch_base else None):
+        context.journal.record(Delivered(branch=branch, commit=intent.commit, tree=intent.tree))
+    elif branch_base is None:
         raise branch_taken(branch)
     # Otherwise the branch moved at the last moment, and the next step catches up with it.
 
 
-def _commit(turn: Turn, candidate: Candidate, footing: Footing | None) -> str:
-    if footing and footing.parents == (footing.tip,) and turn.repo.tree_of(footing.tip) == candidate.tree:
-        return footing.tip
-    return turn.repo.commit(
-        candidate.tree, footing.parents if footing else [turn.base], _message(turn.state, turn.head)
+def _commit(context: StepContext, candidate: Candidate, branch_base: BranchBase | None) -> str:
+    if (
+        branch_base
+        and branch_base.parents == (branch_base.tip,)
+        and context.repo.tree_of(branch_base.tip) == candidate.tree
+    ):
+        return branch_base.tip
+    return context.repo.commit(
+        candidate.tree, branch_base.parents if branch_base else [context.base], _message(context.state, context.head)
     )
 
 
@@ -65,8 +69,8 @@ def branch_taken(branch: str) -> SetupError:
 
 def _story(state: TicketState) -> list[str]:
     """The subject and the reasons. A commit on top of the branch tells only what it adds."""
-    footing, title = state.delivery.footing, state.ticket.title
-    if footing is None or footing.tip not in footing.parents:
+    branch_base, title = state.delivery.branch_base, state.ticket.title
+    if branch_base is None or branch_base.tip not in branch_base.parents:
         summary = state.planning.plan.plan.summary if state.planning.plan else ""
         return [title, *(textwrap.fill(line, 72) for line in summary.splitlines() if line.strip())]
     if accepted := state.delivery.reopening.accepted if state.delivery.reopening else []:
@@ -75,9 +79,11 @@ def _story(state: TicketState) -> list[str]:
             textwrap.fill(f"- {place}{': ' * bool(place)}{text}", 72, subsequent_indent="  ") for place, text in said
         )
         return [f"Address feedback: {title}", "\n".join(points)]
-    if len(footing.parents) > 1:
-        resolved = [f"This resolves {counted(len(footing.conflicts), 'conflict')}."] if footing.conflicts else []
-        return [f"Merge {footing.base[:12]} into {state.ticket.branch}", *resolved]
+    if len(branch_base.parents) > 1:
+        resolved = (
+            [f"This resolves {counted(len(branch_base.conflicts), 'conflict')}."] if branch_base.conflicts else []
+        )
+        return [f"Merge {branch_base.base[:12]} into {state.ticket.branch}", *resolved]
     return [f"Repair: {title}", "The branch had changed since its delivery, and did not pass the gate as it was."]
 
 
@@ -90,7 +96,7 @@ def _message(state: TicketState, head: str) -> str:
         # The proof is against the base, which is not the parent of a commit on top of the branch.
         what = (
             "this branch"
-            if state.delivery.footing and state.delivery.footing.tip in state.delivery.footing.parents
+            if state.delivery.branch_base and state.delivery.branch_base.tip in state.delivery.branch_base.parents
             else "this change"
         )
         paragraphs.append("\n".join([f"Fails without {what} and passes with it:", *lines]))
@@ -105,6 +111,6 @@ def _message(state: TicketState, head: str) -> str:
         for word in state.sign_offs
         if isinstance(word, SignedOff)
     ]
-    trailers += [f"Scarsd-Waived: {condition}" for condition in Standing(state).waived]
+    trailers += [f"Scarsd-Waived: {condition}" for condition in GateStatus(state).waived]
     prose = _ENDS_A_MESSAGE.sub(" ", inert("\n\n".join(paragraphs)))
     return printable("\n\n".join([prose, "\n".join([*trailers, f"Scarsd-Head: {head}"])]))

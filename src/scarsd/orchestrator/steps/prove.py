@@ -7,9 +7,9 @@ from scarsd.contracts.suite import Report, SuiteRun, file_of
 from scarsd.execution.concurrency import beside, in_thread, tasks
 from scarsd.gate.proof import Comparison
 from scarsd.gate.square import Square, SquareName
-from scarsd.ledger.entries import Candidate, Measured, Proved
+from scarsd.ledger.entries import BaselineRan, Candidate, Proved
 from scarsd.ledger.next_step import Prove
-from scarsd.orchestrator.steps.context import Turn
+from scarsd.orchestrator.steps.context import StepContext
 from scarsd.workspace.diff.split import square_commits
 from scarsd.workspace.runs.baseline import require_usable
 from scarsd.workspace.runs.suite import load_report
@@ -17,36 +17,38 @@ from scarsd.workspace.runs.suite import load_report
 Selection = tuple[str, ...] | None
 
 
-async def measure(turn: Turn) -> None:
-    run = await turn.run_suite(turn.base)
-    await in_thread(require_usable, turn.repo, run, turn.state.environment)
-    turn.decide(Measured(run=run))
+async def measure(context: StepContext) -> None:
+    run = await context.run_suite(context.base)
+    await in_thread(require_usable, context.repo, run, context.state.environment)
+    context.decide(BaselineRan(run=run))
 
 
-async def prove(turn: Turn, step: Prove) -> None:
-    commits = await in_thread(square_commits, turn.repo, turn.base, step.candidate.commit, turn.state.settings.tests)
-    squares = _Squares(turn, step.candidate, commits)
+async def prove(context: StepContext, step: Prove) -> None:
+    commits = await in_thread(
+        square_commits, context.repo, context.base, step.candidate.commit, context.state.settings.tests
+    )
+    squares = _Squares(context, step.candidate, commits)
     await squares.fill(step)
     runs = {name: tuple(run for run, _ in pairs) for name, pairs in squares.runs.items()}
-    turn.decide(Proved(tree=step.candidate.tree, runs=runs, proof=squares.compare().proof()))
+    context.decide(Proved(tree=step.candidate.tree, runs=runs, proof=squares.compare().proof()))
 
 
 class _Squares:
-    def __init__(self, turn: Turn, candidate: Candidate, commits: dict[SquareName, str]) -> None:
+    def __init__(self, context: StepContext, candidate: Candidate, commits: dict[SquareName, str]) -> None:
         self.runs: dict[SquareName, list[tuple[SuiteRun, Report | None]]] = {}
-        self._turn = turn
+        self._turn = context
         self._commits = commits
         self._candidate = candidate
-        self._terms = turn.state.terms(candidate)
+        self._requirements = context.state.requirements(candidate)
         self._squares: dict[SquareName, Square] = {}
-        self._files = cache(lambda commit: frozenset(turn.repo.files(commit)))
+        self._files = cache(lambda commit: frozenset(context.repo.files(commit)))
 
     def compare(self) -> Comparison:
-        return Comparison(dict(self._squares), self._terms)
+        return Comparison(dict(self._squares), self._requirements)
 
     async def fill(self, step: Prove) -> None:
         """A try at a fix nearly always needs its new tests run, so that starts while the old squares are read."""
-        own_tests = (self._candidate.survey.runnable or ()) if step.reach == "first fault" else ()
+        own_tests = (self._candidate.diff.runnable or ()) if step.reach == "first fault" else ()
         async with beside(lambda: self._run_early("green", self._select("green", own_tests), attempt=1)):
             await self._fill(step)
 
@@ -54,8 +56,8 @@ class _Squares:
         await self._run("baseline", None)
         if self._squares["baseline"].whole is None:
             require_usable(self._turn.repo, self.runs["baseline"][-1][0], self._turn.state.environment)
-        if self._terms.kind == "red_green":
-            is_red = await self._red(whole=self._terms.is_check)
+        if self._requirements.kind == "red_green":
+            is_red = await self._red(whole=self._requirements.is_check)
             if step.reach == "red" or (step.reach == "first fault" and not is_red):
                 return
         if step.reach == "first fault" and (concerned := self._select("green", self._concerned())):
@@ -71,8 +73,8 @@ class _Squares:
             await self._run("baseline", None)
 
     async def _red(self, *, whole: bool) -> bool:
-        runnable = self._candidate.survey.runnable
-        files = [*(runnable or ()), *self._terms.failing_tests]
+        runnable = self._candidate.diff.runnable
+        files = [*(runnable or ()), *self._requirements.failing_tests]
         selection = None if whole or runnable is None else self._select("red", files)
         # New tests nearly always fail, and then need a second run.
         async with beside(lambda: self._run_early("red", selection, attempt=2)):
@@ -96,7 +98,7 @@ class _Squares:
         """The tests that this fix is about, and those that earlier tries broke."""
         proofs = [link.entry.body.proof for link in self._turn.journal.links if isinstance(link.entry.body, Proved)]
         broken_before = [test for proof in proofs for test in proof.regressions]
-        wanted = [*(self._candidate.survey.runnable or ()), *self.compare().proof().newly_failing, *broken_before]
+        wanted = [*(self._candidate.diff.runnable or ()), *self.compare().proof().newly_failing, *broken_before]
         return [test for test in wanted if file_of(test) in self._files(self._commits["green"])]
 
     async def _confirmed(self) -> Comparison:

@@ -4,27 +4,27 @@ from scarsd.contracts.results import Job
 from scarsd.ledger.entries import Inherited
 from scarsd.ledger.journal import Journal
 from scarsd.orchestrator.steps.collect import collect
-from scarsd.orchestrator.steps.context import Turn
+from scarsd.orchestrator.steps.context import StepContext
 from scarsd.storage.locks import try_lock
 
 
-async def hear_other_critics(turn: Turn) -> None:
+async def hear_other_critics(context: StepContext) -> None:
     """Collect the verdicts on the candidate that interrupted tickets left behind. A driven ticket collects its own."""
-    state, ledger = turn.state, turn.journal.ledger
+    state, ledger = context.state, context.journal.ledger
     assert state.change.candidate, "only a candidate is ever reviewed"
     subject = (Job.VERDICT, state.change.candidate.tree)
     for ticket in ledger.reviewers_of(state.change.candidate.tree):
-        if ticket == state.ticket.id or not (lock := try_lock(turn.repo.state.ticket_lock(ticket))):
+        if ticket == state.ticket.id or not (lock := try_lock(context.repo.state.ticket_lock(ticket))):
             continue
         with lock:
-            other = Turn.now(turn.repo, turn.executor, Journal(ledger, ticket))
+            other = StepContext.now(context.repo, context.executor, Journal(ledger, ticket))
             critics = [each for each in other.state.history.running if (each.record.job, each.record.tree) == subject]
             await collect(other, critics)
 
 
-def inherit_rejections(turn: Turn) -> bool:
+def inherit_rejections(context: StepContext) -> bool:
     """Record other tickets' rejections of the candidate, and say whether there were any new ones."""
-    state, ledger = turn.state, turn.journal.ledger
+    state, ledger = context.state, context.journal.ledger
     if state.change.candidate is None:
         return False
     tree = state.change.candidate.tree
@@ -37,5 +37,5 @@ def inherit_rejections(turn: Turn) -> bool:
         if review.worker not in known
     }
     if found:
-        turn.decide(Inherited(reviews=tuple(found.values())))
+        context.decide(Inherited(reviews=tuple(found.values())))
     return bool(found)

@@ -4,38 +4,38 @@ from scarsd.contracts.results import Finding
 from scarsd.contracts.suite import file_of
 from scarsd.contracts.text import clipped, listed
 from scarsd.execution.concurrency import in_thread
-from scarsd.ledger.entries import Candidate, Froze, Item
+from scarsd.ledger.entries import Candidate, Item, ReprosAdded
 from scarsd.orchestrator.steps.candidates import candidate_of
-from scarsd.orchestrator.steps.context import Turn
+from scarsd.orchestrator.steps.context import StepContext
 from scarsd.workspace.diff.split import is_test_file
 from scarsd.workspace.git.repository import GitError
 from scarsd.workspace.runs.suite import load_report
 
 
-async def items_for_triage(turn: Turn) -> tuple[Item, ...]:
+async def items_for_triage(context: StepContext) -> tuple[Item, ...]:
     """The feedback that reopened the ticket, or else the blockers that stand against the candidate, numbered."""
-    if (reopening := turn.state.delivery.reopening) and reopening.awaits_triage:
+    if (reopening := context.state.delivery.reopening) and reopening.awaits_triage:
         return reopening.items
-    candidate = turn.state.change.candidate
+    candidate = context.state.change.candidate
     assert candidate, "only a candidate is ever rejected"
-    blockers = [finding for review in turn.state.rejections(candidate.tree) for finding in review.verdict.blockers]
-    return tuple([await _tried(turn, candidate, f"F{number}", each) for number, each in enumerate(blockers, 1)])
+    blockers = [finding for review in context.state.rejections(candidate.tree) for finding in review.verdict.blockers]
+    return tuple([await _tried(context, candidate, f"F{number}", each) for number, each in enumerate(blockers, 1)])
 
 
-async def _tried(turn: Turn, candidate: Candidate, number: str, finding: Finding) -> Item:
+async def _tried(context: StepContext, candidate: Candidate, number: str, finding: Finding) -> Item:
     def unusable(why: str) -> Item:
         return Item(id=number, finding=finding, observed=f"Its repro {why}, so it shows nothing.")
 
-    repo, tests, repro = turn.repo, turn.state.settings.tests, finding.repro
+    repo, tests, repro = context.repo, context.state.settings.tests, finding.repro
     if repro is None:
         return Item(id=number, finding=finding)
     if not is_test_file(tests)(repro.path) or repo.read(candidate.commit, repro.path) is not None:
         return unusable("is not a new test file")
     try:
-        commit = repo.candidate(repo.with_files(candidate.commit, {repro.path: repro.content.encode()}), turn.base)
+        commit = repo.candidate(repo.with_files(candidate.commit, {repro.path: repro.content.encode()}), context.base)
     except GitError:
         return unusable("has a path that no file can have")
-    run = await turn.run_suite(commit, (repro.path,) if tests.select else None)
+    run = await context.run_suite(commit, (repro.path,) if tests.select else None)
     if run.report is None:
         return unusable(f"made a run that {run.problem}")
     report = await in_thread(load_report, repo.state.blobs, run.report)
@@ -46,7 +46,7 @@ async def _tried(turn: Turn, candidate: Candidate, number: str, finding: Finding
         return unusable("does not load")
     else:
         # This runner does not name tests by file, so the repro's are those that the candidate alone does not have.
-        alone = await turn.run_suite(candidate.commit)
+        alone = await context.run_suite(candidate.commit)
         failing -= load_report(repo.state.blobs, alone.report).cases.keys() if alone.report else failing
     if not failing:
         return unusable("does not fail on this tree")
@@ -55,11 +55,11 @@ async def _tried(turn: Turn, candidate: Candidate, number: str, finding: Finding
     return Item(id=number, finding=finding, repro_run=run, repro_fails=names, observed=observed)
 
 
-async def freeze(turn: Turn) -> None:
-    state, repo = turn.state, turn.repo
+async def freeze(context: StepContext) -> None:
+    state, repo = context.state, context.repo
     files = {
         path: item.finding.repro.content.encode() for path, item in state.repairs.repros.items() if item.finding.repro
     }
-    onto = state.change.candidate.commit if state.change.candidate else turn.base
-    commit = repo.candidate(repo.with_files(onto, files), turn.base)
-    turn.decide(Froze(candidate=await in_thread(candidate_of, repo, state, commit)))
+    onto = state.change.candidate.commit if state.change.candidate else context.base
+    commit = repo.candidate(repo.with_files(onto, files), context.base)
+    context.decide(ReprosAdded(candidate=await in_thread(candidate_of, repo, state, commit)))

@@ -42,8 +42,8 @@ def _in_hand(repo: Repository, state: TicketState, job: Job) -> set[str]:
         # There is no plan yet to name any, so they are the files that the ticket names.
         words = {word.strip(".").removeprefix("/") for word in re.findall(r"[\w./-]+", state.ticket.text)}
         return {path for path in repo.files(state.opened.base) if {path, posixpath.basename(path)} & words}
-    survey = state.change.candidate.survey if state.change.candidate else None
-    files = {*survey.test_files, *survey.code_files} if survey else set()
+    diff = state.change.candidate.diff if state.change.candidate else None
+    files = {*diff.test_files, *diff.code_files} if diff else set()
     if job in (Job.TESTS, Job.FIX):
         files.update(state.planning.plan.plan.files if state.planning.plan else ())
         files.update(

@@ -6,18 +6,18 @@ from scarsd.contracts.text import clipped
 from scarsd.execution.concurrency import in_thread, tasks
 from scarsd.gate.team import values_read
 from scarsd.ledger.entries import Candidate, Item, Staged
-from scarsd.ledger.state.gate_status import Standing
-from scarsd.orchestrator.steps.context import Turn
+from scarsd.ledger.state.gate_status import GateStatus
+from scarsd.orchestrator.steps.context import StepContext
 
 _OUTPUT_SHOWN = 6_000
 
 
-async def run_stages(turn: Turn, candidate: Candidate) -> None:
+async def run_stages(context: StepContext, candidate: Candidate) -> None:
     """Each starts as soon as those before it have passed, and is recorded as it ends, so a stop loses no result."""
-    state, started = turn.state, set[str]()
+    state, started = context.state, set[str]()
 
     def start_ready() -> None:
-        for name in Standing(turn.journal.state).ready_stages:
+        for name in GateStatus(context.journal.state).ready_stages:
             if name not in started:
                 started.add(name)
                 nursery.start_soon(run, name)
@@ -31,28 +31,30 @@ async def run_stages(turn: Turn, candidate: Candidate) -> None:
             command=stage.run,
             timeout_s=stage.timeout_s or state.settings.tests.timeout_s,
         )
-        ran = await turn.executor.run_stage(order)
-        report = await in_thread(turn.repo.state.blobs.get, ran.report) if ran.report else None
-        turn.journal.record(Staged(stage=name, run=ran, values=await in_thread(values_read, state.gate, name, report)))
+        ran = await context.executor.run_stage(order)
+        report = await in_thread(context.repo.state.blobs.get, ran.report) if ran.report else None
+        context.journal.record(
+            Staged(stage=name, run=ran, values=await in_thread(values_read, state.gate, name, report))
+        )
         start_ready()
 
     async with tasks() as nursery:
         start_ready()
 
 
-def faults_for_triage(turn: Turn) -> tuple[Item, ...]:
+def faults_for_triage(context: StepContext) -> tuple[Item, ...]:
     """The team's stages and conditions that fail on the candidate, numbered."""
-    state, standing = turn.state, Standing(turn.state)
+    state, gate_status = context.state, GateStatus(context.state)
     if state.delivery.reopening and state.delivery.reopening.awaits_triage:
         return ()
 
     def item(number: int, name: str) -> Item:
-        sources = [name] if name in state.gate.stages else standing.conditions[name].after
+        sources = [name] if name in state.gate.stages else gate_status.conditions[name].after
         runs = [staged.run for staged in map(state.change.staged, sources) if staged]
-        printed = "\n".join(turn.repo.state.blobs.get(run.output).decode(errors="replace") for run in runs).strip()
+        printed = "\n".join(context.repo.state.blobs.get(run.output).decode(errors="replace") for run in runs).strip()
         place = f"the {'stage' if name in state.gate.stages else 'condition'} {name}"
-        problem = clipped(standing.why(name), 4_000)
+        problem = clipped(gate_status.why(name), 4_000)
         finding = Finding(pillar="verification", severity="blocker", path=place, problem=problem)
         return Item(id=f"F{number}", finding=finding, condition=name, observed=clipped(printed, _OUTPUT_SHOWN))
 
-    return tuple(item(*each) for each in enumerate((name for name in standing.faults if not state.ruling(name)), 1))
+    return tuple(item(*each) for each in enumerate((name for name in gate_status.faults if not state.ruling(name)), 1))

@@ -11,7 +11,7 @@ from scarsd.contracts.settings import Service
 from scarsd.trackers.adapters.client import Query, Wire
 from scarsd.trackers.adapters.forge import ForgeAdapter
 from scarsd.trackers.adapters.tracker import Issue, priority_in
-from scarsd.trackers.errors import Forbidden, NotFound, Rejected
+from scarsd.trackers.errors import Forbidden, NotFound, RequestRejected
 from scarsd.trackers.hearing import NOBODY, Person, Said, visible
 from scarsd.trackers.posts import Post, as_markdown
 from scarsd.trackers.protocols import STATUS_NAME, Check, Pull, State
@@ -215,7 +215,7 @@ class GitLab(ForgeAdapter):
                 fields |= {"pipeline_id": pipeline.id, "ref": pipeline.ref}
         try:
             self.client.request("POST", f"{self._repo}/statuses/{commit}", "set a status", body=fields, repeatable=True)
-        except Rejected as error:
+        except RequestRejected as error:
             if "Cannot transition status" not in str(error):  # What GitLab says when it is pending already.
                 raise
 

@@ -9,7 +9,7 @@ from pydantic import AliasChoices, AliasPath, Field
 from scarsd.contracts.settings import Service
 from scarsd.trackers.adapters.client import Wire
 from scarsd.trackers.adapters.tracker import Issue, TrackerAdapter
-from scarsd.trackers.errors import NotFound, Rejected
+from scarsd.trackers.errors import NotFound, RequestRejected
 from scarsd.trackers.hearing import NOBODY, Person, Said, without_invisible
 from scarsd.trackers.posts import Post, as_markdown
 
@@ -132,7 +132,7 @@ class Linear(TrackerAdapter):
     def _add_comment(self, key: str, post: Post) -> None:
         fields = {"issueId": self._read(key).id, "body": as_markdown(post)}
         if not self._ask(_COMMENT, _Done, f"comment on {key}", input=fields).success:
-            raise Rejected(f"Could not comment on {key}: Linear turned it down, and gave no reason.")
+            raise RequestRejected(f"Could not comment on {key}: Linear turned it down, and gave no reason.")
 
     def _with_label(self, label: str) -> list[str]:
         self._find_project()  # An unknown team has no tickets, and no fault.

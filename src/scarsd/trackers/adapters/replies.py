@@ -11,7 +11,7 @@ from urllib.parse import parse_qsl
 
 from scarsd.contracts.settings import Service
 from scarsd.contracts.text import printable
-from scarsd.trackers.errors import BadToken, Forbidden, NotFound, Rejected, ServiceError, Throttled, Unavailable
+from scarsd.trackers.errors import BadToken, Forbidden, NotFound, RequestRejected, ServiceError, Throttled, Unavailable
 
 _REASON_FIELDS = ("message", "error", "error_description", "errorMessages", "errors", "scope")
 _RESET_HEADERS = ("x-ratelimit-reset", "ratelimit-reset", "x-ratelimit-requests-reset")
@@ -54,7 +54,7 @@ def error_for(reply: Reply, service: Service, what: str) -> ServiceError | None:
         return Forbidden(
             f"{said} The token in {variable} lacks a permission. Grant it{f': {needed}' if needed else ''}."
         )
-    return Rejected(said)
+    return RequestRejected(said)
 
 
 def throttled_for(reply: Reply) -> float | None:

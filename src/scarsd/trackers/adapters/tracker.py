@@ -12,7 +12,7 @@ from scarsd.contracts.settings import Service
 from scarsd.contracts.text import printable
 from scarsd.contracts.ticket import USUAL_PRIORITY, Comment, Ticket, priority_named
 from scarsd.trackers.adapters.client import Client
-from scarsd.trackers.errors import BadToken, Rejected, ServiceError, Throttled, Unavailable
+from scarsd.trackers.errors import BadToken, RequestRejected, ServiceError, Throttled, Unavailable
 from scarsd.trackers.hearing import NOBODY, Person, Said, hear, name_of, signature, without_invisible
 from scarsd.trackers.names import api_root
 from scarsd.trackers.posts import Paragraph, Post, as_markdown, fitted
@@ -157,7 +157,7 @@ def create_once(find: Callable[[], T | None], create: Callable[[], T]) -> T:
         return found
     try:
         return create()
-    except (Unavailable, Rejected):
+    except (Unavailable, RequestRejected):
         with suppress(ServiceError):
             if found := find():
                 return found

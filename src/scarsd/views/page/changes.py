@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from posixpath import normpath
 
 from scarsd.ledger.state.ticket import TicketState
-from scarsd.views.findings import Remark, remarks
+from scarsd.views.findings import FindingOutcome, remarks
 from scarsd.views.page.syntax import Pieces, coloured
 from scarsd.workspace.git.repository import Change, Repository
 
@@ -19,7 +19,7 @@ _TOLD = ("old mode ", "new mode ", "new file mode 100755", "new file mode 12", "
 
 @dataclass(frozen=True)
 class Placed:
-    remark: Remark
+    remark: FindingOutcome
     quoted: str = ""
     """Its line as the critic saw it, for a finding that is not shown under that line."""
 
@@ -54,7 +54,7 @@ class Diff:
 def change_of(repo: Repository, state: TicketState) -> Diff:
     diff = Diff()
     if candidate := state.change.candidate:
-        base, tests = state.opened.base, set(candidate.survey.test_files)
+        base, tests = state.opened.base, set(candidate.diff.test_files)
         changes = sorted(repo.changes(base, candidate.commit), key=lambda change: change.path in tests)
         diff.added, diff.removed = sum(each.added for each in changes), sum(each.removed for each in changes)
         room = _MOST_LINES
@@ -106,7 +106,7 @@ def _pieces(lines: Sequence[Pieces], number: int, text: str) -> Pieces:
     return pieces if "".join(piece for _, piece in pieces) == text else [("", text)]
 
 
-def _place(repo: Repository, diff: Diff, remark: Remark) -> None:
+def _place(repo: Repository, diff: Diff, remark: FindingOutcome) -> None:
     path, line = normpath(remark.finding.path), remark.finding.line
     file = next((file for file in diff.files if file.change.path == path), None)
     if file and remark.current and line and (row := next((row for row in file.rows if row.new == line), None)):

@@ -12,7 +12,7 @@ from scarsd.contracts.text import printable
 from scarsd.gate.square import SquareName
 from scarsd.gate.truth import Truth
 from scarsd.ledger.state.change import ChangeState
-from scarsd.ledger.state.gate_status import Standing
+from scarsd.ledger.state.gate_status import GateStatus
 from scarsd.ledger.state.ticket import TicketState
 from scarsd.receipts.materials import Materials
 from scarsd.views.outcome import in_words
@@ -43,7 +43,7 @@ class Witness:
 
 
 @dataclass(frozen=True)
-class Stage:
+class StageRow:
     name: str
     tone: str
     text: str
@@ -97,9 +97,9 @@ def stage_outputs(state: TicketState, materials: Materials) -> dict[str, str]:
     return {name: output for name, output in outputs.items() if output}
 
 
-def stage_rows(standing: Standing) -> list[list[Stage]]:
+def stage_rows(gate_status: GateStatus) -> list[list[StageRow]]:
     """The graph, a row for each depth. The stages of one row do not wait for each other."""
-    after = {name: condition.after for name, condition in standing.conditions.items()}
+    after = {name: condition.after for name, condition in gate_status.conditions.items()}
     depth: dict[str, int] = {}
     ancestors: dict[str, set[str]] = {}
     for name in TopologicalSorter(after).static_order():
@@ -109,19 +109,19 @@ def stage_rows(standing: Standing) -> list[list[Stage]]:
     for name in after:
         rows[depth[name]].append(name)
 
-    def stage(name: str) -> Stage:
+    def stage(name: str) -> StageRow:
         implied = {each for earlier in after[name] for each in ancestors[earlier]}
         direct = [earlier for earlier in after[name] if earlier not in implied]
         is_plain = {*direct} == {*rows.get(depth[name] - 1, ())}
-        return Stage(name, *_judged(standing, name), [] if is_plain else direct)
+        return StageRow(name, *_judged(gate_status, name), [] if is_plain else direct)
 
     return [[stage(name) for name in rows[level]] for level in sorted(rows)]
 
 
-def _judged(standing: Standing, name: str) -> tuple[str, str]:
-    truth, why = standing.truth(name), standing.why(name)
-    if name in standing.waived and truth is not Truth.TRUE:
+def _judged(gate_status: GateStatus, name: str) -> tuple[str, str]:
+    truth, why = gate_status.truth(name), gate_status.why(name)
+    if name in gate_status.waived and truth is not Truth.TRUE:
         return "waived", f"Waived. {why}"
     if truth is Truth.UNKNOWN and not why:
         return "idle", "Not known yet"
-    return truth.value, why or in_words(standing, name)
+    return truth.value, why or in_words(gate_status, name)

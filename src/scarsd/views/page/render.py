@@ -10,7 +10,7 @@ from scarsd import __version__
 from scarsd.cli.terminal.screen import clock, dollars, spend
 from scarsd.contracts.text import clipped, counted, spelled_out
 from scarsd.ledger.journal import Journal
-from scarsd.ledger.state.gate_status import Standing
+from scarsd.ledger.state.gate_status import GateStatus
 from scarsd.receipts.materials import OnDisk
 from scarsd.receipts.verification import violations
 from scarsd.views.cautions import cautions
@@ -25,7 +25,7 @@ from scarsd.workspace.git.repository import Repository
 
 def render(repo: Repository, journal: Journal) -> str:
     state, entries, materials = journal.state, [link.entry for link in journal.links], OnDisk(repo)
-    summary, standing = summarize(repo, state), Standing(state)
+    summary, gate_status = summarize(repo, state), GateStatus(state)
     templates = Environment(
         loader=PackageLoader(__package__, "."),
         autoescape=True,
@@ -42,11 +42,11 @@ def render(repo: Repository, journal: Journal) -> str:
         summary=summary,
         situation=situation(summary, state),
         violations=violations(entries, materials),
-        cautions=cautions(state, standing),
+        cautions=cautions(state, gate_status),
         squares=squares(state.change),
         witnesses=witnesses(state, materials),
         notes=[(NOTES[kind], names) for kind, names in summary.notes if names],
-        stages=stage_rows(standing),
+        stages=stage_rows(gate_status),
         outputs=stage_outputs(state, materials),
         change=change_of(repo, state),
         timeline=timeline(entries, state.history),

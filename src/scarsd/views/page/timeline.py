@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from itertools import accumulate, pairwise
 
 from scarsd.contracts.transcript import Usage
-from scarsd.ledger.entries import Assigned, Attested, Ending, Entry, Intended, Opened, Reopened, Resumed
+from scarsd.ledger.entries import Assigned, Attested, DeliveryPrepared, Ending, Entry, Opened, Reopened, Resumed
 from scarsd.ledger.entries.acts import Act
 from scarsd.ledger.state.history import History
 from scarsd.views.narration import narrate
@@ -49,7 +49,7 @@ def timeline(entries: Sequence[Entry], history: History) -> Timeline:
             moments.append(
                 Moment(record.job.role, text, kind, start, now - start, record.model.id, body.usage, flagged)
             )
-        elif not isinstance(body, Attested | Intended):
+        elif not isinstance(body, Attested | DeliveryPrepared):
             kind = "person" if entry.actor.startswith("person ") else "scarsd"
             moments.append(Moment(entry.actor.removeprefix("person "), text, kind, before, now - before))
     return Timeline(moments, times[-1])

@@ -15,7 +15,7 @@ from scarsd.workspace.git.globs import bad_pattern
 from scarsd.workspace.git.repository import Repository
 
 
-class Remit:
+class EditScope:
     def __init__(self, record: Record, repo: Repository) -> None:
         self._record = record
         self._repo = repo

@@ -12,7 +12,7 @@ from scarsd.contracts.text import clipped, counted, printable
 from scarsd.worker.errors import BadCall, ToolError
 from scarsd.worker.model.replies import ToolCall
 from scarsd.worker.tools.edit import TextFile, numbered, syntax_error
-from scarsd.worker.tools.edit_scope import Remit
+from scarsd.worker.tools.edit_scope import EditScope
 from scarsd.worker.tools.schemas import parse_arguments, tool_name, tool_schema
 from scarsd.workspace.git.repository import Repository
 from scarsd.workspace.sandbox.two_shells import TwoShells
@@ -74,7 +74,7 @@ class Toolbox:
     def __init__(self, record: Record, repo: Repository, shells: TwoShells) -> None:
         self._tools = {tool_name(arguments): arguments for arguments in TOOLS_OF[record.job]}
         self._shells, self._shell = shells, shells.own
-        self._remit = Remit(record, repo)
+        self._remit = EditScope(record, repo)
         self._command_s = record.allowance.command_s
         self._output_limit = output_limit(record.model)
         self.schemas = [tool_schema(arguments) for arguments in self._tools.values()]

@@ -5,7 +5,7 @@ import re
 from collections.abc import Sequence
 
 from scarsd.contracts.settings import Tests
-from scarsd.contracts.suite import Survey
+from scarsd.contracts.suite import DiffSummary
 from scarsd.workspace.diff.checks import Checks
 from scarsd.workspace.diff.embedded import embedded_tests
 from scarsd.workspace.diff.split import is_test_file
@@ -27,7 +27,7 @@ _INERT = re.compile(
 )
 
 
-def survey(repo: Repository, base: str, commit: str, tests: Tests, commands: Sequence[str] = ()) -> Survey:
+def summarize_diff(repo: Repository, base: str, commit: str, tests: Tests, commands: Sequence[str] = ()) -> DiffSummary:
     """`commands` are those of the user's stages."""
     changes = repo.changes(base, commit)
     is_test, runner = is_test_file(tests), runner_named(tests.runner)
@@ -43,7 +43,7 @@ def survey(repo: Repository, base: str, commit: str, tests: Tests, commands: Seq
     old, new = _texts(repo, base, paths), _texts(repo, commit, paths)
 
     objections = (checks.objection(change, old.get(change.path), new.get(change.path)) for change in changes)
-    return Survey(
+    return DiffSummary(
         test_files=test_files,
         code_files=code_files,
         runnable=test_files if all(map(runner.holds_tests, test_files)) else None,

@@ -135,7 +135,7 @@ class Checkout:
         unwanted = {path.rstrip("/") for path in (*leave_out, *self.lent)}
 
         def wanted(path: str) -> bool:
-            return not any(above in unwanted or _is_litter(above) for above in _lineage(path) if above not in folders)
+            return not any(above in unwanted or _is_leftover(above) for above in _lineage(path) if above not in folders)
 
         def enter(name: str) -> bool:
             return name in disturbed if name in folders else len(name) < _LONGEST_PATH and wanted(name)
@@ -276,7 +276,7 @@ def export(repo: Repository, commit: str, slot: Path) -> Path:
     return checkout.folder
 
 
-def _is_litter(path: str) -> bool:
+def _is_leftover(path: str) -> bool:
     name = path.rpartition("/")[2]
     return name in _CACHES or name.lower() == ".git" or name.endswith(_LITTER_SUFFIXES) or name[:10] == ".coverage."
 

@@ -9,8 +9,8 @@ from typing import Any
 from scarsd.contracts.suite import Report, Status
 from scarsd.workspace.runners.base import ReportError
 from scarsd.workspace.runners.manifests import within
-from scarsd.workspace.runners.paths import Paths
-from scarsd.workspace.runners.tally import Tally, lines_or_events
+from scarsd.workspace.runners.paths import PathFinder
+from scarsd.workspace.runners.tally import ReportBuilder, lines_or_events
 
 _RUNNING = re.compile(r" +Running .*?/([\w-]+-[0-9a-f]{16})\b.*")
 _DOC_TESTS = re.compile(r" +Doc-tests (\S+)")
@@ -31,7 +31,7 @@ class _Program:
 
 
 def read_cargo(reports: Sequence[bytes], files: Collection[str]) -> Report:
-    tally, paths = Tally(), Paths(files)
+    tally, paths = ReportBuilder(), PathFinder(files)
     sources: dict[str, str] = {}
     programs = [_Program("")]
     built = False
@@ -51,7 +51,7 @@ def read_cargo(reports: Sequence[bytes], files: Collection[str]) -> Report:
     return tally.report()
 
 
-def _note_build(event: dict[str, Any], sources: dict[str, str], tally: Tally) -> None:
+def _note_build(event: dict[str, Any], sources: dict[str, str], tally: ReportBuilder) -> None:
     """Keep the root file of each program, by the name under which cargo announces it."""
     target, message = within(event, "target"), within(event, "message")
     source = posixpath.normpath(str(target.get("src_path")))
@@ -64,7 +64,7 @@ def _note_build(event: dict[str, Any], sources: dict[str, str], tally: Tally) ->
         sources[name] = sources[name.replace("_", "-")] = source
 
 
-def _add_results(program: _Program, files: Collection[str], paths: Paths, tally: Tally) -> None:
+def _add_results(program: _Program, files: Collection[str], paths: PathFinder, tally: ReportBuilder) -> None:
     results: dict[str, Status | None] = {}
     name = None
     for line in program.lines:
@@ -89,7 +89,7 @@ def _add_results(program: _Program, files: Collection[str], paths: Paths, tally:
         tally.add_load_error(program.source, text[-2_000:])
 
 
-def _label(source: str, name: str, files: Collection[str], paths: Paths) -> str:
+def _label(source: str, name: str, files: Collection[str], paths: PathFinder) -> str:
     """`cart::tests::adds` of `src/lib.rs` is `src/cart.rs::tests::adds`, if there is such a file."""
     if doctest := _DOCTEST.fullmatch(name):
         return f"{paths.find(doctest[1], source) or doctest[1]}::{doctest[2] or 'crate'}[doctest]"

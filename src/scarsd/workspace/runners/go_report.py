@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 from scarsd.contracts.suite import Report, Status
 from scarsd.workspace.runners.base import Project, ReportError
-from scarsd.workspace.runners.tally import Tally, lines_or_events
+from scarsd.workspace.runners.tally import ReportBuilder, lines_or_events
 
 _RESULTS: dict[str, Status] = {"pass": "passed", "fail": "failed", "skip": "skipped"}
 # Before Go 1.24, a package that does not build is reported in plain text.
@@ -39,7 +39,7 @@ class _Package:
 
 
 def read_go(index: bytes, reports: Sequence[bytes]) -> Report:
-    tree, tally = _Tree(index), Tally()
+    tree, tally = _Tree(index), ReportBuilder()
     packages, build_output = _packages(reports)
     if not packages:
         said = "".join(build_output[""]).strip().rpartition("\n")[2]

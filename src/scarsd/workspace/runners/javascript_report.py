@@ -11,7 +11,7 @@ from importlib.resources import files
 
 from scarsd.contracts.suite import Report, Status
 from scarsd.workspace.runners.base import ReportError
-from scarsd.workspace.runners.tally import Tally, lines_or_events
+from scarsd.workspace.runners.tally import ReportBuilder, lines_or_events
 
 REPORTER = "{junit}.mjs"
 _STATUSES: dict[str, Status] = {"passed": "passed", "skipped": "skipped"}
@@ -26,7 +26,7 @@ def read_javascript(content: bytes) -> Report:
     events = [event for event in lines_or_events(content) if isinstance(event, dict)]
     if not (events and events.pop().get("end")):
         raise ReportError("ended before it had finished its report")
-    tally, printed = Tally(), defaultdict[str, list[str]](list)
+    tally, printed = ReportBuilder(), defaultdict[str, list[str]](list)
     for event in events:
         path, names = posixpath.normpath(str(event.get("file"))), event.get("names")
         status, message = _STATUSES.get(str(event.get("status")), "failed"), str(event.get("message", ""))

@@ -7,11 +7,11 @@ from functools import cache
 
 from scarsd.contracts.suite import Report
 from scarsd.workspace.runners.base import TEST_FOLDERS, Project, Raw, ReportError, Runner, is_data
-from scarsd.workspace.runners.junit_xml import Case, read_cases
+from scarsd.workspace.runners.junit_xml import JUnitCase, read_cases
 from scarsd.workspace.runners.manifests import json_table
-from scarsd.workspace.runners.paths import Paths
+from scarsd.workspace.runners.paths import PathFinder
 from scarsd.workspace.runners.pytest import EXPORT_GO_ON
-from scarsd.workspace.runners.tally import Tally
+from scarsd.workspace.runners.tally import ReportBuilder
 
 _TEST_NAME = re.compile(r"test_.*\.\w+|.*[._](?:test|spec)\.\w+|.*Tests?\.\w+")
 _CLASS_FILES = (".java", ".kt", ".scala", ".groovy", ".cs", ".php", ".py", ".rb")
@@ -55,7 +55,7 @@ class JUnit(Runner):
         return bool(_TEST_NAME.fullmatch(posixpath.basename(path))) and not is_data(path)
 
     def read(self, raw: Sequence[Raw], files: Collection[str], rules: int) -> Report:
-        paths, tally = Paths(files), Tally()
+        paths, tally = PathFinder(files), ReportBuilder()
         for report in raw:
             names = _Names(paths, report.origin)
             for case in read_cases(report.content):
@@ -97,13 +97,13 @@ class _Names:
     The packages of a monorepo reuse both kinds of name, so where the report lay tells them apart.
     """
 
-    def __init__(self, paths: Paths, origin: str) -> None:
+    def __init__(self, paths: PathFinder, origin: str) -> None:
         self._paths = paths
         self._near = posixpath.splitext(origin)[0]
         self._folder = posixpath.dirname(origin)
         self.owner = cache(self._owner)
 
-    def unloaded(self, case: Case) -> str | None:
+    def unloaded(self, case: JUnitCase) -> str | None:
         """Runners report a file or package that did not load as a made-up test."""
         if case.status != "failed":
             return None

@@ -16,7 +16,7 @@ _REFERENCE = re.compile(r"&#(?:x([0-9a-fA-F]{1,8})|([0-9]{1,10}));")
 
 
 @dataclass(slots=True)
-class Case:
+class JUnitCase:
     name: str
     classname: str
     file: str
@@ -33,7 +33,7 @@ class Case:
         return printable(self.detail if repeated else f"{self.summary}\n{self.detail}").strip()
 
 
-def read_cases(raw: bytes) -> list[Case]:
+def read_cases(raw: bytes) -> list[JUnitCase]:
     """Every `testcase`, at any depth. The totals that a report claims are never read."""
     reader = _Reader()
     try:
@@ -65,10 +65,10 @@ class _Reader:
     """Expat's events, with no tree built: captured output is never held, and large reports read quickly."""
 
     def __init__(self) -> None:
-        self.cases: list[Case] = []
+        self.cases: list[JUnitCase] = []
         self.is_junit = False
         self._suites: list[tuple[tuple[str, ...], str]] = [((), "")]
-        self._case: Case | None = None
+        self._case: JUnitCase | None = None
         self._text: list[str] = []
         self.parser = expat.ParserCreate()
         self.parser.buffer_text = True
@@ -85,7 +85,7 @@ class _Reader:
         if tag == "testcase":
             suites, file = self._suites[-1]
             status: Status = "skipped" if get("status") in _NOT_RUN else "passed"
-            self._case = Case(get("name", ""), get("classname", ""), get("file", file), suites, status)
+            self._case = JUnitCase(get("name", ""), get("classname", ""), get("file", file), suites, status)
             self.cases.append(self._case)
         elif tag == "testsuite":
             self.is_junit = True

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection
 
 
-class Paths:
+class PathFinder:
     def __init__(self, files: Collection[str]) -> None:
         self._by_basename: dict[str, list[str]] = defaultdict(list)
         for path in files:

@@ -14,8 +14,8 @@ from itertools import combinations_with_replacement
 
 from scarsd.contracts.suite import Report
 from scarsd.workspace.runners.base import ReportError, is_data
-from scarsd.workspace.runners.junit_xml import Case, read_cases
-from scarsd.workspace.runners.tally import Tally
+from scarsd.workspace.runners.junit_xml import JUnitCase, read_cases
+from scarsd.workspace.runners.tally import ReportBuilder
 
 _COLLECTION = ("collection failure", "collection skipped")
 _ADDRESS = re.compile(r" at 0x[0-9a-f]{6,}")
@@ -36,7 +36,7 @@ class _Place:
 
 
 def read_pytest(raw: Sequence[bytes], files: Collection[str]) -> Report:
-    tree, tally = _Tree(files), Tally()
+    tree, tally = _Tree(files), ReportBuilder()
     for report in raw:
         # A test that was interrupted leaves a case with no name and no result.
         cases = [case for case in read_cases(report) if case.name or case.status != "passed"]
@@ -44,7 +44,7 @@ def read_pytest(raw: Sequence[bytes], files: Collection[str]) -> Report:
     return tally.report()
 
 
-def _add(cases: list[Case], tree: "_Tree", tally: Tally) -> None:
+def _add(cases: list[JUnitCase], tree: "_Tree", tally: ReportBuilder) -> None:
     collectors = [case for case in cases if case.summary in _COLLECTION]
     tests = [case for case in cases if case.summary not in _COLLECTION]
     readings = {name: tree.as_file(name) for name in {case.classname for case in tests}}
@@ -69,7 +69,7 @@ def _add(cases: list[Case], tree: "_Tree", tally: Tally) -> None:
                 tally.add("::".join((path, *place.classes)), case.status)
 
 
-def _collector_name(case: Case) -> str:
+def _collector_name(case: JUnitCase) -> str:
     return f"{case.classname}.{case.name}" if case.classname else case.name
 
 

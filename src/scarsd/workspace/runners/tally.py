@@ -13,7 +13,7 @@ _SEVERITY: dict[Status, int] = {"passed": 0, "skipped": 1, "failed": 2}
 
 
 @dataclass
-class Tally:
+class ReportBuilder:
     """Cases of one name count as the worst of them."""
 
     cases: dict[str, Status] = field(default_factory=dict)

@@ -95,7 +95,7 @@ def _run(repo: Repository, order: SuiteOrder, cancel: threading.Event | None) ->
         except ReportError as error:
             problem = str(error)
         # Only a baseline's is ever used, and that is a first run of the whole suite.
-        litter = checkout.untracked() if order.attempt == 1 and not selected else []
+        leftover_files = checkout.untracked() if order.attempt == 1 and not selected else []
     return SuiteRun(
         tree=order.tree,
         files=order.files,
@@ -106,7 +106,7 @@ def _run(repo: Repository, order: SuiteOrder, cancel: threading.Event | None) ->
         raw=tuple(map(blobs.put, raw)),
         output=blobs.put(completed.output),
         seconds=completed.seconds,
-        litter=tuple(litter),
+        leftover_files=tuple(leftover_files),
     )
 
 

@@ -20,8 +20,8 @@ from scarsd.workspace.git.checkouts import Checkout, Twin
 from scarsd.workspace.git.program import join_names
 from scarsd.workspace.git.repository import Repository
 from scarsd.workspace.sandbox.backends.bubblewrap import Bubblewrap
-from scarsd.workspace.sandbox.process import Output, watch
-from scarsd.workspace.sandbox.shared_paths import Loan, search_path, toolchains_of
+from scarsd.workspace.sandbox.process import CapturedOutput, watch
+from scarsd.workspace.sandbox.shared_paths import SharedPath, search_path, toolchains_of
 from scarsd.workspace.sandbox.submodules import submodule_loans
 
 _VARIABLES = {
@@ -64,9 +64,9 @@ class Backend(Protocol):
     shared: Path
     """Holds the temporary and exchange folders. It is `scratch`, unless the shell has a twin."""
 
-    def lend(self, loans: Sequence[Loan]) -> None: ...
+    def lend(self, loans: Sequence[SharedPath]) -> None: ...
 
-    def take_back(self, loans: Sequence[Loan]) -> None: ...
+    def take_back(self, loans: Sequence[SharedPath]) -> None: ...
 
     def inside(self, name: str) -> Path:
         """Where commands see a folder of `scratch` or `shared`."""
@@ -94,7 +94,7 @@ class BareShell:
         repo: Repository,
         checkout: Checkout,
         environment: Environment,
-        loans: Sequence[Loan],
+        loans: Sequence[SharedPath],
         twin: Twin | None = None,
     ) -> None:
         self._path = search_path(repo, environment)
@@ -159,7 +159,7 @@ class BareShell:
             arguments = [name]
         else:
             arguments = ["-c", "--", command]
-        output = Output(limit)
+        output = CapturedOutput(limit)
         status = self._execute(self._launch(arguments), self._variables, stdin, output, timeout_s, cancel)
         return Completed(status, output.text(), time.monotonic() - started)
 
@@ -175,7 +175,7 @@ class BareShell:
         """Give the present time to those of the files that exist."""
         if names := join_names(paths):
             variables = {"PATH": f"{_SYSTEM_PATH}:{self._path}"}
-            self._execute(["-c", "xargs -0 touch -c -h --"], variables, names, Output(0), _FILE_TIMEOUT_S, None)
+            self._execute(["-c", "xargs -0 touch -c -h --"], variables, names, CapturedOutput(0), _FILE_TIMEOUT_S, None)
 
     def _launch(self, arguments: list[str]) -> list[str]:
         """Bash's arguments for a command, given those that run the command alone."""
@@ -185,7 +185,7 @@ class BareShell:
         if not path or "\0" in path or _encodable(path) != path or len(path) > os.pathconf("/", "PC_PATH_MAX"):
             raise OSError(errno.EINVAL, "Not a file name", storable(path))
         self._backend.check_reach(path)
-        output = Output(max(limit, 10_000))
+        output = CapturedOutput(max(limit, 10_000))
         # The system's own programs, whatever the project puts on PATH. To `head`, a bare "-" is its input.
         arguments = ["-c", script, "bash", "./-" if path == "-" else path, argument]
         variables = {"PATH": f"{_SYSTEM_PATH}:{self._path}"}
@@ -204,7 +204,7 @@ class BareShell:
         arguments: Sequence[str],
         variables: Mapping[str, str],
         stdin: bytes,
-        output: Output,
+        output: CapturedOutput,
         timeout_s: float,
         cancel: threading.Event | None,
     ) -> int | None:

@@ -22,7 +22,7 @@ from scarsd.workspace.sandbox.editables import copied_installs
 from scarsd.workspace.sandbox.fingerprint import fingerprint
 from scarsd.workspace.sandbox.process import wait_for_lock
 from scarsd.workspace.sandbox.setup_inputs import is_lock_file, setup_inputs
-from scarsd.workspace.sandbox.shared_paths import Loan, Place, is_environment, shared_loans
+from scarsd.workspace.sandbox.shared_paths import Place, SharedPath, is_environment, shared_loans
 
 _FORMAT = 1
 _KEPT = 6
@@ -52,7 +52,7 @@ class _Kept(Frozen):
 
 @dataclass(frozen=True)
 class Installation:
-    loans: list[Loan]
+    loans: list[SharedPath]
     lock_files: Mapping[str, str]
     """The blob of each tracked lock file that the command rewrote."""
 
@@ -92,7 +92,7 @@ class Recipe:
     def _load(self) -> Installation:
         kept = _Kept.model_validate_json((self._folder / "kept.json").read_bytes())
         loans = [
-            Loan(Path(path), self._folder / place / path, kept.origins, mounted, place)
+            SharedPath(Path(path), self._folder / place / path, kept.origins, mounted, place)
             for place, paths in kept.paths.items()
             for path, mounted in paths.items()
         ]

@@ -21,7 +21,7 @@ class Cancelled(Exception):
     """The caller no longer wants the command's result."""
 
 
-class Output:
+class CapturedOutput:
     """The head and tail of a stream, in bounded memory."""
 
     def __init__(self, limit: int) -> None:
@@ -55,7 +55,7 @@ def wait_for_lock(lock: Path, cancel: threading.Event | None) -> BinaryIO:
 
 def watch(
     process: subprocess.Popen[bytes],
-    output: Output,
+    output: CapturedOutput,
     timeout_s: float,
     cancel: threading.Event | None,
     kill: Callable[[], None],
@@ -76,7 +76,7 @@ def watch(
 
 
 def _collect(
-    process: subprocess.Popen[bytes], pipe: int, output: Output, deadline: float, cancel: threading.Event | None
+    process: subprocess.Popen[bytes], pipe: int, output: CapturedOutput, deadline: float, cancel: threading.Event | None
 ) -> bool:
     # The end of output is no sign of exit, since a child may hold the pipe. A thread turns the exit into an event.
     exited, alive = os.pipe()

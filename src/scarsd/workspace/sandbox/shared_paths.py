@@ -27,7 +27,7 @@ Place = Literal["checkout", "home"]
 
 
 @dataclass(frozen=True)
-class Loan:
+class SharedPath:
     path: Path
     """Where it appears, relative to its place."""
     source: Path
@@ -60,7 +60,7 @@ def is_environment(folder: Path) -> bool:
     return folder.name == "node_modules" or any(os.path.lexists(folder / mark) for mark in marks)
 
 
-def shared_loans(repo: Repository, environment: Environment) -> list[Loan]:
+def shared_loans(repo: Repository, environment: Environment) -> list[SharedPath]:
     """`sandbox.share` and, without `tests.setup`, any environment in the repository that is on PATH."""
     paths = {_checked(repo, name) for name in environment.sandbox.share or ()}
     if not environment.tests.setup:
@@ -72,7 +72,7 @@ def shared_loans(repo: Repository, environment: Environment) -> list[Loan]:
     paths |= link_trees
     outermost = {path: (repo.root / path).resolve() for path in sorted(paths) if paths.isdisjoint(path.parents)}
     return [
-        Loan(path, source, {"checkout": repo.root}, mounted=source.is_dir() and path not in link_trees)
+        SharedPath(path, source, {"checkout": repo.root}, mounted=source.is_dir() and path not in link_trees)
         for path, source in outermost.items()
     ]
 
@@ -92,7 +92,7 @@ def outside_prefixes(repo: Repository, environment: Environment, toolchains: Too
     return {prefix for prefix in prefixes - lent if prefix.is_absolute() and not prefix.is_relative_to(repo.root)}
 
 
-def copy_in(repo: Repository, loan: Loan, folder: Path, places: Mapping[Place, Path]) -> None:
+def copy_in(repo: Repository, loan: SharedPath, folder: Path, places: Mapping[Place, Path]) -> None:
     """Lend by copying into `folder`, with its scripts and links turned to where commands see each place."""
     copy = folder / loan.path
     if not make_folder(folder, loan.path.parent) or not _is_vacant(copy):

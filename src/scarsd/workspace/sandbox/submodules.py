@@ -7,14 +7,16 @@ from scarsd.storage.locks import held
 from scarsd.workspace.git.checkouts import Checkout, export
 from scarsd.workspace.git.repository import Repository
 from scarsd.workspace.git.untrusted import remove
-from scarsd.workspace.sandbox.shared_paths import Loan
+from scarsd.workspace.sandbox.shared_paths import SharedPath
 
 
-def submodule_loans(repo: Repository, checkout: Checkout) -> list[Loan]:
+def submodule_loans(repo: Repository, checkout: Checkout) -> list[SharedPath]:
     if not os.path.lexists(checkout.folder / ".gitmodules"):
         return []
     return [
-        Loan(Path(path), _cached(repo.state.cache / "submodules", clone, pin), {"checkout": repo.root}, mounted=True)
+        SharedPath(
+            Path(path), _cached(repo.state.cache / "submodules", clone, pin), {"checkout": repo.root}, mounted=True
+        )
         for path, (clone, pin) in repo.submodules(checkout.commit).items()
     ]
 

@@ -21,7 +21,7 @@ from scarsd.workspace.git.repository import Repository
 from scarsd.workspace.git.untrusted import make_folder, remove, remove_within
 from scarsd.workspace.sandbox.editables import checkouts_named, install_files, read_install, redirect
 from scarsd.workspace.sandbox.mounts import hidden_paths, plan_mounts, readable_paths, system_paths
-from scarsd.workspace.sandbox.shared_paths import Loan, Place, copy_in, outside_prefixes
+from scarsd.workspace.sandbox.shared_paths import Place, SharedPath, copy_in, outside_prefixes
 from scarsd.workspace.sandbox.toolchains import Toolchains
 
 _OWN = Path("/run/scarsd")
@@ -64,7 +64,7 @@ class Bubblewrap:
                 if any(self._mounts.get(above) for above in (place / "lib", place, *place.parents)):
                     self._corrections += self._corrected(prefix.resolve(), place)
 
-    def lend(self, loans: Sequence[Loan]) -> None:
+    def lend(self, loans: Sequence[SharedPath]) -> None:
         places: dict[Place, Path] = {"checkout": self.workdir, "home": self.inside("home")}
         for loan in loans:
             seen_at = places[loan.place] / loan.path
@@ -80,7 +80,7 @@ class Bubblewrap:
                 mount += self._corrected(loan.source, seen_at)
             self._lent[loan.place, loan.path] = mount
 
-    def take_back(self, loans: Sequence[Loan]) -> None:
+    def take_back(self, loans: Sequence[SharedPath]) -> None:
         for loan in loans:
             self._lent.pop((loan.place, loan.path), None)
             remove_within(self._folder(loan.place), loan.path)

@@ -18,7 +18,7 @@ from scarsd.workspace.git.checkouts import Checkout, Twin
 from scarsd.workspace.git.repository import Repository
 from scarsd.workspace.git.untrusted import remove, remove_within
 from scarsd.workspace.sandbox.editables import checkout_above, checkouts_named, install_files, read_install, redirect
-from scarsd.workspace.sandbox.shared_paths import Loan, Place, copy_in, outside_prefixes
+from scarsd.workspace.sandbox.shared_paths import Place, SharedPath, copy_in, outside_prefixes
 from scarsd.workspace.sandbox.toolchains import Toolchains
 
 _MARK = "SCARSD_COMMAND"
@@ -38,11 +38,11 @@ class Unconfined:
         self.shared = twin.scratch if twin else self.scratch
         self._places: dict[Place, Path] = {"checkout": self.workdir, "home": self.inside("home")}
 
-    def lend(self, loans: Sequence[Loan]) -> None:
+    def lend(self, loans: Sequence[SharedPath]) -> None:
         for loan in loans:
             copy_in(self._repo, loan, self._places[loan.place], self._places)
 
-    def take_back(self, loans: Sequence[Loan]) -> None:
+    def take_back(self, loans: Sequence[SharedPath]) -> None:
         for loan in loans:
             remove_within(self._places[loan.place], loan.path)
 
