@@ -37,7 +37,7 @@ def opened(*, body="It is broken.", proof=None, checked_candidate=None, team=(),
         base="base",
         config=config(**settings),
         rubric="rubric",
-        checked_candidate=checking,
+        checked_candidate=checked_candidate,
         gate=TeamGate(**dict(team)),
     )
 
