@@ -12,12 +12,12 @@ from scarsd.workspace.git.repository import Repository
 
 
 @contextmanager
-def read_journal(name: str) -> Iterator[tuple[Repository, Journal]]:
+def read_journal(folder: Path, name: str) -> Iterator[tuple[Repository, Journal]]:
     """The repository in the current folder, and the journal of a ticket that has been run there.
 
     A repository without a ledger is left without one.
     """
-    repo = Repository.discover(Path.cwd())
+    repo = Repository.discover(folder)
     ticket = id_for(repo, name)
     if not repo.state.ledger.exists():
         raise SetupError(f"{ticket} has not been run here, nor has any other ticket. Start it with `scarsd run`.")
@@ -29,8 +29,8 @@ def read_journal(name: str) -> Iterator[tuple[Repository, Journal]]:
 
 
 @contextmanager
-def watch_ledger() -> Iterator[tuple[Repository, Ledger]]:
+def watch_ledger(folder: Path) -> Iterator[tuple[Repository, Ledger]]:
     """For a view that lasts until Ctrl-C. It may be opened before the first ticket is, so it makes the ledger."""
-    repo = Repository.discover(Path.cwd())
+    repo = Repository.discover(folder)
     with closing(Ledger(repo.state.ledger)) as ledger, suppress(KeyboardInterrupt):
         yield repo, ledger

@@ -61,8 +61,8 @@ def serve_tickets(labelling: Labelling, jobs: int, max_usd: float | None) -> Non
             repo, ledger, connections, order, say, lambda ticket, body: say(f"{ticket} {narrate(body)}")
         )
         if max_usd is None:
-            repo.state.night.unlink(missing_ok=True)
-        spend_cap = None if max_usd is None else SpendCap(max_usd, repo.state.night)
+            repo.state.spend_log.unlink(missing_ok=True)
+        spend_cap = None if max_usd is None else SpendCap(max_usd, repo.state.spend_log)
         limits = f"{counted(jobs, 'worker')} and {suite_slots()} test runs at a time"
         if fleet.place:
             limits = f"{counted(jobs, 'worker')} at a time, on the nodes of {fleet.place}"
@@ -78,7 +78,7 @@ def serve_tickets(labelling: Labelling, jobs: int, max_usd: float | None) -> Non
                 await Daemon(repo, ledger, _Lines(repo), jobs, spend_cap, fleet).serve(executor)
 
         trio.run(main)
-        repo.state.night.unlink(missing_ok=True)
+        repo.state.spend_log.unlink(missing_ok=True)
         say("Stopped. Any critic at work finishes by itself, and the next daemon or run collects its verdict.")
 
 

@@ -70,7 +70,7 @@ def check(name: str, allowed_signers: Path | None, *, rerun: bool) -> Verificati
     if allowed_signers:
         raise SetupError(f"--allowed-signers checks a receipt's signature, and there is no receipt at {name}.")
     try:
-        with read_journal(name) as (repo, journal):
+        with read_journal(Path.cwd(), name) as (repo, journal):
             links = journal.links
     except BrokenChain as error:
         return Verification(ticket=ticket_id(name), file=None, violations=(str(error),))

@@ -196,7 +196,7 @@ class Session:
 
     def _would_pass_cap(self, journal: Journal) -> bool:
         """Only a daemon enforces `--max-usd`, so what a dead one had under its cap waits for the next."""
-        return self._was_served and self._repo.state.night.exists() and journal.state.is_for_daemon
+        return self._was_served and self._repo.state.spend_log.exists() and journal.state.is_for_daemon
 
     def _is_the_daemons(self, journal: Journal) -> bool:
         """A check belongs to its command, whose exit code a CI job is waiting for."""

@@ -20,7 +20,7 @@ from scarsd.ledger.state.gate_status import GateStatus
 from scarsd.ledger.state.ticket import TicketState
 from scarsd.ledger.store import HeadMoved
 from scarsd.orchestrator.declarations import declare, person
-from scarsd.receipts.team import Said, namespace, statement
+from scarsd.receipts.team import Signable, namespace, statement
 from scarsd.settings.mistakes import suggestion
 from scarsd.workspace.git.repository import Repository
 from scarsd.workspace.git.signatures import is_signed_by, sign
@@ -91,7 +91,7 @@ def submit(
         journal.refresh()
 
 
-def _identity(repo: Repository, journal: Journal, said: Said, key: Path | None) -> Signature | Literal["asserted"]:
+def _identity(repo: Repository, journal: Journal, said: Signable, key: Path | None) -> Signature | Literal["asserted"]:
     signers = journal.state.gate.signers
     if key is None:
         return "asserted"

@@ -10,7 +10,7 @@ from scarsd.ledger.state.ticket import TicketState
 from scarsd.receipts.materials import Materials
 from scarsd.workspace.git.signatures import is_signed_by
 
-Said = SignedOff | Objected | Submitted
+Signable = SignedOff | Objected | Submitted
 
 
 def misreadings(staged: Staged, before: TicketState, materials: Materials) -> Iterator[str]:
@@ -23,7 +23,7 @@ def misreadings(staged: Staged, before: TicketState, materials: Materials) -> It
         yield f"the stored JSON of {staged.stage} does not give the values that it records"
 
 
-def forgeries(entry: Entry, said: Said, before: TicketState, materials: Materials) -> Iterator[str]:
+def forgeries(entry: Entry, said: Signable, before: TicketState, materials: Materials) -> Iterator[str]:
     if isinstance(signature := said.identity, Signature):
         if signature.signers != before.gate.signers:
             yield "its signature is under other allowed signers than those that were pinned"
@@ -33,11 +33,11 @@ def forgeries(entry: Entry, said: Said, before: TicketState, materials: Material
             yield f"it does not bear the signature of {said.person}"
 
 
-def statement(ticket: str, previous: str, said: Said) -> bytes:
+def statement(ticket: str, previous: str, said: Signable) -> bytes:
     """What is signed. It names the chain's head, so that an approval cannot be played again once withdrawn."""
     content = said.model_dump(mode="json", exclude={"identity"}, exclude_defaults=True)
     return json.dumps({**content, "kind": said.kind, "ticket": ticket, "previous": previous}, sort_keys=True).encode()
 
 
-def namespace(said: Said) -> str:
+def namespace(said: Signable) -> str:
     return "scarsd-evidence" if isinstance(said, Submitted) else "scarsd-sign-off"

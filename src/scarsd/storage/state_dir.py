@@ -69,7 +69,7 @@ class StateDir:
         return self.folder / "daemon.lock"
 
     @property
-    def night(self) -> Path:
+    def spend_log(self) -> Path:
         """What a daemon with a cap has spent. It outlasts a crash, but not a clean stop."""
         return self.folder / "night.jsonl"
 

@@ -11,7 +11,7 @@ from scarsd.ledger.entries import Entry
 from scarsd.ledger.state.fold import fold
 from scarsd.ledger.state.workers import Worker
 from scarsd.receipts.materials import Materials
-from scarsd.receipts.transcripts import lines_of
+from scarsd.storage.transcripts import lines_of
 
 # The first version that can hold one trajectory inside another.
 _VERSION = "ATIF-v1.7"

@@ -28,7 +28,7 @@ def approve(
     from scarsd.orchestrator.declarations import approval, declare
     from scarsd.orchestrator.statements import takes_sign_offs
 
-    with read_journal(ticket) as (repo, journal):
+    with read_journal(Path.cwd(), ticket) as (repo, journal):
         if takes_sign_offs(journal.state) and not waive:
             _give_word(repo, journal, approves=True, because=storable(because), key=key)
             return
@@ -46,7 +46,7 @@ def reject(ticket: Name, because: Because = "", key: Key = None) -> None:
     from scarsd.orchestrator.declarations import declare, rejection
     from scarsd.orchestrator.statements import signatory, takes_sign_offs
 
-    with read_journal(ticket) as (repo, journal):
+    with read_journal(Path.cwd(), ticket) as (repo, journal):
         if takes_sign_offs(journal.state) and signatory(repo, journal.state):
             _give_word(repo, journal, approves=False, because=storable(because), key=key)
             return
@@ -62,7 +62,7 @@ def close(ticket: Name, because: Because = "") -> None:
     from scarsd.contracts.text import storable
     from scarsd.orchestrator.declarations import closure, declare
 
-    with read_journal(ticket) as (repo, journal):
+    with read_journal(Path.cwd(), ticket) as (repo, journal):
         declare(repo, journal, closure(journal.state, storable(because)))
     print(f"Closed {journal.ticket}.")
 

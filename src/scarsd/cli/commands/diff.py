@@ -1,5 +1,6 @@
 """`scarsd diff`."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -12,7 +13,7 @@ def diff(ticket: Annotated[str, typer.Argument(metavar="TICKET", help="The ticke
     from scarsd.api.journals import read_journal
     from scarsd.contracts.text import spelled_out
 
-    with read_journal(ticket) as (repo, journal):
+    with read_journal(Path.cwd(), ticket) as (repo, journal):
         state = journal.state
     if state.change.candidate is None:
         typer.echo(f"{state.ticket.id} has no change to show.", err=True)

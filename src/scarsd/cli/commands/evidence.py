@@ -32,7 +32,7 @@ def add(
     from scarsd.orchestrator.statements import submit
     from scarsd.views.narration import identity_words
 
-    with read_journal(ticket) as (repo, journal):
+    with read_journal(Path.cwd(), ticket) as (repo, journal):
         submitted = submit(repo, journal, values, commit, key)
     console, gate_status = new_console(), GateStatus(journal.state)
     hang(console, "", f"Recorded for tree {submitted.tree[:12]} ({identity_words(submitted)}).")

@@ -44,7 +44,7 @@ def export(
 
     if key and kind is not Format.RECEIPT:
         raise SetupError(f"--sign is for receipts, and {kind} is exported unsigned. Leave out --sign or --format.")
-    with read_journal(ticket) as (repo, journal):
+    with read_journal(Path.cwd(), ticket) as (repo, journal):
         entries, materials = [link.entry for link in journal.links], OnDisk(repo)
     if found := violations(entries, materials):
         raise SetupError(f"{journal.ticket} does not verify, so it was not exported. {found[0]}")

@@ -2,6 +2,7 @@
 
 import json
 import time
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -20,7 +21,7 @@ def log(
     from scarsd.cli.terminal.screen import hang, new_console, plain
     from scarsd.views.narration import narrate
 
-    with read_journal(ticket) as (_, journal):
+    with read_journal(Path.cwd(), ticket) as (_, journal):
         links = journal.links
     if as_json:
         print(json.dumps([{**json.loads(link.text), "hash": link.hash} for link in links], indent=2))

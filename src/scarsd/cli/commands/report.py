@@ -19,7 +19,7 @@ def report(
     from scarsd.contracts.text import printable
     from scarsd.views.page.render import render
 
-    with read_journal(ticket) as (repo, journal):
+    with read_journal(Path.cwd(), ticket) as (repo, journal):
         page = render(repo, journal)
     output = output or Path(f"{journal.ticket}.html")
     with writing(output) as file:

@@ -2,6 +2,7 @@
 
 import json
 import sys
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -15,8 +16,6 @@ def status(
     explain: Annotated[bool, typer.Option("--explain", help="Draw the ticket's gate, with all its evidence.")] = False,
 ) -> None:
     """Show where a ticket stands, or what needs you."""
-    from pathlib import Path
-
     from scarsd.api.inbox import print_inbox, read_inbox
     from scarsd.api.journals import read_journal
     from scarsd.cli.terminal.nodes import print_nodes
@@ -33,7 +32,7 @@ def status(
         _watch(ticket, has_other_flags=as_json or everything)
         return
     if ticket is not None:
-        with read_journal(ticket) as (repo, journal):
+        with read_journal(Path.cwd(), ticket) as (repo, journal):
             if as_json:
                 print(json.dumps(summarize(repo, journal.state).model_dump(mode="json"), indent=2))
             else:
@@ -64,7 +63,7 @@ def _explain(ticket: str | None, *, has_other_flags: bool) -> None:
 
     if ticket is None or has_other_flags:
         raise SetupError("--explain draws one ticket's gate, and takes no other flag: scarsd status TICKET --explain")
-    with read_journal(ticket) as (repo, journal):
+    with read_journal(Path.cwd(), ticket) as (repo, journal):
         hang(console := new_console(), "", headline(summarize(repo, journal.state)))
         print_gate(console, journal.state)
 
@@ -78,5 +77,5 @@ def _watch(ticket: str | None, *, has_other_flags: bool) -> None:
 
     if has_other_flags:
         raise SetupError("--watch draws a board of the open tickets, and takes neither --json nor --all. Choose one.")
-    with watch_ledger() as (repo, ledger):
+    with watch_ledger(Path.cwd()) as (repo, ledger):
         Board(repo, ledger, ticket and id_for(repo, ticket)).watch(new_console())

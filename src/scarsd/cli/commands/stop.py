@@ -1,5 +1,6 @@
 """`scarsd stop`."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -20,7 +21,7 @@ def stop(
     from scarsd.views.outcome import print_reviews_going_on
     from scarsd.views.summary import status_of
 
-    with read_journal(ticket) as (repo, journal):
+    with read_journal(Path.cwd(), ticket) as (repo, journal):
         if trio.run(stop_ticket, repo, journal, storable(because), open_executor):
             print(f"Stopped {journal.ticket}. To go on: scarsd run {journal.ticket}")
         else:

@@ -1,5 +1,6 @@
 """`scarsd tail`."""
 
+from pathlib import Path
 from typing import Annotated, Literal
 
 import typer
@@ -19,8 +20,8 @@ def tail(
     from scarsd.cli.terminal.screen import new_console
 
     if ticket is None:
-        with watch_ledger() as (repo, ledger):
+        with watch_ledger(Path.cwd()) as (repo, ledger):
             Chorus(new_console(), repo, ledger, role).play(follow=follow)
         return
-    with read_journal(ticket) as (repo, journal):
+    with read_journal(Path.cwd(), ticket) as (repo, journal):
         Playback(new_console(), repo, journal, role).play(follow=follow)

@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.text import Text
 
 from scarsd.cli.terminal.nodes import relaying
-from scarsd.cli.terminal.recorders import Follower, print_line
+from scarsd.cli.terminal.recorders import print_line
 from scarsd.cli.terminal.screen import hang, plain
 from scarsd.contracts.settings import Role
 from scarsd.contracts.transcript import End
@@ -16,6 +16,7 @@ from scarsd.ledger.entries import Failed
 from scarsd.ledger.journal import Journal
 from scarsd.ledger.state.workers import Worker
 from scarsd.ledger.store import Ledger, UnusableRecord
+from scarsd.storage.transcripts import Follower
 from scarsd.workspace.git.repository import Repository
 
 _TICK_S = 0.2

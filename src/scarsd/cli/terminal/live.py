@@ -10,7 +10,7 @@ from rich.console import Console
 from rich.live import Live
 from rich.text import Text
 
-from scarsd.cli.terminal.recorders import Follower, action
+from scarsd.cli.terminal.recorders import action
 from scarsd.cli.terminal.screen import clock, hang, one_line, plain, spend
 from scarsd.contracts.results import Job, Verdict
 from scarsd.contracts.transcript import Call, Note, Usage
@@ -22,6 +22,7 @@ from scarsd.ledger.state.history import History
 from scarsd.ledger.state.ticket import TicketState
 from scarsd.ledger.store import Ledger
 from scarsd.ledger.switch import ActivePromise, OpenRequest, switch
+from scarsd.storage.transcripts import Follower
 from scarsd.views.narration import DOING, narrate
 from scarsd.views.summary import node_of
 from scarsd.workspace.git.repository import Repository

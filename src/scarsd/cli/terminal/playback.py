@@ -6,13 +6,14 @@ from rich.console import Console
 from rich.text import Text
 
 from scarsd.cli.terminal.nodes import relaying
-from scarsd.cli.terminal.recorders import Follower, print_line
+from scarsd.cli.terminal.recorders import print_line
 from scarsd.cli.terminal.screen import hang, plain
 from scarsd.contracts.transcript import End
 from scarsd.ledger.entries import Failed
 from scarsd.ledger.journal import Journal
 from scarsd.ledger.state.workers import Worker
 from scarsd.storage.locks import is_held
+from scarsd.storage.transcripts import Follower
 from scarsd.views.summary import status_of
 from scarsd.workspace.git.repository import Repository
 

@@ -1,10 +1,8 @@
 """Reading flight recorders as they grow, and showing what they hold."""
 
 import json
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import suppress
+from collections.abc import Callable, Mapping
 from functools import partial
-from pathlib import Path
 from typing import assert_never
 
 from pydantic import JsonValue
@@ -12,23 +10,7 @@ from rich.console import Console
 from rich.text import Text
 
 from scarsd.cli.terminal.screen import hang, plain, spend
-from scarsd.contracts.transcript import Call, End, Line, Note, Output, Reply, Start, parse_line
-
-
-class Follower:
-    """Reads each whole line of a transcript once. A line that is still being written waits for the next look."""
-
-    def __init__(self, path: Path) -> None:
-        self._path = path
-        self._offset = 0
-
-    def new_lines(self) -> Iterator[Line]:
-        with suppress(FileNotFoundError), self._path.open("rb") as file:
-            file.seek(self._offset)
-            while (text := file.readline()).endswith(b"\n"):
-                self._offset += len(text)
-                with suppress(ValueError):
-                    yield parse_line(text)
+from scarsd.contracts.transcript import Call, End, Line, Note, Output, Reply, Start
 
 
 def action(call: Call) -> str:
