@@ -10,7 +10,7 @@ import tomlkit
 
 from scarsd.battery.casebook import SHIPPED
 from scarsd.contracts.shipped import shipped
-from scarsd.demo.scripted import Fault, bash, call, say
+from scarsd.demo.scripted import HttpFault, bash, call, say
 from scarsd.storage.locks import held
 from tests.support import library
 from tests.support.project import wait_for
@@ -137,7 +137,7 @@ def test_malformed_results_are_counted_whether_or_not_a_verdict_follows(project,
 
 
 def test_a_provider_s_error_is_not_scored_and_the_next_run_tries_again(project, battery):
-    project.server.faults["judge"].append(Fault(401, "Bad key"))
+    project.server.faults["judge"].append(HttpFault(401, "Bad key"))
 
     stalled = battery("--jobs", "1", "--json")
 

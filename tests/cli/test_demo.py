@@ -5,7 +5,7 @@ import pytest
 
 from scarsd.contracts.base import SetupError
 from scarsd.demo.sample import BUG
-from scarsd.demo.scripted import Fault, ScriptedServer
+from scarsd.demo.scripted import HttpFault, ScriptedServer
 from scarsd.settings.files import user_file
 from tests.support.programs import need
 from tests.support.story import scarsd
@@ -35,7 +35,7 @@ def test_the_demo_repairs_one_ticket_and_counters_the_other_whatever_the_users_s
 
 
 def test_chosen_models_replace_the_script_and_a_stall_ends_the_demo(project, tmp_path):
-    with ScriptedServer({"plan": [[Fault(401)]]}) as server:
+    with ScriptedServer({"plan": [[HttpFault(401)]]}) as server:
         write_user_settings("".join(f'[models.{m}]\nid = "openai/{m}"\napi_base = "{server.url}"\n' for m in "ab"))
         done = demo("--dir", str(tmp_path / "sample"), "--tdd", "a", "--critic", "b")
     assert done.returncode == 4, done

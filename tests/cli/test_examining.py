@@ -5,7 +5,7 @@ from contextlib import ExitStack
 
 import tomlkit
 
-from scarsd.demo.scripted import Fault, bash, say
+from scarsd.demo.scripted import HttpFault, bash, say
 from tests.support.providers.anthropic import Messages
 from tests.support.providers.local import Ollama, WithoutTools
 from tests.support.providers.openai import ChatCompletions
@@ -15,7 +15,9 @@ KEY = "made-up-key-for-the-doctor"
 
 
 def small_context(request):
-    return Fault(400, "the request exceeds the available context size") if len(request.text) > 9000 else bash("echo")
+    return (
+        HttpFault(400, "the request exceeds the available context size") if len(request.text) > 9000 else bash("echo")
+    )
 
 
 # Each is a server, its reply, the model's settings, and what the doctor must say.
@@ -27,7 +29,7 @@ CASES = {
     "dropping": (WithoutTools, bash("echo"), {}, ("fail", "drops the tools", "--jinja", 'tool_calls = "json"')),
     "json": (WithoutTools, bash("echo"), {"tool_calls": "json"}, ("ok", "through JSON")),
     "chatty": (ChatCompletions, say("Sure!"), {}, ("fail", "did not", 'tool_calls = "json" in [models.chatty]')),
-    "refused": (ChatCompletions, Fault(401, f"Wrong key {KEY}"), {}, ("fail", "Wrong key [key]", "MODEL_KEY")),
+    "refused": (ChatCompletions, HttpFault(401, f"Wrong key {KEY}"), {}, ("fail", "Wrong key [key]", "MODEL_KEY")),
     "keyless": (ChatCompletions, bash("echo"), {"api_key_env": "ABSENT_KEY"}, ("skip", "key")),
 }
 

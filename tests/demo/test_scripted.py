@@ -4,7 +4,7 @@ from urllib.request import ProxyHandler, build_opener
 
 import pytest
 
-from scarsd.demo.scripted import Fault, ScriptedServer, bash, say
+from scarsd.demo.scripted import HttpFault, ScriptedServer, bash, say
 
 
 def ask(server, *history):
@@ -28,7 +28,7 @@ def test_a_step_may_depend_on_the_request_and_a_spent_script_declines():
 
 def test_a_fault_is_sent_once_and_uses_up_no_step():
     with ScriptedServer({"fix": [[say("first")], [say("second")]]}) as server:
-        server.faults["any"].append(Fault(429))
+        server.faults["any"].append(HttpFault(429))
         with pytest.raises(HTTPError, match="429"):
             ask(server)
         assert ask(server)["content"] == "first"

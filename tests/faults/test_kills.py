@@ -9,7 +9,7 @@ import psutil
 import pytest
 
 from scarsd.contracts.transcript import End
-from scarsd.demo.scripted import Fault, call, write
+from scarsd.demo.scripted import HttpFault, call, write
 from scarsd.storage.locks import is_held
 from scarsd.storage.transcripts import last_line
 from tests.support import library
@@ -77,7 +77,7 @@ def make_rough(project):
         fix=[[first_of_fix, call("submit_fix", summary="Fix")]],
         verdict=[[lambda request: finding if "days_late == 1" in request.last else PASS]],
     )
-    project.server.faults["author"] = [Fault(401)] * 9
+    project.server.faults["author"] = [HttpFault(401)] * 9
     project.configure(roles={"tdd": ["author", "spare"]})
     project.run("--plan-only").ends("waiting")
     assert project.scarsd("approve", "T-1").code == 0

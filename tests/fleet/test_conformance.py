@@ -17,7 +17,7 @@ from scarsd.contracts.settings import Tests as Suite
 from scarsd.contracts.suite import SuiteOrder
 from scarsd.contracts.team import StageOrder
 from scarsd.contracts.transcript import Call, End
-from scarsd.demo.scripted import Fault, ScriptedServer, bash, call
+from scarsd.demo.scripted import HttpFault, ScriptedServer, bash, call
 from scarsd.execution.choice import open_executor
 from scarsd.execution.concurrency import beside, tasks
 from scarsd.execution.executor import Stoppable
@@ -195,7 +195,7 @@ def test_stopping_a_worker_that_never_started_starts_nothing(rig):
 
 
 def test_a_worker_that_fails_is_not_tried_again(rig):
-    last = rig.run(start_and_wait(rig.record(Job.FIX, Fault(401)))).last
+    last = rig.run(start_and_wait(rig.record(Job.FIX, HttpFault(401)))).last
     assert (last.outcome, last.permanent, len(rig.server.requests)) == ("failed", True, 1)
 
 

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 
-from scarsd.demo.scripted import Fault, bash
+from scarsd.demo.scripted import HttpFault, bash
 from tests.support import library
 from tests.support.project import KEY
 from tests.support.providers.anthropic import Messages
@@ -17,7 +17,7 @@ from tests.support.providers.openai import Responses
 pytestmark = pytest.mark.slow
 
 (FAIL,) = library.reject()
-NO_FUNDS = Fault(429, "You exceeded your quota", "insufficient_quota")
+NO_FUNDS = HttpFault(429, "You exceeded your quota", "insufficient_quota")
 REPAIRED = library.FIXED.replace("< 1", "<= 0")
 
 
@@ -33,7 +33,7 @@ def test_a_ticket_is_delivered_with_another_provider_in_each_role_and_no_key_is_
     script["verdict"].insert(0, [bash("env"), FAIL])
     with ExitStack() as stack:
         servers = {role: stack.enter_context(kind(script, key=KEY)) for role, kind in kinds.items()}
-        servers["tdd"].faults["claude-sonnet-5-5"] = [Fault(529, f"Overloaded for {KEY}")]
+        servers["tdd"].faults["claude-sonnet-5-5"] = [HttpFault(529, f"Overloaded for {KEY}")]
         models = {
             role: {"id": server.model_id, "api_base": server.url, "api_key_env": "SCRIPTED_KEY"}
             for role, server in servers.items()

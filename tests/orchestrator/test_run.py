@@ -2,7 +2,7 @@
 
 import pytest
 
-from scarsd.demo.scripted import Fault, bash, call, say
+from scarsd.demo.scripted import HttpFault, bash, call, say
 from tests.support import library
 from tests.support.library import FIXED, PASS, SOURCE, fix, plan, reject, retract, triage, writes_tests
 
@@ -130,7 +130,7 @@ def test_spent_rounds_refuse_and_a_flag_that_adds_some_stays_with_the_ticket(pro
 
 def test_a_model_that_cannot_work_hands_over_without_spending_a_round(project):
     project.configure(roles={"tdd": ["author", "spare"]}, budget={"rounds": 1})
-    project.server.faults["author"] += [Fault(401, "Bad key")] * 5
+    project.server.faults["author"] += [HttpFault(401, "Bad key")] * 5
 
     project.run().ends("delivered")
 

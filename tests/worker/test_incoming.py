@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 
-from scarsd.demo.scripted import Fault, Reply, bash, call, write
+from scarsd.demo.scripted import HttpFault, ModelReply, bash, call, write
 from tests.support.providers.anthropic import Messages
 from tests.support.providers.gemini import GenerateContent
 from tests.support.providers.local import Ollama
@@ -51,7 +51,7 @@ def test_a_prompt_that_is_refused_with_an_error_is_a_refusal_too(serve):
     server, run = serve(ChatCompletions)
     end = run(
         bash("seq 2000"),
-        Fault(400, "Your request was rejected as a result of the safety system", "content_policy_violation"),
+        HttpFault(400, "Your request was rejected as a result of the safety system", "content_policy_violation"),
     )
     assert (end.permanent, len(server.bodies)) == (True, 2)
     assert "the provider refused" in end.reason
@@ -104,7 +104,7 @@ def test_a_dead_connection_costs_a_part_of_the_time_and_a_live_one_is_shown(serv
         server.script["fix"] = [[DONE]]
         server.mishaps = [trickle]
         released.wait(60)
-        return Fault(500)
+        return HttpFault(500)
 
     worker = workers.start("fix", hang, model=server.model(api_key_env="MODEL_KEY"), seconds=40)
     assert worker.end.outcome == "exited"
@@ -125,7 +125,7 @@ def test_a_server_that_answers_whole_whatever_it_is_asked_still_works(serve, kin
 
 def test_a_provider_that_will_not_stream_is_asked_for_whole_replies_from_then_on(serve):
     server, run = serve(Responses)
-    unverified = Fault(400, "Your organization must be verified to stream this model.", "unsupported_value")
+    unverified = HttpFault(400, "Your organization must be verified to stream this model.", "unsupported_value")
     assert run(in_turn(unverified, bash("true")), DONE).outcome == "exited"
     assert [bool(body.get("stream")) for body in server.bodies] == [True, False, False]
 
@@ -133,7 +133,7 @@ def test_a_provider_that_will_not_stream_is_asked_for_whole_replies_from_then_on
 @both_ways
 def test_claudes_thinking_goes_back_between_its_calls(serve, stream):
     server, run = serve(Messages, params={"stream": stream})
-    assert run(Reply("Looking.", bash("true").calls * 3), DONE).outcome == "exited"
+    assert run(ModelReply("Looking.", bash("true").calls * 3), DONE).outcome == "exited"
     sent_back = [block["type"] for block in server.bodies[1]["messages"][1]["content"]]
     assert sent_back[3:] == ["text", "thinking", "tool_use", "tool_use", "thinking", "tool_use"]
     assert server.refusals == []

@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import pytest
 
-from scarsd.demo.scripted import Reply, bash, call, say, write
+from scarsd.demo.scripted import ModelReply, bash, call, say, write
 
 DONE = call("submit_fix", summary="Done")
 
@@ -28,7 +28,7 @@ def test_the_start_of_a_conversation_never_changes(workers, server):
 
 @pytest.mark.parametrize("arguments", ['{"path": "half.py", "content": "x', '{"path": "half.py", "content": "x"}'])
 def test_a_call_that_was_cut_off_is_not_run(workers, server, repo, arguments):
-    end = workers.run("fix", Reply(calls=(("write", arguments),), finish_reason="length"), DONE)
+    end = workers.run("fix", ModelReply(calls=(("write", arguments),), finish_reason="length"), DONE)
     assert repo.read(end.commit, "half.py") is None
     assert "cut off" in workers.heard[0]
     assert server.requests[1].messages[2]["tool_calls"][0]["function"]["arguments"] == "{}"
@@ -37,10 +37,10 @@ def test_a_call_that_was_cut_off_is_not_run(workers, server, repo, arguments):
 def test_each_bad_reply_gets_a_correction(workers):
     corrections = [
         (say("Done!"), "submit_fix"),
-        (Reply(), "tool call"),
+        (ModelReply(), "tool call"),
         (call("get_file", file="a"), "no tool get_file"),
         (call("write", path="a.py"), "content: Field required"),
-        (Reply(calls=(("bash", "[NaN"),)), "not a valid JSON object"),
+        (ModelReply(calls=(("bash", "[NaN"),)), "not a valid JSON object"),
         (call("read", path="/repo/shop.py"), "from the repository's root"),
         (call("edit", path="shop.py", old="sum", new="sum"), "changes nothing"),
         (bash("echo \0"), "NUL"),

@@ -11,7 +11,7 @@ import psutil
 import pytest
 
 from scarsd.contracts.settings import Model
-from scarsd.demo.scripted import Reply, bash, call, write
+from scarsd.demo.scripted import ModelReply, bash, call, write
 from scarsd.storage.locks import is_held
 
 DONE = call("submit_fix", summary="Done")
@@ -130,7 +130,7 @@ def test_a_deadline_that_is_swallowed_still_ends_the_process():
 
 @pytest.mark.parametrize("name", ["openai/gpt-4o", "hosted_vllm/meta-llama/llama-3-8b", "openai/command-r"])
 def test_litellm_fetches_nothing_of_its_own(workers, server, proxy, name):
-    without_usage = Reply(calls=DONE.calls, body={"usage": None})
+    without_usage = ModelReply(calls=DONE.calls, body={"usage": None})
     assert workers.run("fix", without_usage, model=Model(id=name, api_base=server.url)).outcome == "exited"
     with pytest.raises(BlockingIOError):
         proxy.accept()

@@ -3,7 +3,7 @@ from dataclasses import replace
 
 import pytest
 
-from scarsd.demo.scripted import Fault, Reply, bash, call
+from scarsd.demo.scripted import HttpFault, ModelReply, bash, call
 
 DONE = call("submit_fix", summary="Done")
 LONG = [bash(f"seq {start} {start + 1500}") for start in (1000, 3000, 5000)]
@@ -14,32 +14,34 @@ def once(first, then):
     return lambda _: next(replies, then)
 
 
-@pytest.mark.parametrize("fault", [Fault(503), Fault(None), Reply(body={"choices": []})], ids=["503", "drop", "empty"])
+@pytest.mark.parametrize(
+    "fault", [HttpFault(503), HttpFault(None), ModelReply(body={"choices": []})], ids=["503", "drop", "empty"]
+)
 def test_a_passing_fault_is_retried(workers, server, fault):
     assert workers.run("fix", once(fault, DONE)).outcome == "exited"
     assert len(server.requests) == 2
 
 
 def test_a_rate_limit_is_waited_out_for_as_long_as_it_asks(workers, server):
-    server.faults["any"] = [Fault(429, "Slow down", headers={"Retry-After": "1"})]
+    server.faults["any"] = [HttpFault(429, "Slow down", headers={"Retry-After": "1"})]
     worker = workers.start("fix", DONE)
     assert worker.end.outcome == "exited"
     assert worker.lines[1].text.startswith("Trying again in 1.0 s")
 
 
 def test_a_wait_past_the_deadline_is_not_begun(workers):
-    end = workers.run("fix", Fault(429, "Slow down", headers={"Retry-After": "Fri, 01 Jan 2100 00:00:00 GMT"}))
+    end = workers.run("fix", HttpFault(429, "Slow down", headers={"Retry-After": "Fri, 01 Jan 2100 00:00:00 GMT"}))
     assert (end.outcome, end.permanent) == ("failed", False)
 
 
 @pytest.mark.parametrize(
     "fault",
     [
-        Fault(429, "You exceeded your quota", "insufficient_quota"),
-        Fault(400, "Your credit balance is too low"),
-        Fault(401, "Bad key"),
-        Fault(404, "No such model"),
-        Fault(400, "Tools are not supported"),
+        HttpFault(429, "You exceeded your quota", "insufficient_quota"),
+        HttpFault(400, "Your credit balance is too low"),
+        HttpFault(401, "Bad key"),
+        HttpFault(404, "No such model"),
+        HttpFault(400, "Tools are not supported"),
     ],
     ids=lambda fault: fault.message,
 )
@@ -51,7 +53,11 @@ def test_what_cannot_succeed_is_not_retried(workers, server, fault):
 
 @pytest.mark.parametrize(
     "fault",
-    [Fault(400, "prompt is too long"), Fault(500, "exceeds the available context size"), Fault(400, "Zu lang")],
+    [
+        HttpFault(400, "prompt is too long"),
+        HttpFault(500, "exceeds the available context size"),
+        HttpFault(400, "Zu lang"),
+    ],
     ids=lambda fault: fault.message,
 )
 def test_an_overflow_shrinks_the_oldest_output(workers, server, fault):
@@ -61,7 +67,7 @@ def test_an_overflow_shrinks_the_oldest_output(workers, server, fault):
 
 
 def test_a_rejected_request_is_never_sent_again(workers, server):
-    end = workers.run("fix", *LONG, Fault(400, "maximum context length exceeded"))
+    end = workers.run("fix", *LONG, HttpFault(400, "maximum context length exceeded"))
     bodies = [json.dumps(request.body) for request in server.requests]
     assert (end.outcome, end.permanent) == ("failed", False)
     assert len(set(bodies)) == len(bodies)
@@ -97,7 +103,7 @@ def test_a_models_parameters_are_sent(workers, server):
 
 def test_no_key_is_written_anywhere_even_when_the_provider_echoes_it(workers, server):
     key, other = workers.keys.values()
-    worker = workers.start("fix", replace(bash("env"), text=other), Fault(401, f"Wrong: {key}, or sk-made****ests"))
+    worker = workers.start("fix", replace(bash("env"), text=other), HttpFault(401, f"Wrong: {key}, or sk-made****ests"))
     assert "Wrong: [key], or [key]" in worker.end.reason
     assert server.requests[0].headers["authorization"] == f"Bearer {key}"
     assert "sk-made" not in workers.heard[0]

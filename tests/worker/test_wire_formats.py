@@ -7,7 +7,7 @@ from dataclasses import replace
 import pytest
 
 from scarsd.contracts.results import Job
-from scarsd.demo.scripted import Fault, Reply, bash, call, say
+from scarsd.demo.scripted import HttpFault, ModelReply, bash, call, say
 from tests.support.providers.anthropic import Messages
 from tests.support.providers.gemini import GenerateContent
 from tests.support.providers.local import Ollama, WithoutTools
@@ -37,7 +37,7 @@ def test_an_untidy_conversation_stays_acceptable_and_only_grows(serve, kind, str
         replace(bash("echo 1") + bash("true") + call("read", path="shop.py"), text="Looking."),
         say("I am done."),
         say('{"name": "bash", "arguments": {"command": "echo written"}}'),
-        Reply(),
+        ModelReply(),
         replace(bash("echo cut"), finish_reason="length"),
         call("functions.bash", command="echo 2") + call("no such tool!"),
         DONE,
@@ -61,10 +61,16 @@ def test_the_nested_schemas_of_results_are_accepted(serve, kind):
 @pytest.mark.parametrize(
     ("kind", "overflow"),
     [
-        (ChatCompletions, Fault(429, "Request too large for gpt-4.1 on tokens per min (TPM)", "rate_limit_exceeded")),
-        (Responses, Fault(400, "Your input exceeds the context window of this model", "context_length_exceeded")),
-        (Messages, Fault(400, "prompt is too long: 1000001 tokens > 1000000 maximum")),
-        (GenerateContent, Fault(400, "The input token count (9) exceeds the maximum number of tokens allowed (8).")),
+        (
+            ChatCompletions,
+            HttpFault(429, "Request too large for gpt-4.1 on tokens per min (TPM)", "rate_limit_exceeded"),
+        ),
+        (Responses, HttpFault(400, "Your input exceeds the context window of this model", "context_length_exceeded")),
+        (Messages, HttpFault(400, "prompt is too long: 1000001 tokens > 1000000 maximum")),
+        (
+            GenerateContent,
+            HttpFault(400, "The input token count (9) exceeds the maximum number of tokens allowed (8)."),
+        ),
     ],
 )
 def test_a_job_goes_on_after_it_has_shrunk(serve, kind, overflow):
@@ -79,7 +85,7 @@ def test_a_job_goes_on_after_it_has_shrunk(serve, kind, overflow):
 @pytest.mark.parametrize("kind", VENDORS)
 def test_a_wait_that_is_asked_for_is_read_from_each_providers_error(serve, kind):
     server, run = serve(kind)
-    end = run(Fault(429, "Slow down", headers={"Retry-After": "3600"}))
+    end = run(HttpFault(429, "Slow down", headers={"Retry-After": "3600"}))
     assert (end.outcome, end.permanent, len(server.bodies)) == ("failed", False, 1)
 
 
@@ -95,7 +101,7 @@ def test_a_wrong_key_ends_the_job_and_is_not_quoted(serve, kind):
 
 def test_claude_reads_all_of_the_last_prompt_from_its_cache_and_is_charged_so(serve):
     server, run = serve(Messages, input_price=1.0, output_price=2.0, cache_read_price=0.1, cache_write_price=1.5)
-    many = Reply(calls=call("read", path="shop.py").calls * 12)
+    many = ModelReply(calls=call("read", path="shop.py").calls * 12)
     end = run(bash("true"), many, say("Hm."), DONE)
     read, written, fresh, output = (
         [usage[f"{name}_tokens"] for usage in server.usages]
@@ -113,7 +119,9 @@ def test_geminis_thinking_is_charged(serve):
 
 def test_a_model_without_tool_calls_works_through_json(serve, repo):
     server, run = serve(WithoutTools, tool_calls="json")
-    cut = Reply('{"thought": "Long", "call": {"name": "write", "arguments": {"path": "half', finish_reason="length")
+    cut = ModelReply(
+        '{"thought": "Long", "call": {"name": "write", "arguments": {"path": "half', finish_reason="length"
+    )
     read = call("read", path="shop.py", start=None, end=None)
     end = run(read, say("Done!"), cut, call("write", path="new.py", content="x = 1\n"), DONE)
     assert (end.outcome, server.refusals, repo.read(end.commit, "new.py")) == ("exited", [], b"x = 1\n")
@@ -127,7 +135,7 @@ def test_a_model_without_tool_calls_works_through_json(serve, repo):
 
 def test_a_call_that_the_server_could_not_parse_is_a_bad_reply_and_is_charged(serve):
     server, run = serve(ChatCompletions)
-    end = run(*[Fault(500, "Failed to parse tool call arguments as JSON")] * 3)
+    end = run(*[HttpFault(500, "Failed to parse tool call arguments as JSON")] * 3)
     assert ("unusable replies" in end.reason, len(server.bodies)) == (True, 3)
     assert end.usage.tokens > sum(map(server.count, server.bodies))
 

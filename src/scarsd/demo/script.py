@@ -4,7 +4,7 @@ import shlex
 import time
 
 from scarsd.demo.sample import CODE, IN_MINUTES
-from scarsd.demo.scripted import Reply, Request, Script, Step, bash, call, write
+from scarsd.demo.scripted import ModelReply, Request, Script, ScriptStep, bash, call, write
 
 _TEST = """\
 from durations import parse
@@ -60,15 +60,15 @@ def script(python: str, reverted: str, pause_s: float) -> Script:
     return {job: [[_after(pause_s, reply) for reply in each] for each in talks] for job, talks in jobs.items()}
 
 
-def _after(seconds: float, reply: Reply) -> Step:
-    def answer(_: Request) -> Reply:
+def _after(seconds: float, reply: ModelReply) -> ScriptStep:
+    def answer(_: Request) -> ModelReply:
         time.sleep(seconds)
         return reply
 
     return answer
 
 
-def _plan() -> Reply:
+def _plan() -> ModelReply:
     citation = {"path": "durations.py", "quote": "return int(found[1]) * SECONDS[found[2]]"}
     return call(
         "submit_plan",
@@ -78,7 +78,7 @@ def _plan() -> Reply:
     )
 
 
-def _counter_offer(reverted: str) -> Reply:
+def _counter_offer(reverted: str) -> ModelReply:
     today = {"path": "durations.py", "quote": "return int(text)  # A bare number is seconds."}
     before = {"path": "durations.py", "quote": IN_MINUTES, "commit": reverted}
     return call(
@@ -93,7 +93,7 @@ def _counter_offer(reverted: str) -> Reply:
     )
 
 
-def _rejection() -> Reply:
+def _rejection() -> ModelReply:
     finding = {
         "pillar": "intent",
         "severity": "blocker",
@@ -105,6 +105,6 @@ def _rejection() -> Reply:
     return call("submit_verdict", verdict="fail", findings=[finding])
 
 
-def _acceptance() -> Reply:
+def _acceptance() -> ModelReply:
     decision = {"finding": "F1", "action": "accept", "job": "fix", "reason": "The critic's test fails on this fix."}
     return call("submit_triage", items=[decision])

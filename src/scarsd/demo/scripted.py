@@ -5,7 +5,7 @@
         model = server.model("author")
 
 A script maps each job to its conversations, in the order in which workers begin them. The last one serves every
-later worker too. A step of a conversation is a `Reply`, a `Fault`, or a function from the `Request` to either.
+later worker too. A step of a conversation is a `ModelReply`, a `HttpFault`, or a function from the `Request` to either.
 """
 
 import json
@@ -21,26 +21,26 @@ from typing import Any, Self
 
 from scarsd.contracts.settings import Model
 
-Json = dict[str, Any]
+_Json = dict[str, Any]
 _CALL_ID = re.compile(r"call_(\d+)_\d+_\d+")
 
 
 @dataclass(frozen=True)
-class Reply:
+class ModelReply:
     """What the model says. `a + b` makes the calls of both in one reply."""
 
     text: str | None = None
     calls: tuple[tuple[str, str], ...] = ()  # Each is a tool and its arguments as sent, which need not be JSON.
     finish_reason: str | None = None
-    message: Json = field(default_factory=dict)  # Further fields of the message, such as `reasoning_content`.
-    body: Json = field(default_factory=dict)  # Replaces fields of the response, such as `usage` or `choices`.
+    message: _Json = field(default_factory=dict)  # Further fields of the message, such as `reasoning_content`.
+    body: _Json = field(default_factory=dict)  # Replaces fields of the response, such as `usage` or `choices`.
 
-    def __add__(self, other: "Reply") -> "Reply":
-        return Reply(self.text or other.text, self.calls + other.calls)
+    def __add__(self, other: "ModelReply") -> "ModelReply":
+        return ModelReply(self.text or other.text, self.calls + other.calls)
 
 
 @dataclass(frozen=True)
-class Fault:
+class HttpFault:
     """An HTTP error. With no status, the connection is dropped without an answer."""
 
     status: int | None
@@ -54,7 +54,7 @@ class Request:
     job: str
     conversation: int
     step: int
-    body: Json
+    body: _Json
     headers: Mapping[str, str]  # By lower-case name.
     at: float  # By `time.monotonic`.
 
@@ -63,7 +63,7 @@ class Request:
         return str(self.body["model"])
 
     @property
-    def messages(self) -> list[Json]:
+    def messages(self) -> list[_Json]:
         return list(self.body["messages"])
 
     @property
@@ -77,24 +77,24 @@ class Request:
         return _text_of(self.messages[-1])
 
 
-Step = Reply | Fault | Callable[[Request], Reply | Fault]
-Script = Mapping[str, Sequence[Sequence[Step]]]
+ScriptStep = ModelReply | HttpFault | Callable[[Request], ModelReply | HttpFault]
+Script = Mapping[str, Sequence[Sequence[ScriptStep]]]
 
 
-def call(tool: str, /, **arguments: object) -> Reply:
-    return Reply(calls=((tool, json.dumps(arguments)),))
+def call(tool: str, /, **arguments: object) -> ModelReply:
+    return ModelReply(calls=((tool, json.dumps(arguments)),))
 
 
-def bash(command: str) -> Reply:
+def bash(command: str) -> ModelReply:
     return call("bash", command=command)
 
 
-def write(path: str, content: str) -> Reply:
+def write(path: str, content: str) -> ModelReply:
     return call("write", path=path, content=content)
 
 
-def say(text: str) -> Reply:
-    return Reply(text)
+def say(text: str) -> ModelReply:
+    return ModelReply(text)
 
 
 class ScriptedServer(ThreadingHTTPServer):
@@ -106,7 +106,7 @@ class ScriptedServer(ThreadingHTTPServer):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
         self.script = dict(script or {})
-        self.faults: dict[str, list[Fault]] = defaultdict(list)  # By model. Each is sent once, before any step.
+        self.faults: dict[str, list[HttpFault]] = defaultdict(list)  # By model. Each is sent once, before any step.
         self.requests: list[Request] = []  # Those that reached the script.
         self.faulted: list[Request] = []  # Those that `faults` answered.
         self._begun: Counter[str] = Counter()
@@ -132,7 +132,7 @@ class ScriptedServer(ThreadingHTTPServer):
         if not isinstance(sys.exception(), ConnectionError):
             super().handle_error(request, client_address)
 
-    def answer(self, body: Json, headers: Mapping[str, str]) -> Json | Fault:
+    def answer(self, body: _Json, headers: Mapping[str, str]) -> _Json | HttpFault:
         with self._lock:
             request = self._place(body, headers)
             if faults := self.faults.get(request.model):
@@ -144,9 +144,9 @@ class ScriptedServer(ThreadingHTTPServer):
         steps = conversations[min(request.conversation, len(conversations) - 1)]
         step = steps[request.step] if request.step < len(steps) else call("decline", reason="The script ends here.")
         reply = step(request) if callable(step) else step
-        return reply if isinstance(reply, Fault) else _completion(request, reply)
+        return reply if isinstance(reply, HttpFault) else _completion(request, reply)
 
-    def _place(self, body: Json, headers: Mapping[str, str]) -> Request:
+    def _place(self, body: _Json, headers: Mapping[str, str]) -> Request:
         """Find a request's place in the script from its own history, so that workers can run side by side."""
         tools = [tool["function"]["name"] for tool in body.get("tools", ())]
         job = next((tool.removeprefix("submit_") for tool in tools if tool.startswith("submit_")), "")
@@ -165,17 +165,17 @@ class _Handler(BaseHTTPRequestHandler):
     def do_POST(self) -> None:
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         match self.server.answer(body, {name.lower(): value for name, value in self.headers.items()}):
-            case Fault(status=int(status)) as fault:
+            case HttpFault(status=int(status)) as fault:
                 error = {"message": fault.message, "type": fault.code, "code": fault.code}
                 self._respond(status, {"error": error}, fault.headers)
-            case Fault():
+            case HttpFault():
                 self.close_connection = True
             case completion if body.get("stream"):
                 self._send(200, "text/event-stream", _as_stream(completion), {})
             case completion:
                 self._respond(200, completion, {})
 
-    def _respond(self, status: int, body: Json, headers: Mapping[str, str]) -> None:
+    def _respond(self, status: int, body: _Json, headers: Mapping[str, str]) -> None:
         self._send(status, "application/json", json.dumps(body), headers)
 
     def _send(self, status: int, content_type: str, text: str, headers: Mapping[str, str]) -> None:
@@ -189,9 +189,9 @@ class _Handler(BaseHTTPRequestHandler):
         self.wfile.write(content)
 
 
-def _completion(request: Request, reply: Reply) -> Json:
+def _completion(request: Request, reply: ModelReply) -> _Json:
     place = f"{request.conversation}_{request.step}"
-    message: Json = {"role": "assistant", "content": reply.text, **reply.message}
+    message: _Json = {"role": "assistant", "content": reply.text, **reply.message}
     if reply.calls:
         message["tool_calls"] = [
             {"id": f"call_{place}_{index}", "type": "function", "function": {"name": tool, "arguments": arguments}}
@@ -210,7 +210,7 @@ def _completion(request: Request, reply: Reply) -> Json:
     }
 
 
-def _as_stream(completion: Json) -> str:
+def _as_stream(completion: _Json) -> str:
     """The whole reply in one chunk."""
     choices = []
     for choice in completion["choices"]:
@@ -222,6 +222,6 @@ def _as_stream(completion: Json) -> str:
     return f"data: {json.dumps(chunk)}\n\ndata: [DONE]\n\n"
 
 
-def _text_of(message: Json) -> str:
+def _text_of(message: _Json) -> str:
     content = message.get("content") or ""
     return content if isinstance(content, str) else "".join(part.get("text", "") for part in content)

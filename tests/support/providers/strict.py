@@ -7,7 +7,7 @@ import re
 from http.server import BaseHTTPRequestHandler
 
 from scarsd.contracts.settings import Model
-from scarsd.demo.scripted import Fault, ScriptedServer
+from scarsd.demo.scripted import HttpFault, ScriptedServer
 
 TOOL_NAME = re.compile(r"[A-Za-z0-9_-]{1,64}")
 DROP = object()  # In a stream, where the connection is lost.
@@ -83,11 +83,11 @@ class StrictServer(ScriptedServer):
             self.check(body)
         except Refusal as refusal:
             self.refusals.append(str(refusal))
-            return refusal.status, self.error(Fault(refusal.status, str(refusal))), {}
+            return refusal.status, self.error(HttpFault(refusal.status, str(refusal))), {}
         names, messages = self.read(body)
         tools = [{"function": {"name": name}} for name in names]
         answer = self.answer({"model": body.get("model", self.model_id), "tools": tools, "messages": messages}, headers)
-        if isinstance(answer, Fault):
+        if isinstance(answer, HttpFault):
             return answer.status, self.error(answer), answer.headers
         return 200, self.write(body, answer["choices"][0]), {}
 
