@@ -1,16 +1,17 @@
 import pytest
 
+from scarsd.cli.terminal.outcome import print_outcome
 from scarsd.contracts.results import Job
 from scarsd.contracts.transcript import Note
 from scarsd.ledger import entries
 from scarsd.storage.locks import held
-from scarsd.views.outcome import print_outcome
+from scarsd.views.outcome import describe
 from tests.support.story import HOSTILE, WITNESS, Story, screen
 
 
 def outcome_of(story, *, terminal=False):
     console = screen(terminal=terminal)
-    print_outcome(console, story.repo, story.state)
+    print_outcome(console, describe(story.repo, story.state))
     return console.file.getvalue()
 
 

@@ -5,16 +5,18 @@ from dataclasses import dataclass, field
 
 from rich.console import Console
 
-from scarsd.cli.terminal.screen import hang, one_line, spend
+from scarsd.cli.terminal.outcome import headline, print_answers, print_pull
+from scarsd.cli.terminal.screen import hang
 from scarsd.contracts.text import counted
 from scarsd.contracts.transcript import Usage
 from scarsd.ledger.journal import Journal
 from scarsd.ledger.state.ticket import TicketState
 from scarsd.ledger.store import Ledger, UnusableRecord
 from scarsd.storage.locks import is_held
-from scarsd.views.outcome import headline, print_answers, situation
-from scarsd.views.pull_request import print_pull
+from scarsd.views.outcome import situation
+from scarsd.views.pull_request import pull_lines
 from scarsd.views.summary import URGENCY, Summary, summarize
+from scarsd.views.text import one_line, spend
 from scarsd.workspace.git.repository import Repository
 
 _FINISHED_SHOWN = 10
@@ -67,7 +69,7 @@ def print_inbox(console: Console, inbox: Inbox) -> None:
             hang(console, "  ", one_line(situation(summary, state), 300))
             for obligation in summary.open if summary.status in ("waiting", "refused") else ():
                 hang(console, "  ", one_line(f"{obligation.condition}: {obligation.why}", 300))
-        print_pull(console, "  ", state)
+        print_pull(console, "  ", pull_lines(state))
         hang(console, "  ", f"{summary.branch}, " * bool(summary.branch) + spend(summary.spent), "dim")
         if not state.delivery.end:
             print_answers(console, summary.next)

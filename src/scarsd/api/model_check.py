@@ -9,13 +9,13 @@ from contextlib import suppress
 from pathlib import Path
 
 from scarsd.api.doctor import Diagnosis
-from scarsd.cli.terminal.screen import spend
 from scarsd.contracts.base import SetupError
 from scarsd.contracts.examination import Examination
 from scarsd.contracts.settings import Model, Role
 from scarsd.execution.environment import worker_environment
 from scarsd.settings.files import load
 from scarsd.settings.resolve import require_keys, resolve_models
+from scarsd.views.text import spend
 from scarsd.workspace.git.repository import Repository
 
 _SUBJECT = "call"

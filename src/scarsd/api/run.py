@@ -12,6 +12,7 @@ from rich.console import Console
 
 from scarsd.api.reopen import ReopenRequest
 from scarsd.cli.terminal.live import show_progress
+from scarsd.cli.terminal.outcome import headline, print_answers, print_outcome
 from scarsd.cli.terminal.screen import hang, new_console
 from scarsd.contracts.base import SetupError
 from scarsd.contracts.settings import DEFAULT_USD, Budget, Role
@@ -32,7 +33,7 @@ from scarsd.settings.files import fleet_in_files
 from scarsd.storage.locks import is_held
 from scarsd.trackers.lookup import closed_notice, find_ticket, id_for, ticket_notices
 from scarsd.views.next_commands import NextCommand
-from scarsd.views.outcome import headline, print_answers, print_outcome
+from scarsd.views.outcome import describe
 from scarsd.views.summary import Summary, summarize
 from scarsd.workspace.git.repository import Repository
 
@@ -108,7 +109,7 @@ def report(repo: Repository, journals: Sequence[Journal], *, as_json: bool) -> i
         console = new_console()
         for state in states:
             console.print()
-            print_outcome(console, repo, state)
+            print_outcome(console, describe(repo, state))
     _raise_errors(journals)
     if unsent := [each for each in summaries if each.service_error and each.status == "delivered"]:
         kept = "{0.branch} stays delivered, and `scarsd run {0.ticket}` tries again."

@@ -10,7 +10,8 @@ from contextlib import closing, suppress
 from rich.console import Console
 from rich.text import Text
 
-from scarsd.cli.terminal.screen import hang, one_line, plain
+from scarsd.cli.terminal.outcome import print_answers
+from scarsd.cli.terminal.screen import hang, plain
 from scarsd.contracts.base import Frozen, SetupError
 from scarsd.contracts.scar import ProposedScar, Scar
 from scarsd.contracts.text import listed, printable
@@ -19,7 +20,7 @@ from scarsd.ledger.state.proposals import Proposal, proposals
 from scarsd.ledger.store import Ledger, UnusableRecord
 from scarsd.settings.scars import path_of, scars_at, scars_in_checkout, stage_of, write
 from scarsd.views.next_commands import NextCommand
-from scarsd.views.outcome import print_answers
+from scarsd.views.text import one_line
 from scarsd.workspace.git.repository import Repository
 
 _NAME_WORDS = 4

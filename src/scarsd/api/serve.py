@@ -7,7 +7,7 @@ from pathlib import Path
 
 import trio
 
-from scarsd.cli.terminal.screen import dollars, one_line, say, spend
+from scarsd.cli.terminal.screen import say
 from scarsd.contracts.base import SetupError
 from scarsd.contracts.text import counted, storable
 from scarsd.execution.choice import open_executor
@@ -25,6 +25,7 @@ from scarsd.trackers.connections import Connections
 from scarsd.views.narration import narrate
 from scarsd.views.outcome import situation
 from scarsd.views.summary import summarize
+from scarsd.views.text import dollars, one_line, spend
 from scarsd.workspace.git.repository import Repository
 
 

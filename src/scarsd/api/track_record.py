@@ -7,7 +7,7 @@ from contextlib import closing
 from rich.console import Console
 
 from scarsd.cli.terminal.columns import print_columns
-from scarsd.cli.terminal.screen import dollars, hang
+from scarsd.cli.terminal.screen import hang
 from scarsd.contracts.base import Frozen
 from scarsd.contracts.intervals import wilson
 from scarsd.contracts.settings import Role
@@ -16,6 +16,7 @@ from scarsd.contracts.transcript import Usage
 from scarsd.ledger.journal import Journal
 from scarsd.ledger.state.workers import Worker
 from scarsd.ledger.store import Ledger, UnusableRecord
+from scarsd.views.text import dollars
 from scarsd.workspace.git.repository import Repository
 
 

@@ -9,7 +9,7 @@ from typing import BinaryIO
 from rich.text import Text
 
 from scarsd.api.journals import read_journal
-from scarsd.cli.terminal.screen import hang, new_console, one_line, plain
+from scarsd.cli.terminal.screen import hang, new_console, plain
 from scarsd.contracts.base import Frozen, SetupError
 from scarsd.contracts.decoding import read_file
 from scarsd.contracts.text import counted, printable
@@ -28,6 +28,7 @@ from scarsd.receipts.verification import violations
 from scarsd.trackers.files import ticket_id
 from scarsd.views.cautions import cautions
 from scarsd.views.summary import SignOff, Waiver, sign_offs_of, waivers_of
+from scarsd.views.text import one_line
 from scarsd.workspace.git import signatures as signing
 from scarsd.workspace.git.repository import Repository
 

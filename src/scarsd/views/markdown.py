@@ -2,13 +2,13 @@
 
 import re
 
-from scarsd.cli.terminal.screen import one_line
 from scarsd.gate.truth import Truth
 from scarsd.ledger.state.gate_status import GateStatus
 from scarsd.ledger.state.ticket import TicketState
 from scarsd.views.outcome import NOTES, in_words
 from scarsd.views.squares import HEADINGS, square_rows
 from scarsd.views.summary import Summary
+from scarsd.views.text import one_line
 
 _LISTED = 20
 _RESULTS = {Truth.TRUE: "✅", Truth.FALSE: "❌", Truth.UNKNOWN: "❔"}

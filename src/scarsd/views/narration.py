@@ -2,7 +2,6 @@
 
 from typing import assert_never
 
-from scarsd.cli.terminal.screen import one_line
 from scarsd.contracts.results import Decline, FixWritten, Job, Plan, Retraction, TestsWritten, Triage, Verdict
 from scarsd.contracts.suite import SuiteRun
 from scarsd.contracts.team import StageRun
@@ -12,6 +11,7 @@ from scarsd.ledger import entries
 from scarsd.ledger.entries import Body, Candidate
 from scarsd.ledger.entries import services as exchanges
 from scarsd.ledger.entries import statements as testimonies
+from scarsd.views.text import one_line
 
 DOING = {
     Job.PLAN: "checking the ticket against code and history",

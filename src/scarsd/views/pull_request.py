@@ -2,9 +2,6 @@
 
 from typing import Literal
 
-from rich.console import Console
-
-from scarsd.cli.terminal.screen import hang, plain
 from scarsd.contracts.base import Frozen
 from scarsd.contracts.text import counted, printable
 from scarsd.ledger.entries import Delivered
@@ -43,14 +40,6 @@ def service_error(state: TicketState) -> str | None:
     """What went wrong with the tracker or the forge, while there is still something to be done there."""
     because = state.services.service_error
     return printable(because) if because and (state.is_publishing or next_letter(state)) else None
-
-
-def print_pull(console: Console, indent: str, state: TicketState) -> None:
-    for text, style in pull_lines(state):
-        if style:
-            hang(console, indent, text, style)
-        else:
-            console.print(plain(indent + text), soft_wrap=True)  # An address that is wrapped cannot be clicked.
 
 
 def pull_lines(state: TicketState) -> list[tuple[str, str]]:

@@ -19,9 +19,10 @@ def status(
     from scarsd.api.inbox import print_inbox, read_inbox
     from scarsd.api.journals import read_journal
     from scarsd.cli.terminal.nodes import print_nodes
+    from scarsd.cli.terminal.outcome import print_outcome
     from scarsd.cli.terminal.screen import new_console
     from scarsd.ledger.switch import has_work
-    from scarsd.views.outcome import print_outcome
+    from scarsd.views.outcome import describe
     from scarsd.views.summary import summarize
     from scarsd.workspace.git.repository import Repository
 
@@ -36,7 +37,7 @@ def status(
             if as_json:
                 print(json.dumps(summarize(repo, journal.state).model_dump(mode="json"), indent=2))
             else:
-                print_outcome(new_console(), repo, journal.state)
+                print_outcome(new_console(), describe(repo, journal.state))
                 if has_work(journal.state):
                     print_nodes(new_console(), repo, journal.state.settings.fleet)
         return
@@ -56,9 +57,9 @@ def status(
 def _explain(ticket: str | None, *, has_other_flags: bool) -> None:
     from scarsd.api.journals import read_journal
     from scarsd.cli.terminal.explain import print_gate
+    from scarsd.cli.terminal.outcome import headline
     from scarsd.cli.terminal.screen import hang, new_console
     from scarsd.contracts.base import SetupError
-    from scarsd.views.outcome import headline
     from scarsd.views.summary import summarize
 
     if ticket is None or has_other_flags:

@@ -9,13 +9,14 @@ from rich.console import Console
 from rich.live import Live
 from rich.text import Text
 
-from scarsd.cli.terminal.screen import STATUS_STYLES, hang, one_line, plain, spend
+from scarsd.cli.terminal.screen import STATUS_STYLES, hang, plain
 from scarsd.contracts.transcript import Usage
 from scarsd.ledger.journal import Journal
 from scarsd.ledger.store import Ledger, UnusableRecord
 from scarsd.storage.locks import is_held
 from scarsd.views.outcome import situation
 from scarsd.views.summary import URGENCY, Summary, summarize
+from scarsd.views.text import one_line, spend
 from scarsd.workspace.git.repository import Repository
 
 _TICK_S = 0.5

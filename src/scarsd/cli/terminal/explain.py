@@ -3,13 +3,14 @@
 from rich.console import Console
 from rich.text import Text
 
-from scarsd.cli.terminal.screen import clock, hang, one_line, plain
+from scarsd.cli.terminal.screen import hang, plain
 from scarsd.gate.conditions import Judgement, Predicate
 from scarsd.gate.evidence import Evidence, Insufficient, Integrity, ObservedAbsent, Policy, Present, spelled
 from scarsd.gate.expressions import group_word, spell
 from scarsd.gate.truth import Truth
 from scarsd.ledger.state.gate_status import GateStatus
 from scarsd.ledger.state.ticket import TicketState
+from scarsd.views.text import clock, one_line
 
 MARKS = {Truth.TRUE: ("✓", "green"), Truth.FALSE: ("✗", "red"), Truth.UNKNOWN: ("?", "yellow")}
 

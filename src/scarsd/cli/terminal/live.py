@@ -11,7 +11,7 @@ from rich.live import Live
 from rich.text import Text
 
 from scarsd.cli.terminal.recorders import action
-from scarsd.cli.terminal.screen import clock, hang, one_line, plain, spend
+from scarsd.cli.terminal.screen import hang, plain
 from scarsd.contracts.results import Job, Verdict
 from scarsd.contracts.transcript import Call, Note, Usage
 from scarsd.ledger import entries
@@ -25,6 +25,7 @@ from scarsd.ledger.switch import ActivePromise, OpenRequest, switch
 from scarsd.storage.transcripts import Follower
 from scarsd.views.narration import DOING, narrate
 from scarsd.views.summary import node_of
+from scarsd.views.text import clock, one_line, spend
 from scarsd.workspace.git.repository import Repository
 
 _TICK_S = 0.25

@@ -9,8 +9,9 @@ from pydantic import JsonValue
 from rich.console import Console
 from rich.text import Text
 
-from scarsd.cli.terminal.screen import hang, plain, spend
+from scarsd.cli.terminal.screen import hang, plain
 from scarsd.contracts.transcript import Call, End, Line, Note, Output, Reply, Start
+from scarsd.views.text import spend
 
 
 def action(call: Call) -> str:

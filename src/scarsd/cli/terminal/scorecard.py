@@ -13,9 +13,10 @@ from scarsd.battery.report import Report
 from scarsd.battery.scores import Comparison, Rate, Score
 from scarsd.battery.trials import ENOUGH, Result
 from scarsd.battery.uncertainty import Estimate
-from scarsd.cli.terminal.screen import dollars, hang, one_line, plain, spend
+from scarsd.cli.terminal.screen import hang, plain
 from scarsd.contracts.text import counted
 from scarsd.contracts.transcript import Usage
+from scarsd.views.text import dollars, one_line, spend
 
 _UNWRAPPED = 10_000
 

@@ -7,7 +7,7 @@ from rich.console import Console
 from rich.text import Text
 
 from scarsd.contracts.text import printable
-from scarsd.contracts.transcript import Usage
+from scarsd.views.text import one_line
 
 STATUS_STYLES = {
     "delivered": "green",
@@ -28,11 +28,6 @@ def plain(text: str, style: str = "") -> Text:
     return Text(printable(text), style)
 
 
-def one_line(text: str, limit: int = 200) -> str:
-    line = " ".join(printable(text).split())
-    return line if len(line) <= limit else f"{line[: limit - 1].rstrip()}…"
-
-
 def hang(console: Console, lead: Text | str, text: Text | str, style: str = "", label: Text | None = None) -> None:
     """Print text after a lead, and keep its further lines clear of the lead. Only a terminal's lines are wrapped.
 
@@ -48,19 +43,6 @@ def hang(console: Console, lead: Text | str, text: Text | str, style: str = "", 
     console.print(
         Text.assemble(label, lead, Text.assemble("\n", label, " " * lead.cell_len).join(lines)), soft_wrap=True
     )
-
-
-def spend(usage: Usage) -> str:
-    return f"{usage.tokens:,} tokens, {'price unknown' if usage.usd is None else dollars(usage.usd)}"
-
-
-def dollars(usd: float) -> str:
-    return "under $0.01" if 0 < usd < 0.005 else f"${usd:,.2f}"
-
-
-def clock(seconds: float) -> str:
-    minutes, second = divmod(max(int(seconds), 0), 60)
-    return f"{minutes // 60}:{minutes % 60:02}:{second:02}" if minutes >= 60 else f"{minutes}:{second:02}"
 
 
 def say(text: str) -> None:

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from rich.console import Console
 
+from scarsd.cli.terminal.outcome import print_answers
 from scarsd.cli.terminal.screen import hang, new_console
 from scarsd.demo.playground import Playground, real_playground, scripted_playground
 from scarsd.demo.sample import BUG, STALE
 from scarsd.views.next_commands import NextCommand
-from scarsd.views.outcome import print_answers
 
 _PAUSE_S = 0.4
 _DELIVERED, _BAD_SETUP, _WAITING, _STALLED = 0, 2, 3, 4

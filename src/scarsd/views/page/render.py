@@ -7,7 +7,6 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from markupsafe import Markup
 
 from scarsd import __version__
-from scarsd.cli.terminal.screen import clock, dollars, spend
 from scarsd.contracts.text import clipped, counted, spelled_out
 from scarsd.ledger.journal import Journal
 from scarsd.ledger.state.gate_status import GateStatus
@@ -20,6 +19,7 @@ from scarsd.views.page.proof import squares, stage_outputs, stage_rows, witnesse
 from scarsd.views.page.timeline import timeline
 from scarsd.views.page.transcripts import recordings
 from scarsd.views.summary import summarize
+from scarsd.views.text import clock, dollars, spend
 from scarsd.workspace.git.repository import Repository
 
 
