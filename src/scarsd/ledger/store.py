@@ -175,10 +175,11 @@ class Ledger:
         """Also those that have lost their head or their entries."""
         return [ticket for (ticket,) in self._rows("SELECT ticket FROM entries UNION SELECT ticket FROM heads")]
 
-    def moved_since(self, mark: int) -> tuple[list[str], int]:
-        """The live tickets that have had an entry since `mark`, and the mark to ask with next."""
-        rows = self._rows("SELECT ticket, entry FROM heads WHERE live = 1 AND entry > ?", mark)
-        return [ticket for ticket, _ in rows], max((entry for _, entry in rows), default=mark)
+    def moved_since(self, mark: int) -> tuple[dict[str, bool], int]:
+        """The tickets that have had an entry since `mark`, whether each is live, and the mark to ask with next."""
+        # Naming both values of `live` lets SQLite use the index.
+        rows = self._rows("SELECT ticket, live, entry FROM heads WHERE live IN (0, 1) AND entry > ?", mark)
+        return {ticket: bool(live) for ticket, live, _ in rows}, max((entry for *_, entry in rows), default=mark)
 
     def reviewers_of(self, tree: str) -> list[str]:
         """The tickets under which a critic was asked about this tree."""

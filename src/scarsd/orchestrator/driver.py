@@ -16,6 +16,7 @@ from scarsd.ledger.next_step import AddRepros, Collect, Declare, Deliver, Prove,
 from scarsd.ledger.state.workers import Refusal
 from scarsd.ledger.store import HeadMoved
 from scarsd.ledger.switch import ActivePromise, AwaitingDeclaration, OpenRequest, RetractedPremise, switch
+from scarsd.ledger.watch import until
 from scarsd.orchestrator.daemon.limits import OutOfFunds, Unpriced
 from scarsd.orchestrator.steps.assign import assign
 from scarsd.orchestrator.steps.collect import collect, wind_down
@@ -27,7 +28,6 @@ from scarsd.orchestrator.steps.stages import run_stages
 from scarsd.workspace.git.repository import Repository
 
 log = structlog.get_logger()
-_POLL_S = 0.1
 
 
 async def attend(repo: Repository, executor: Executor, journal: Journal) -> None:
@@ -96,9 +96,7 @@ async def _until_stopped(context: StepContext, step: Step) -> None:
     journal = context.journal
 
     async def watch() -> None:
-        while journal.state.run.stop is None and journal.state.delivery.end is None:
-            await trio.sleep(_POLL_S)
-            journal.refresh()
+        await until(journal, lambda: journal.state.run.stop or journal.state.delivery.end)
         scope.cancel()
 
     with trio.CancelScope() as scope:

@@ -4,6 +4,7 @@ import signal
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
 from dataclasses import dataclass
+from functools import cache
 from typing import BinaryIO
 
 import structlog
@@ -18,6 +19,7 @@ from scarsd.ledger.entries.services import Exchange
 from scarsd.ledger.journal import Journal
 from scarsd.ledger.outbox import is_busy
 from scarsd.ledger.switch import has_work
+from scarsd.ledger.watch import until
 from scarsd.orchestrator.declarations import declare
 from scarsd.orchestrator.intake.reopen import reopen
 from scarsd.orchestrator.pull_requests.publish import see_out
@@ -159,19 +161,22 @@ class Session:
     async def _see_through(self, journal: Journal) -> None:
         """Until the ticket halts. If the daemon that has it dies, this process takes over, unless there is a cap."""
         ticket, path = journal.ticket, self._repo.state.ticket_lock(journal.ticket)
-        working = is_busy(journal.state)
-        while ticket not in self.locks:
-            if journal.refresh() or self._interrupted:
-                working = is_busy(journal.state)
-            if (not working or (self._interrupted and journal.state.delivery.end)) and not is_held(path):
-                break
-            is_orphan = not self._is_the_daemons(journal)
-            if is_orphan and self._would_pass_cap(journal):
-                break
-            if is_orphan and (lock := claim(path)):
+        is_busy_at = cache(lambda head: is_busy(journal.state))
+
+        def has_halted_or_is_taken_over() -> bool:
+            has_halted = not is_busy_at(journal.head) or (self._interrupted and journal.state.delivery.end)
+            if has_halted and not is_held(path):
+                return True
+            if self._is_the_daemons(journal):
+                return False
+            if self._would_pass_cap(journal):
+                return True
+            if lock := claim(path):
                 self.locks[ticket] = lock
-            else:
-                await trio.sleep(_POLL_S)
+            return ticket in self.locks
+
+        if ticket not in self.locks:
+            await until(journal, has_halted_or_is_taken_over, _POLL_S)
         journal.refresh()
         if ticket in self.locks:
             await see_out(self._repo, self._executor, journal, lambda: self._interrupted)

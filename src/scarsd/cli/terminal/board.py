@@ -48,7 +48,7 @@ class Board:
     def refresh(self) -> list[str]:
         """Returns the tickets whose status has changed."""
         moved, self._mark = self._ledger.moved_since(self._mark)
-        for ticket in () if self._only else sorted(set(moved) - self._journals.keys()):
+        for ticket in () if self._only else sorted(set(filter(moved.get, moved)) - self._journals.keys()):
             with suppress(UnusableRecord):  # Plain `status` reports it.
                 self._journals[ticket] = Journal(self._ledger, ticket)
         self._served = is_held(self._repo.state.daemon_lock)

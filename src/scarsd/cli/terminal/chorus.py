@@ -49,7 +49,7 @@ class Chorus:
 
     def print_news(self) -> None:
         moved, self._mark = self._ledger.moved_since(self._mark)
-        for ticket in moved:
+        for ticket in filter(moved.get, moved):
             with suppress(UnusableRecord):  # `status` reports it. It must not silence the others.
                 self._journals[ticket] = self._journals.get(ticket) or Journal(self._ledger, ticket)
         for ticket, journal in list(self._journals.items()):

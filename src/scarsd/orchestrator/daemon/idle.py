@@ -16,7 +16,7 @@ LONGEST_S = 10
 async def until_news(
     ledger: Path, mark: int, every_s: float, at_most_s: float = LONGEST_S, unless: Callable[[], bool] = bool
 ) -> None:
-    """Until a live ticket has an entry after `mark`. In a thread, where waking costs less than in the event loop."""
+    """Until a ticket has an entry after `mark`. In a thread, where waking costs less than in the event loop."""
 
     def wait(cancel: threading.Event) -> None:
         end = time.monotonic() + min(at_most_s, LONGEST_S)

@@ -7,7 +7,6 @@ import math
 import time
 import traceback
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass
 
 import structlog
@@ -20,7 +19,8 @@ from scarsd.ledger.entries.services import Exchange
 from scarsd.ledger.journal import Journal
 from scarsd.ledger.outbox import next_letter, watched
 from scarsd.ledger.state.ticket import TicketState
-from scarsd.ledger.store import Ledger, UnusableRecord
+from scarsd.ledger.store import Ledger
+from scarsd.ledger.watch import Watcher
 from scarsd.orchestrator.daemon.idle import until_news
 from scarsd.orchestrator.daemon.labels import LabelOrder, LabelReader
 from scarsd.orchestrator.daemon.request_limit import RequestLimit, next_look_s, next_try_s
@@ -68,7 +68,7 @@ class ServicePoller:
         self._order, self._reader = order, order and LabelReader(repo, ledger, connections, order, say)
         self._labels = _Round(due=0 if order else math.inf)
         self._stops: dict[str, _Stop] = {}
-        self._mark = 0
+        self._watcher = Watcher(ledger)  # The daemon reports unusable records.
         self._allowances: dict[int, RequestLimit] = {}
         self._held_until: dict[str | None, float] = {}
         """By a service's address: when it said to come back."""
@@ -84,7 +84,7 @@ class ServicePoller:
                 self._say(explain(error))
                 await trio.sleep(Watch().poll_s)
             due = min(each.due for each in (self._labels, *self._stops.values()))
-            await until_news(self._ledger.path, self._mark, _TICK_S, due - time.monotonic())
+            await until_news(self._ledger.path, self._watcher.mark, _TICK_S, due - time.monotonic())
 
     async def _do_next(self) -> bool:
         """Letters go first, since someone may be waiting for them. Then whatever is most overdue."""
@@ -102,25 +102,15 @@ class ServicePoller:
         return stop is not None
 
     def _read_news(self) -> None:
-        moved, self._mark = self._ledger.moved_since(self._mark)
-        if moved:
-            self._forget_the_ended()
-        for ticket in moved:
-            with suppress(UnusableRecord):  # The daemon reports it.
-                if ticket not in self._stops:
-                    journal = Journal(self._ledger, ticket)
-                    self._stops[ticket] = _Stop(
-                        journal=journal, listener=PullRequestWatcher(self._repo, self._connections)
-                    )
-                stop = self._stops[ticket]
-                stop.journal.refresh()
-                if stop.journal.head != stop.head:
-                    self._schedule(stop, 0)
-
-    def _forget_the_ended(self) -> None:
-        """They are not in the news."""
-        for ticket in self._stops.keys() - self._ledger.tickets(live=True):
-            del self._stops[ticket]
+        for journal in self._watcher.poll():
+            if journal.ticket not in self._watcher.journals:
+                self._stops.pop(journal.ticket, None)
+                continue
+            if journal.ticket not in self._stops:
+                listener = PullRequestWatcher(self._repo, self._connections)
+                self._stops[journal.ticket] = _Stop(journal=journal, listener=listener)
+            if journal.head != self._stops[journal.ticket].head:
+                self._schedule(self._stops[journal.ticket], 0)
 
     def _schedule(self, stop: _Stop, after_s: float) -> None:
         state = stop.journal.state
@@ -163,7 +153,6 @@ class ServicePoller:
     async def _read_label(self, order: LabelOrder) -> None:
         assert self._reader
         watch, sent, notice = order.settings.watch, self._connections.requests, self._repo.state.polling
-        self._forget_the_ended()
         try:
             await self._reader.poll([stop.journal for stop in self._stops.values()])
         except Exception as error:

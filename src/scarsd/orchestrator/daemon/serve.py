@@ -19,6 +19,7 @@ from scarsd.ledger.journal import Journal
 from scarsd.ledger.state.ticket import TicketState
 from scarsd.ledger.store import Ledger, UnusableRecord
 from scarsd.ledger.switch import has_work
+from scarsd.ledger.watch import Watcher
 from scarsd.orchestrator.daemon.idle import until_news
 from scarsd.orchestrator.daemon.limits import LimitedExecutor, SpendCap
 from scarsd.orchestrator.driver import attend, halt
@@ -62,7 +63,7 @@ class Daemon:
     ) -> None:
         self._fleet = fleet
         self._repo, self._ledger, self._bulletin, self._jobs, self._spend_cap = repo, ledger, bulletin, jobs, spend_cap
-        self._mark = 0
+        self._watcher = Watcher(ledger, bulletin.trouble)
         self._queue: dict[str, tuple[int, float]] = {}
         self._driving: dict[str, Journal] = {}
         self._resting: dict[str, float] = {}
@@ -88,7 +89,7 @@ class Daemon:
         if self._queue or self._driving:
             await trio.sleep(_POLL_S)
         else:
-            await until_news(self._ledger.path, self._mark, _POLL_S, unless=lambda: self._closing)
+            await until_news(self._ledger.path, self._watcher.mark, _POLL_S, unless=lambda: self._closing)
 
     async def _close_on(self, signals: AsyncIterator[int], everything: trio.CancelScope) -> None:
         async for _ in signals:
@@ -138,10 +139,9 @@ class Daemon:
                     lock.close()
 
     def _read_news(self) -> None:
-        moved, self._mark = self._ledger.moved_since(self._mark)
-        for ticket in moved:
-            if ticket not in self._driving:
-                self._look_at(ticket)
+        for journal in self._watcher.poll():
+            if journal.ticket not in self._driving:
+                self._requeue(journal)
 
     def _look_at(self, ticket: str) -> Journal | None:
         """Put a ticket in the queue if it has work to do, and else take it out."""
@@ -151,10 +151,14 @@ class Daemon:
         except UnusableRecord as error:
             self._bulletin.trouble(str(error))
             return None
-        if not has_work(journal.state):
-            return None
-        self._queue[ticket] = journal.state.rank
-        return journal
+        self._requeue(journal)
+        return journal if ticket in self._queue else None
+
+    def _requeue(self, journal: Journal) -> None:
+        if has_work(journal.state):
+            self._queue[journal.ticket] = journal.state.rank
+        else:
+            self._queue.pop(journal.ticket, None)
 
     async def _drive(self, executor: Executor, journal: Journal, lock: BinaryIO) -> None:
         ticket = journal.ticket

@@ -12,13 +12,12 @@ from scarsd.execution.executor import Executor
 from scarsd.ledger.journal import Journal
 from scarsd.ledger.outbox import next_letter, watched
 from scarsd.ledger.switch import has_work
+from scarsd.ledger.watch import until
 from scarsd.orchestrator.driver import attend
 from scarsd.orchestrator.pull_requests.post import noting_service_errors, send_outbox
 from scarsd.orchestrator.pull_requests.watcher import PullRequestWatcher
 from scarsd.trackers.connections import Connections
 from scarsd.workspace.git.repository import Repository
-
-_TICK_S = 0.1
 
 
 async def see_out(repo: Repository, executor: Executor, journal: Journal, interrupted: Callable[[], bool]) -> None:
@@ -45,6 +44,10 @@ async def _hear_out(listener: PullRequestWatcher, journal: Journal, interrupted:
         if told != (told := listener.awaits):
             waiting = f"Waiting for {told} on {pull_request.pull.url}, {listener.quiet_in:,.0f} s if nothing changes."
             print(printable(f"{waiting} Ctrl-C leaves it for the next run."), file=sys.stderr)
-        until = trio.current_time() + min(listener.quiet_in, pull_request.asked.watch.poll_s)
-        while trio.current_time() < until and not interrupted() and not journal.refresh():
-            await trio.sleep(_TICK_S)
+        with trio.move_on_after(min(listener.quiet_in, pull_request.asked.watch.poll_s)):
+            await _until_news(journal, interrupted)
+
+
+async def _until_news(journal: Journal, interrupted: Callable[[], bool]) -> None:
+    head = journal.head
+    await until(journal, lambda: journal.head != head or interrupted())
