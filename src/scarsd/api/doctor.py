@@ -187,7 +187,7 @@ class _Project:
         settings = self.loaded.settings
         sandbox = settings.sandbox.model_copy(update={"share": settings.sandbox.share or ()})
         probe_sandbox(self.repo, Environment(tests=settings.tests, sandbox=sandbox, path=_path()))
-        if sandbox.backend == "none":
+        if not sandbox.is_confined:
             return "none: the models' commands run with all your rights"
         text = f"bubblewrap, {'with' if sandbox.network else 'without'} network"
         if not has_overlays(self.repo.common / "objects"):

@@ -141,13 +141,13 @@ def _rerun(repo: Repository, state: TicketState, receipt: Receipt | None) -> lis
     rerunning.require_rerunnable(repo, state)
     environment = rerunning.confined(state.settings, resolve_share(repo, state.opened.base, load(repo).settings))
     sandbox = environment.sandbox
-    if receipt and sandbox.backend == "none":
+    if receipt and not sandbox.is_confined:
         raise SetupError(
             '--rerun runs the commands and code in a receipt, and never unconfined. Remove sandbox.backend = "none".'
         )
     console = new_console(stderr=True)
     network = "with the network, as your settings allow" if sandbox.network else "without the network"
-    where = "unconfined, as your settings say" if sandbox.backend == "none" else f"in your sandbox, {network}"
+    where = "unconfined, as your settings say" if not sandbox.is_confined else f"in your sandbox, {network}"
     stages = [staged.run.command for staged in rerunning.stages_run(state)]
     what = "test command and stages" if stages else "test command"
     hang(console, "", f"Running the {'receipt' if receipt else 'record'}'s own {what} {where}:")

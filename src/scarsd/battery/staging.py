@@ -45,7 +45,7 @@ class Conditions:
 
     @property
     def is_confined(self) -> bool:
-        return self.settings.sandbox.backend != "none"
+        return self.settings.sandbox.is_confined
 
 
 class Stage:

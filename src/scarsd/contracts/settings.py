@@ -106,6 +106,10 @@ class Sandbox(Frozen):
     share: Names | None = None
     service: str | None = None
 
+    @property
+    def is_confined(self) -> bool:
+        return self.backend != "none"
+
 
 # Without `budget.tokens`, work that costs money is limited in dollars, and other work in tokens.
 DEFAULT_USD = 10.0

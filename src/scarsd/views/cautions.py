@@ -23,9 +23,9 @@ def cautions(state: TicketState, gate_status: GateStatus) -> Iterator[str]:
         yield "No test had to fail without this change. It is held only to breaking nothing."
     if proof and proof.witnesses and proof.weak_witnesses == proof.witnesses:
         yield "The new tests could not load without the change, so none was seen to fail an assertion."
-    if state.settings.sandbox.backend == "none":
+    if not state.settings.sandbox.is_confined:
         yield "Workers' commands and the tests ran without a sandbox."
-    elif any(worker.record.environment.sandbox.backend == "none" for worker in state.history.workers.values()):
+    elif any(not worker.record.environment.sandbox.is_confined for worker in state.history.workers.values()):
         yield "An earlier worker's commands ran without a sandbox."
     if (
         isinstance(state.delivery.end, Delivered)

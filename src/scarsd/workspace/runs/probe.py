@@ -1,9 +1,8 @@
 """Finding out, before anything is spent, whether commands can run."""
 
 import shlex
-import sys
 import tempfile
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from scarsd.contracts.base import SetupError
@@ -15,6 +14,7 @@ from scarsd.workspace.git.repository import Repository
 from scarsd.workspace.runners.scripts import programs_named
 from scarsd.workspace.runs.stage import not_found, run_stage
 from scarsd.workspace.sandbox.backends.bubblewrap import has_overlays
+from scarsd.workspace.sandbox.backends.unconfined import refuse_leaks
 from scarsd.workspace.sandbox.bare_shell import BareShell
 from scarsd.workspace.sandbox.installations import Recipe, SetupFailed
 from scarsd.workspace.sandbox.mounts import hidden_paths, readable_paths
@@ -36,11 +36,16 @@ _TIMEOUT_S = 30
 _SERVICE_TIMEOUT_S = 60
 
 
-def probe(repo: Repository, environment: Environment, commit: str | None = None) -> None:
+def probe(
+    repo: Repository,
+    environment: Environment,
+    commit: str | None = None,
+    notify: Callable[[str], None] = lambda _: None,
+) -> None:
     """Check the settings, and run one command with the real flags and mounts. With `commit`, try all the rest too."""
     probe_sandbox(repo, environment)
     if commit is not None:
-        probe_setup(repo, environment, commit)
+        probe_setup(repo, environment, commit, notify)
         probe_service(repo, environment, commit)
 
 
@@ -55,9 +60,7 @@ def probe_sandbox(repo: Repository, environment: Environment) -> None:
             raise SetupError(f"tests.env: {name!r} cannot be set in an environment. Correct it or remove it.")
     if "\0" in (environment.sandbox.service or ""):
         raise SetupError("sandbox.service holds a NUL character. Remove it.")
-    if environment.sandbox.backend == "none":
-        from scarsd.workspace.sandbox.backends.unconfined import refuse_leaks
-
+    if not environment.sandbox.is_confined:
         refuse_leaks(repo, environment, toolchains_of(repo, environment))
         return
     with tempfile.TemporaryDirectory(prefix="scarsd-") as slot:
@@ -77,14 +80,16 @@ def probe_sandbox(repo: Repository, environment: Environment) -> None:
         )
 
 
-def probe_setup(repo: Repository, environment: Environment, commit: str) -> list[str]:
+def probe_setup(
+    repo: Repository, environment: Environment, commit: str, notify: Callable[[str], None] = lambda _: None
+) -> list[str]:
     """Run `tests.setup`, unless that was done before, and name what it leaves."""
     if not environment.tests.setup:
         return []
     recipe = Recipe(repo, commit, environment)
     if not recipe.is_built:
         # It can take minutes, before there is any other sign of life.
-        print(printable(f"Running tests.setup: {environment.tests.setup}"), file=sys.stderr, flush=True)
+        notify(printable(f"Running tests.setup: {environment.tests.setup}"))
     try:
         with recipe.installed() as built:
             return [f"~/{loan.path}" if loan.place == "home" else str(loan.path) for loan in built.loans]

@@ -7,11 +7,11 @@ import subprocess
 import tempfile
 import threading
 import time
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from contextlib import AbstractContextManager, ExitStack
+from collections.abc import Iterable, Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Protocol, Self
+from typing import IO, Self
 
 from scarsd.contracts.base import SetupError
 from scarsd.contracts.settings import Environment
@@ -19,7 +19,7 @@ from scarsd.contracts.text import storable
 from scarsd.workspace.git.checkouts import Checkout, Twin
 from scarsd.workspace.git.program import join_names
 from scarsd.workspace.git.repository import Repository
-from scarsd.workspace.sandbox.backends.bubblewrap import Bubblewrap
+from scarsd.workspace.sandbox.backends import backend_named
 from scarsd.workspace.sandbox.process import CapturedOutput, watch
 from scarsd.workspace.sandbox.shared_paths import SharedPath, search_path, toolchains_of
 from scarsd.workspace.sandbox.submodules import submodule_loans
@@ -57,31 +57,6 @@ class Completed:
     """What the command had to run without, and why, as in `tests.setup exited with status 1`."""
 
 
-class Backend(Protocol):
-    workdir: Path
-    scratch: Path
-    """Holds the home folder."""
-    shared: Path
-    """Holds the temporary and exchange folders. It is `scratch`, unless the shell has a twin."""
-
-    def lend(self, loans: Sequence[SharedPath]) -> None: ...
-
-    def take_back(self, loans: Sequence[SharedPath]) -> None: ...
-
-    def inside(self, name: str) -> Path:
-        """Where commands see a folder of `scratch` or `shared`."""
-
-    def check_reach(self, path: str) -> None:
-        """Raise OSError for a path that would lead to a file of the host."""
-
-    def start(
-        self, argv: Sequence[str], variables: Mapping[str, str], stdin: IO[bytes] | int
-    ) -> AbstractContextManager[tuple[subprocess.Popen[bytes], Callable[[], None]]]:
-        """The process, and a way to kill all that it started. Leaving the context kills them too."""
-
-    def close(self) -> None: ...
-
-
 class BareShell:
     """Runs commands one at a time. Its home, temporary and exchange folders last until it is closed.
 
@@ -105,15 +80,7 @@ class BareShell:
         toolchains = toolchains_of(repo, environment)
         loans = [*loans, *submodule_loans(repo, checkout)]
         checkout.lent.update(str(loan.path) for loan in loans)
-        self._backend: Backend
-        if environment.sandbox.backend == "bubblewrap":
-            self._backend = Bubblewrap(repo, checkout, environment, toolchains, twin)
-        else:
-            from scarsd.workspace.sandbox.backends.unconfined import (
-                Unconfined,  # It imports psutil, which the sandbox does without.
-            )
-
-            self._backend = Unconfined(repo, checkout, environment, toolchains, twin)
+        self._backend = backend_named(environment.sandbox.backend)(repo, checkout, environment, toolchains, twin)
         for name in ("home", "tmp", "exchange"):
             (self._backend.scratch / name).mkdir()
         self._backend.lend(loans)

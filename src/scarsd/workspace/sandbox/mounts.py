@@ -40,7 +40,7 @@ def readable_paths(repo: Repository, names: Iterable[str]) -> list[Path]:
 
 def hidden_paths(repo: Repository, sandbox: Sandbox) -> list[Path]:
     """`sandbox.hide`, checked."""
-    if sandbox.hide and sandbox.backend == "none":
+    if sandbox.hide and not sandbox.is_confined:
         raise SetupError('sandbox.hide cannot be enforced with backend = "none". Use bubblewrap, or remove it.')
     paths = []
     for name in sandbox.hide:

@@ -35,7 +35,7 @@ def with_service(service: str, notes: str, arguments: Sequence[str]) -> list[str
 
 def require_private(sandbox: Sandbox) -> None:
     """Suites run side by side. On one network they would meet at one port, and so in one database."""
-    if sandbox.service and sandbox.backend == "none":
+    if sandbox.service and not sandbox.is_confined:
         raise SetupError(
             'sandbox.service cannot be private with sandbox.backend = "none". Use bubblewrap, or remove it.'
         )

@@ -10,8 +10,6 @@ from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import IO
 
-import psutil
-
 from scarsd.contracts.base import SetupError
 from scarsd.contracts.settings import Environment
 from scarsd.workspace.git.checkouts import Checkout, Twin
@@ -129,19 +127,20 @@ def _refuse_packages_above(repo: Repository, environment: Environment) -> None:
 
 def _kill_all(session: int, mark: str) -> None:
     """Kill the command's session, and whatever left it with `setsid` but still carries the mark."""
+    import psutil  # Slow to import, and the other backends do without it.
+
+    def is_left(pid: int) -> bool:
+        try:
+            os.kill(pid, 0)  # Waiting for a process that scarsd may not signal would never end.
+            process = psutil.Process(pid)
+            is_ours = os.getsid(pid) == session or process.environ().get(_MARK) == mark
+            return is_ours and process.status() != psutil.STATUS_ZOMBIE
+        except (OSError, psutil.Error):
+            return False
+
     with suppress(ProcessLookupError, PermissionError):
         os.killpg(session, signal.SIGKILL)
-    while left := [pid for pid in psutil.pids() if _belongs(pid, session, mark)]:
+    while left := list(filter(is_left, psutil.pids())):
         for pid in left:
             with suppress(ProcessLookupError):
                 os.kill(pid, signal.SIGKILL)
-
-
-def _belongs(pid: int, session: int, mark: str) -> bool:
-    try:
-        os.kill(pid, 0)  # What scarsd may not signal, it cannot wait out.
-        process = psutil.Process(pid)
-        ours = os.getsid(pid) == session or process.environ().get(_MARK) == mark
-        return ours and process.status() != psutil.STATUS_ZOMBIE
-    except (OSError, psutil.Error):
-        return False
