@@ -215,7 +215,7 @@ def test_a_reopened_ticket_halts_too_and_each_of_its_deliveries_stands_by_itself
         assert [review.verdict.verdict for review in state.verdicts] == ["pass"]
         if reopening := state.delivery.reopening:
             assert len(reopening.answers) == len(reopening.feedback)
-            assert entry.body.tree != reopening.wanting
+            assert entry.body.tree != reopening.faulted_tree
             began = max(each.seq for each in history.entries[: entry.seq] if each.body.kind == "reopened")
             if reopening.accepted or state.opened.base != fold(history.entries[:began]).opened.base:
                 assert state.history.workers[state.verdicts[0].worker].started > began

@@ -12,7 +12,7 @@ from scarsd.ledger.outbox import is_left_to_a_person
 from scarsd.ledger.state.reopenings import Reopening
 from scarsd.ledger.state.services import PullRequestState
 from scarsd.orchestrator.daemon.request_limit import RequestLimit, next_look_s, next_try_s
-from scarsd.orchestrator.pull_requests.watcher import PullRequestWatcher, QuietPeriod, Sighting
+from scarsd.orchestrator.pull_requests.watcher import PullRequestWatcher, PullSnapshot, QuietPeriod
 from scarsd.trackers.protocols import Check, Heard, Pull, Remark
 from tests.support.ledgers import History
 
@@ -22,7 +22,7 @@ WATCH = Watch()
 
 def seen(state="passed", *times, body="Hm"):
     remarks = tuple(Remark(id=str(at), author="ann", body=body, at=at) for at in times)
-    return Sighting(PULL, (Check(id="1", name="unit", state=state),), remarks)
+    return PullSnapshot(PULL, (Check(id="1", name="unit", state=state),), remarks)
 
 
 def test_quiet_counts_from_the_push_or_the_last_comment_so_a_late_look_need_not_wait():
@@ -32,25 +32,25 @@ def test_quiet_counts_from_the_push_or_the_last_comment_so_a_late_look_need_not_
 
 
 def test_a_check_that_ends_or_an_edit_starts_the_wait_again():
-    stillness = QuietPeriod()
-    assert stillness.left(seen("pending", 10), 0, WATCH, 1000) > 0
-    assert stillness.left(seen("failed", 10), 0, WATCH, 1060) == 300
-    assert stillness.left(seen("failed", 10, body="Edited"), 0, WATCH, 1120) == 300
-    assert stillness.left(seen("failed", 10, body="Edited"), 0, WATCH, 1420) == 0
+    quiet_period = QuietPeriod()
+    assert quiet_period.left(seen("pending", 10), 0, WATCH, 1000) > 0
+    assert quiet_period.left(seen("failed", 10), 0, WATCH, 1060) == 300
+    assert quiet_period.left(seen("failed", 10, body="Edited"), 0, WATCH, 1120) == 300
+    assert quiet_period.left(seen("failed", 10, body="Edited"), 0, WATCH, 1420) == 0
 
 
 def test_neither_a_check_that_never_ends_nor_a_clock_that_is_ahead_holds_triage_for_ever():
     assert QuietPeriod().left(seen("pending"), 0, WATCH, 3600) == 0
-    stillness = QuietPeriod()
-    assert [stillness.left(seen("passed", 10**9), 0, WATCH, now) for now in (500, 800)] == [300, 0]
+    quiet_period = QuietPeriod()
+    assert [quiet_period.left(seen("passed", 10**9), 0, WATCH, now) for now in (500, 800)] == [300, 0]
 
 
 def test_a_check_that_fails_again_on_the_same_commit_is_not_news_and_an_edited_comment_is():
     first = seen("failed", 10)
     heard = {*first.failed(()), *first.said(())}
-    rerun = Sighting(PULL, (Check(id="2", name="unit", state="failed"),), seen("failed", 10, body="Edited").remarks)
+    rerun = PullSnapshot(PULL, (Check(id="2", name="unit", state="failed"),), seen("failed", 10, body="Edited").remarks)
     assert (len(rerun.failed(heard)), len(rerun.said(heard))) == (0, 1)
-    assert len(Sighting(PULL.model_copy(update={"head": "def"}), rerun.checks, ()).failed(heard)) == 1
+    assert len(PullSnapshot(PULL.model_copy(update={"head": "def"}), rerun.checks, ()).failed(heard)) == 1
 
 
 def look(state, remote):

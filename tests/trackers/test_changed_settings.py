@@ -9,9 +9,9 @@ from scarsd.contracts.settings import Settings
 from scarsd.execution import environment
 from scarsd.ledger.entries import Resumed
 from scarsd.ledger.journal import Journal
-from scarsd.ledger.outbox import next_letter
+from scarsd.ledger.outbox import next_outgoing
 from scarsd.ledger.store import Ledger
-from scarsd.orchestrator.daemon.labels import LabelOrder, LabelReader
+from scarsd.orchestrator.daemon.labels import LabelOptions, LabelReader
 from scarsd.trackers.connections import Connections
 from tests.support.ledgers import History, config, opened
 from tests.support.repos import Repo
@@ -40,7 +40,7 @@ def test_a_labelled_ticket_is_not_mixed_up_with_another_projects(repo, github):
         github.label(key, "go")
     earlier = opened(tracker=github.settings | {"project": "acme/old"})
     earlier = earlier.model_copy(update={"ticket": earlier.ticket.model_copy(update={"id": known, "key": known})})
-    order = LabelOrder("go", pull=False, base=None, settings=Settings(tracker=github.settings))
+    order = LabelOptions("go", pull=False, base=None, settings=Settings(tracker=github.settings))
     with closing(Ledger(repo.repository.state.ledger)) as ledger, closing(Connections()) as connections:
         Journal(ledger, known).record(earlier)
         trio.run(LabelReader(repo.repository, ledger, connections, order, said.append).poll, [])
@@ -54,6 +54,6 @@ def test_a_question_is_posted_only_to_the_project_that_its_ticket_came_from():
     opening = opened(tracker=old)
     history = History().add(opening.model_copy(update={"ticket": opening.ticket.model_copy(update={"key": "7"})}))
     history.measure().offer("contradicted")
-    assert next_letter(history.state).key == "7"
-    assert next_letter(history.add(Resumed(config=config(tracker=old | {"project": "acme/new"}))).state) is None
-    assert next_letter(history.add(Resumed(config=config(tracker=old))).state).key == "7"
+    assert next_outgoing(history.state).key == "7"
+    assert next_outgoing(history.add(Resumed(config=config(tracker=old | {"project": "acme/new"}))).state) is None
+    assert next_outgoing(history.add(Resumed(config=config(tracker=old))).state).key == "7"

@@ -23,7 +23,7 @@ from scarsd.execution.zygote import Zygote
 from scarsd.ledger.entries import Opened, Reopened
 from scarsd.ledger.entries.services import PullAsked
 from scarsd.ledger.journal import Journal
-from scarsd.ledger.outbox import next_letter
+from scarsd.ledger.outbox import next_outgoing
 from scarsd.ledger.store import Ledger
 from scarsd.orchestrator.background import leave_to_background
 from scarsd.orchestrator.intake.ticket import Opener, RunRequest, resumption
@@ -114,7 +114,7 @@ def report(repo: Repository, journals: Sequence[Journal], *, as_json: bool) -> i
     if unsent := [each for each in summaries if each.service_error and each.status == "delivered"]:
         kept = "{0.branch} stays delivered, and `scarsd run {0.ticket}` tries again."
         raise SetupError("\n".join(f"{each.service_error}\n{kept.format(each)}" for each in unsent))
-    is_cut_short = any(state.delivery.end and next_letter(state) for state in states)
+    is_cut_short = any(state.delivery.end and next_outgoing(state) for state in states)
     return max(exit_code(summaries), 4 if is_cut_short else 0)
 
 

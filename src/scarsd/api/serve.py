@@ -16,7 +16,7 @@ from scarsd.execution.environment import withhold_tokens
 from scarsd.execution.local import suite_slots
 from scarsd.ledger.state.ticket import TicketState
 from scarsd.ledger.store import Ledger
-from scarsd.orchestrator.daemon.labels import LabelOrder
+from scarsd.orchestrator.daemon.labels import LabelOptions
 from scarsd.orchestrator.daemon.limits import SpendCap
 from scarsd.orchestrator.daemon.poller import ServicePoller
 from scarsd.orchestrator.daemon.serve import Daemon, sole_daemon
@@ -37,14 +37,14 @@ class Labelling:
     pull: bool
     base: str | None
 
-    def order(self, repo: Repository, connections: Connections) -> LabelOrder | None:
+    def order(self, repo: Repository, connections: Connections) -> LabelOptions | None:
         if self.label is None:
             if self.pull or self.base is not None:
                 raise SetupError("--pr and --base are for labelled tickets. Add --label NAME, or give them to `run`.")
             return None
         if not self.label.strip():
             raise SetupError("--label is empty. Give the name of a label, as in --label scarsd.")
-        order = LabelOrder(storable(self.label.strip()), self.pull, self.base, load(repo).settings)
+        order = LabelOptions(storable(self.label.strip()), self.pull, self.base, load(repo).settings)
         order.check(repo, connections)
         return order
 
@@ -87,12 +87,12 @@ class _Lines:
     def __init__(self, repo: Repository) -> None:
         self._repo = repo
 
-    def took_up(self, ticket: TicketState) -> None:
+    def on_started(self, ticket: TicketState) -> None:
         say(f"{ticket.ticket.id} running: {ticket.ticket.title}")
 
-    def put_down(self, ticket: TicketState) -> None:
+    def on_halted(self, ticket: TicketState) -> None:
         summary = summarize(self._repo, ticket)
         say(f"{summary.ticket} {summary.status}: {one_line(situation(summary, ticket))} ({spend(summary.spent)})")
 
-    def trouble(self, text: str) -> None:
+    def on_error(self, text: str) -> None:
         say(text)

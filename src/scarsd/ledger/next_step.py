@@ -177,7 +177,7 @@ def _prove(state: TicketState, candidate: Candidate, gate_status: GateStatus) ->
     if Job.FIX in state.repairs.owed:
         unchecked = state.change.handed_in_by is Job.TESTS and not state.change.proved and not gate_status.holds("red")
         return Prove(candidate, "red") if unchecked else Work(Job.FIX)
-    if state.delivery.reopening and state.delivery.reopening.wanting == candidate.tree:
+    if state.delivery.reopening and state.delivery.reopening.faulted_tree == candidate.tree:
         return Work(state.planning.repairer(state.delivery.reopening.accepted[0][1]), repair=True)
     if not state.change.proved:
         return Prove(candidate, "first fault")

@@ -32,7 +32,7 @@ class SetStatus:
 
 
 @dataclass(frozen=True)
-class Answer:
+class AnswerFeedback:
     """Reply on the pull request with what Triage made of its feedback."""
 
     number: int
@@ -47,7 +47,7 @@ class HandOver:
 
 
 @dataclass(frozen=True)
-class Ask:
+class AskQuestion:
     """Put the question on the ticket."""
 
     key: str
@@ -55,10 +55,10 @@ class Ask:
     once: str
 
 
-Letter = Push | WritePull | SetStatus | Answer | HandOver | Ask
+Outgoing = Push | WritePull | SetStatus | AnswerFeedback | HandOver | AskQuestion
 
 
-def next_letter(state: TicketState) -> Letter | None:
+def next_outgoing(state: TicketState) -> Outgoing | None:
     posted, pull_request = state.services.posted, state.services.current
     if isinstance(state.delivery.end, Delivered) and pull_request:
         letters = _for_the_forge(state, pull_request, state.delivery.end.commit)
@@ -69,12 +69,12 @@ def next_letter(state: TicketState) -> Letter | None:
 
 def is_busy(state: TicketState) -> bool:
     """Whether there is work to do, or a letter that has not been tried yet."""
-    return has_work(state) or (state.services.service_error is None and next_letter(state) is not None)
+    return has_work(state) or (state.services.service_error is None and next_outgoing(state) is not None)
 
 
 def watched(state: TicketState) -> PullRequestState | None:
     """The open pull request of a delivered ticket, once all has been sent to it."""
-    is_at_rest = isinstance(state.delivery.end, Delivered) and next_letter(state) is None
+    is_at_rest = isinstance(state.delivery.end, Delivered) and next_outgoing(state) is None
     return state.services.current if is_at_rest else None
 
 
@@ -82,11 +82,11 @@ def is_left_to_a_person(state: TicketState, watch: Watch) -> bool:
     """Rounds count too, or a bot that answers every answer would keep Triage at work without one repair."""
     return (
         state.delivery.repairs_pushed >= watch.repairs
-        or state.delivery.rounds_heard >= _ROUNDS_PER_REPAIR * watch.repairs
+        or state.delivery.feedback_rounds >= _ROUNDS_PER_REPAIR * watch.repairs
     )
 
 
-def _for_the_forge(state: TicketState, pull_request: PullRequestState, commit: str) -> Iterator[Letter]:
+def _for_the_forge(state: TicketState, pull_request: PullRequestState, commit: str) -> Iterator[Outgoing]:
     pull = pull_request.pull
     if pull_request.pushed != commit:
         yield Push(commit)
@@ -97,12 +97,12 @@ def _for_the_forge(state: TicketState, pull_request: PullRequestState, commit: s
     for reopening in state.delivery.reopenings:
         if reopening.is_from_outside and reopening.delivery:
             items = (each.outside_id for each in reopening.feedback)
-            yield Answer(pull.number, reopening, _once("answers", *items))
+            yield AnswerFeedback(pull.number, reopening, _once("answers", *items))
     if pull_request.handed_over:
-        yield HandOver(pull.number, _once("handover", pull.url, state.delivery.rounds_heard))
+        yield HandOver(pull.number, _once("handover", pull.url, state.delivery.feedback_rounds))
 
 
-def _for_the_tracker(state: TicketState) -> Iterator[Letter]:
+def _for_the_tracker(state: TicketState) -> Iterator[Outgoing]:
     tracker = state.settings.tracker
     key = state.ticket.key if state.is_from(tracker) else None
     # `--plan-only` is someone's own look at a plan, and `check` has no tracker to answer to.
@@ -115,7 +115,7 @@ def _for_the_tracker(state: TicketState) -> Iterator[Letter]:
             if state.planning.offer
             else state.change.candidate and state.change.candidate.tree
         )
-        yield Ask(key, case.question, _once("question", case.question.text, about))
+        yield AskQuestion(key, case.question, _once("question", case.question.text, about))
 
 
 def _once(*parts: object) -> str:

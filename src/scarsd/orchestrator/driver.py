@@ -30,7 +30,7 @@ from scarsd.workspace.git.repository import Repository
 log = structlog.get_logger()
 
 
-async def attend(repo: Repository, executor: Executor, journal: Journal) -> None:
+async def drive_or_stop(repo: Repository, executor: Executor, journal: Journal) -> None:
     """Drive a ticket, and record whatever keeps it from going on as a stop, for whoever follows it or looks later."""
     try:
         await drive(repo, executor, journal)

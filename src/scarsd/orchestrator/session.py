@@ -22,7 +22,7 @@ from scarsd.ledger.switch import has_work
 from scarsd.ledger.watch import until
 from scarsd.orchestrator.declarations import declare
 from scarsd.orchestrator.intake.reopen import reopen
-from scarsd.orchestrator.pull_requests.publish import see_out
+from scarsd.orchestrator.pull_requests.publish import drive_and_publish
 from scarsd.orchestrator.steps.collect import collect, wind_down
 from scarsd.orchestrator.steps.context import StepContext
 from scarsd.storage.locks import claim, is_held
@@ -179,7 +179,7 @@ class Session:
             await until(journal, has_halted_or_is_taken_over, _POLL_S)
         journal.refresh()
         if ticket in self.locks:
-            await see_out(self._repo, self._executor, journal, lambda: self._interrupted)
+            await drive_and_publish(self._repo, self._executor, journal, lambda: self._interrupted)
             self.locks.pop(ticket).close()
         del self._own[ticket]
 

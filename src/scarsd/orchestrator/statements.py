@@ -47,7 +47,7 @@ def signatory(repo: Repository, state: TicketState) -> str | None:
     return next((each for each in state.gate.people if each.casefold() == email), None)
 
 
-def give_word(
+def sign_off_or_object(
     repo: Repository, journal: Journal, *, approves: bool, because: str, key: Path | None
 ) -> SignedOff | Objected:
     state = journal.state

@@ -80,7 +80,7 @@ def answers(reopening: Reopening) -> Post:
 
 def handover(state: TicketState) -> Post:
     command = Code(f"scarsd run {state.ticket.id} --feedback FILE")
-    rounds, repairs = counted(state.delivery.rounds_heard, "round"), counted(state.delivery.repairs_pushed, "repair")
+    rounds, repairs = counted(state.delivery.feedback_rounds, "round"), counted(state.delivery.repairs_pushed, "repair")
     told = f"scarsd has answered {rounds} of feedback here and pushed {repairs}, and its settings allow no more. "
     return [Paragraph((told, "What is left is for a person to decide. ", command, " hands it more to do."))]
 

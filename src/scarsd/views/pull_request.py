@@ -5,7 +5,7 @@ from typing import Literal
 from scarsd.contracts.base import Frozen
 from scarsd.contracts.text import counted, printable
 from scarsd.ledger.entries import Delivered
-from scarsd.ledger.outbox import Ask, next_letter
+from scarsd.ledger.outbox import AskQuestion, next_outgoing
 from scarsd.ledger.state.ticket import TicketState
 
 
@@ -39,7 +39,7 @@ def pull_request(state: TicketState) -> PullRequest | None:
 def service_error(state: TicketState) -> str | None:
     """What went wrong with the tracker or the forge, while there is still something to be done there."""
     because = state.services.service_error
-    return printable(because) if because and (state.is_publishing or next_letter(state)) else None
+    return printable(because) if because and (state.is_publishing or next_outgoing(state)) else None
 
 
 def pull_lines(state: TicketState) -> list[tuple[str, str]]:
@@ -56,12 +56,14 @@ def pull_lines(state: TicketState) -> list[tuple[str, str]]:
                 (f"The last delivery was not pushed. `scarsd run {state.ticket.id} --pr` opens another.", "yellow")
             )
         if pull.needs_person:
-            done = f"{counted(state.delivery.rounds_heard, 'round')} of feedback and {counted(pull.repairs, 'repair')}"
+            done = (
+                f"{counted(state.delivery.feedback_rounds, 'round')} of feedback and {counted(pull.repairs, 'repair')}"
+            )
             after = f"More came back on it after {done}, all that watch.repairs allows."
             lines.append((f"{after} It is yours to decide.", "yellow"))
     elif pull and state.is_publishing:
         lines.append((f"A pull request into {pull.into} is asked for, and not open yet.", "dim"))
     if because := service_error(state):
-        lead = "The question is not on the ticket yet. " * isinstance(next_letter(state), Ask)
+        lead = "The question is not on the ticket yet. " * isinstance(next_outgoing(state), AskQuestion)
         lines.append((lead + because, "yellow"))
     return lines

@@ -70,10 +70,10 @@ def close(ticket: Name, because: Because = "") -> None:
 def _give_word(repo: "Repository", journal: "Journal", *, approves: bool, because: str, key: Path | None) -> None:
     from scarsd.gate.team import SIGNED_OFF
     from scarsd.ledger.state.gate_status import GateStatus
-    from scarsd.orchestrator.statements import give_word
+    from scarsd.orchestrator.statements import sign_off_or_object
     from scarsd.views.narration import identity_words
 
-    word = give_word(repo, journal, approves=approves, because=because, key=key)
+    word = sign_off_or_object(repo, journal, approves=approves, because=because, key=key)
     gate_status = GateStatus(journal.state)
     print(f"{'Signed off' if approves else 'Objected to'} tree {word.tree[:12]} ({identity_words(word)}).")
     if not gate_status.holds(SIGNED_OFF):

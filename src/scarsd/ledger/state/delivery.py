@@ -32,7 +32,7 @@ class DeliveryState:
         return self.reopening is not None and self.reopening.awaits_triage
 
     @property
-    def rounds_heard(self) -> int:
+    def feedback_rounds(self) -> int:
         """How often feedback from the forge has gone to Triage."""
         return sum(each.is_from_outside for each in self.reopenings)
 
@@ -46,7 +46,7 @@ class DeliveryState:
         reopening = self.reopenings[-1]
         reopening.decisions = tuple(decision for _, decision in result.decided)
         if reopening.accepted:
-            reopening.wanting = tree
+            reopening.faulted_tree = tree
             self.amendments += [digest(feedback.text) for feedback, _ in reopening.accepted]
 
     def prepare(self, intent: DeliveryPrepared) -> None:

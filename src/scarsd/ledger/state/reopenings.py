@@ -17,7 +17,7 @@ class Reopening:
     feedback: tuple[Feedback, ...]
     decisions: tuple[Decision, ...] = ()
     """One for each piece of feedback, in order, once Triage has answered."""
-    wanting: str | None = None
+    faulted_tree: str | None = None
     """The tree against which feedback was accepted. Handing it in again repairs nothing."""
     delivery: Delivered | None = None
 

@@ -196,4 +196,4 @@ def waive(state: TicketState, person: str, waiver: Waived) -> None:
         state.repairs.owed &= state.change.conflicted_jobs
         state.repairs.drop_repros(waiver.tree)
         if state.delivery.reopening:
-            state.delivery.reopening.wanting = None
+            state.delivery.reopening.faulted_tree = None

@@ -29,7 +29,7 @@ _CLOSED = Stopped(because="The ticket was closed on its tracker.")
 
 
 @dataclass(frozen=True)
-class LabelOrder:
+class LabelOptions:
     """With `pull`, `base` is a branch of the forge. Otherwise it is a revision here."""
 
     label: str
@@ -51,9 +51,20 @@ class LabelOrder:
 
 class LabelReader:
     def __init__(
-        self, repo: Repository, ledger: Ledger, connections: Connections, order: LabelOrder, say: Callable[[str], None]
+        self,
+        repo: Repository,
+        ledger: Ledger,
+        connections: Connections,
+        order: LabelOptions,
+        notify: Callable[[str], None],
     ) -> None:
-        self._repo, self._ledger, self._connections, self._order, self._say = repo, ledger, connections, order, say
+        self._repo, self._ledger, self._connections, self._order, self._notify = (
+            repo,
+            ledger,
+            connections,
+            order,
+            notify,
+        )
         self._tracker = connections.tracker(order.settings.tracker)
         self._passed_over: dict[str, tuple[float, str]] = {}
         """Until when, and why."""
@@ -88,7 +99,7 @@ class LabelReader:
             state = Journal(self._ledger, key).state
             if not state.is_from(self._order.settings.tracker):
                 source = state.ticket.source
-                self._say(f"{key} is not started: {source} has that name here. Use `scarsd run {key} --fresh`.")
+                self._notify(f"{key} is not started: {source} has that name here. Use `scarsd run {key} --fresh`.")
 
     def _is_ours(self, state: TicketState) -> bool:
         """A ticket that a person has run since is theirs: they were warned if it is closed."""
@@ -100,7 +111,7 @@ class LabelReader:
         except (BadToken, Throttled):
             raise
         except SetupError as error:
-            self._say(f"{journal.ticket}: {error}")
+            self._notify(f"{journal.ticket}: {error}")
             return
         journal.refresh()
         if is_closed and self._is_ours(journal.state):
@@ -115,7 +126,7 @@ class LabelReader:
             with suppress(HeadMoved):  # A person's `run` was quicker.
                 journal.decide(*bodies, seen=GENESIS)
             for notice in notices:
-                self._say(notice)
+                self._notify(notice)
         self._known.add(key)
         self._passed_over.pop(key, None)
 
@@ -143,5 +154,5 @@ class LabelReader:
 
     def _pass_over(self, key: str, why: str) -> None:
         if why != self._passed_over.get(key, (0, None))[1]:
-            self._say(f"{key} is not started: {why}")
+            self._notify(f"{key} is not started: {why}")
         self._passed_over[key] = time.monotonic() + _POLLS_PASSED_OVER * self._order.settings.watch.poll_s, why

@@ -17,12 +17,12 @@ from scarsd.contracts.settings import Service, Watch
 from scarsd.ledger.entries import Body
 from scarsd.ledger.entries.services import Exchange
 from scarsd.ledger.journal import Journal
-from scarsd.ledger.outbox import next_letter, watched
+from scarsd.ledger.outbox import next_outgoing, watched
 from scarsd.ledger.state.ticket import TicketState
 from scarsd.ledger.store import Ledger
 from scarsd.ledger.watch import Watcher
 from scarsd.orchestrator.daemon.idle import until_news
-from scarsd.orchestrator.daemon.labels import LabelOrder, LabelReader
+from scarsd.orchestrator.daemon.labels import LabelOptions, LabelReader
 from scarsd.orchestrator.daemon.request_limit import RequestLimit, next_look_s, next_try_s
 from scarsd.orchestrator.pull_requests.post import note_service_error, send_outbox
 from scarsd.orchestrator.pull_requests.watcher import PullRequestWatcher
@@ -50,7 +50,7 @@ class _Stop(_Round):
     journal: Journal
     listener: PullRequestWatcher
     head: str = ""
-    has_letter: bool = False
+    has_outgoing: bool = False
 
 
 class ServicePoller:
@@ -59,13 +59,19 @@ class ServicePoller:
         repo: Repository,
         ledger: Ledger,
         connections: Connections,
-        order: LabelOrder | None,
-        say: Callable[[str], None],
-        tell: Callable[[str, Body], None],
+        order: LabelOptions | None,
+        notify: Callable[[str], None],
+        on_entry: Callable[[str, Body], None],
     ) -> None:
-        """`say` takes a line, and `tell` a ticket and an entry that was made for it."""
-        self._repo, self._ledger, self._connections, self._say, self._tell = repo, ledger, connections, say, tell
-        self._order, self._reader = order, order and LabelReader(repo, ledger, connections, order, say)
+        """`notify` takes a line, and `on_entry` a ticket and an entry that was made for it."""
+        self._repo, self._ledger, self._connections, self._notify, self._on_entry = (
+            repo,
+            ledger,
+            connections,
+            notify,
+            on_entry,
+        )
+        self._order, self._reader = order, order and LabelReader(repo, ledger, connections, order, notify)
         self._labels = _Round(due=0 if order else math.inf)
         self._stops: dict[str, _Stop] = {}
         self._watcher = Watcher(ledger)  # The daemon reports unusable records.
@@ -81,7 +87,7 @@ class ServicePoller:
                 if await self._do_next():
                     continue
             except (SetupError, OSError) as error:  # The ledger itself, as on a full disk.
-                self._say(explain(error))
+                self._notify(explain(error))
                 await trio.sleep(Watch().poll_s)
             due = min(each.due for each in (self._labels, *self._stops.values()))
             await until_news(self._ledger.path, self._watcher.mark, _TICK_S, due - time.monotonic())
@@ -91,9 +97,9 @@ class ServicePoller:
         self._read_news()
         now = time.monotonic()
         due = [stop for stop in self._stops.values() if stop.due <= now and self._may_visit(stop, now)]
-        stop = min(due, key=lambda stop: (not stop.has_letter, stop.due), default=None)
+        stop = min(due, key=lambda stop: (not stop.has_outgoing, stop.due), default=None)
         order, labels = self._order, self._labels
-        is_next = labels.due <= now and not (stop and (stop.has_letter or stop.due < labels.due))
+        is_next = labels.due <= now and not (stop and (stop.has_outgoing or stop.due < labels.due))
         if order and is_next and self._may_ask(order.settings.tracker, order.settings.watch, now):
             await self._read_label(order)
             return True
@@ -114,13 +120,13 @@ class ServicePoller:
 
     def _schedule(self, stop: _Stop, after_s: float) -> None:
         state = stop.journal.state
-        stop.head, stop.has_letter = stop.journal.head, next_letter(state) is not None
-        stop.due = time.monotonic() + after_s if stop.has_letter or watched(state) else math.inf
+        stop.head, stop.has_outgoing = stop.journal.head, next_outgoing(state) is not None
+        stop.due = time.monotonic() + after_s if stop.has_outgoing or watched(state) else math.inf
 
     def _may_visit(self, stop: _Stop, now: float) -> bool:
         # A letter's first try is not polling. If a limit is used up, whoever waits for it should hear so.
         state = stop.journal.state
-        return (stop.has_letter and not state.services.service_error) or self._may_ask(*_requirements(state), now)
+        return (stop.has_outgoing and not state.services.service_error) or self._may_ask(*_requirements(state), now)
 
     def _may_ask(self, service: Service, watch: Watch, now: float) -> bool:
         return self._held_until.get(service.url, 0) <= now and self._allowance(watch).is_open(now)
@@ -134,23 +140,23 @@ class ServicePoller:
         (service, watch), seen = _requirements(journal.state), len(journal.links)
         try:
             journal.refresh()
-            await (send_outbox(self._repo, journal, self._connections) if stop.has_letter else listener.look(journal))
+            await (send_outbox(self._repo, journal, self._connections) if stop.has_outgoing else listener.look(journal))
         except Exception as error:
             after_s = self._failed(stop, error, service, watch)
             self._schedule(stop, after_s)  # First, in case not even the setback can be recorded.
             note_service_error(journal, self._words(error))
         else:
-            still_s = time.time() - listener.stillness.since
+            still_s = time.time() - listener.quiet_period.since
             after_s = next_look_s(watch, still_s, listener.quiet_in if listener.awaits else None)
-            stop.failures, after_s = 0, 0 if stop.has_letter or next_letter(journal.state) else after_s
+            stop.failures, after_s = 0, 0 if stop.has_outgoing or next_outgoing(journal.state) else after_s
         finally:
             self._charge(sent)
         self._schedule(stop, after_s)
         for link in journal.links[seen:]:
             if isinstance(link.entry.body, Exchange) or link.entry.body.kind == "reopened":
-                self._tell(journal.ticket, link.entry.body)
+                self._on_entry(journal.ticket, link.entry.body)
 
-    async def _read_label(self, order: LabelOrder) -> None:
+    async def _read_label(self, order: LabelOptions) -> None:
         assert self._reader
         watch, sent, notice = order.settings.watch, self._connections.requests, self._repo.state.polling
         try:
@@ -160,11 +166,11 @@ class ServicePoller:
             text = f"No ticket labelled {order.label} can be taken up. {self._words(error)}"
             if text != self._complaint[0] or time.monotonic() > self._complaint[1] + _REMIND_S:
                 self._complaint = text, time.monotonic()
-                self._say(text)
+                self._notify(text)
                 notice.write_text(text)
         else:
             if self._labels.failures:
-                self._say(f"The label {order.label} can be read again.")
+                self._notify(f"The label {order.label} can be read again.")
                 notice.unlink(missing_ok=True)
             self._labels, self._complaint = _Round(due=time.monotonic() + watch.poll_s), ("", 0.0)
         finally:

@@ -22,7 +22,7 @@ from scarsd.ledger.switch import has_work
 from scarsd.ledger.watch import Watcher
 from scarsd.orchestrator.daemon.idle import until_news
 from scarsd.orchestrator.daemon.limits import LimitedExecutor, SpendCap
-from scarsd.orchestrator.driver import attend, halt
+from scarsd.orchestrator.driver import drive_or_stop, halt
 from scarsd.settings.resolve import require_keys
 from scarsd.storage.locks import claim, try_lock
 from scarsd.trackers.services import require_token
@@ -35,14 +35,14 @@ _RETRY_S = 5
 _SHUTDOWN = Stopped(because="The daemon was shut down. The next one goes on from here.", cause="daemon")
 
 
-class Bulletin(Protocol):
+class DaemonListener(Protocol):
     """Where the daemon says what it is doing."""
 
-    def took_up(self, ticket: TicketState) -> None: ...
+    def on_started(self, ticket: TicketState) -> None: ...
 
-    def put_down(self, ticket: TicketState) -> None: ...
+    def on_halted(self, ticket: TicketState) -> None: ...
 
-    def trouble(self, text: str) -> None: ...
+    def on_error(self, text: str) -> None: ...
 
 
 @contextmanager
@@ -59,11 +59,17 @@ def sole_daemon(repo: Repository) -> Iterator[None]:
 
 class Daemon:
     def __init__(
-        self, repo: Repository, ledger: Ledger, bulletin: Bulletin, jobs: int, spend_cap: SpendCap | None, fleet: Fleet
+        self,
+        repo: Repository,
+        ledger: Ledger,
+        listener: DaemonListener,
+        jobs: int,
+        spend_cap: SpendCap | None,
+        fleet: Fleet,
     ) -> None:
         self._fleet = fleet
-        self._repo, self._ledger, self._bulletin, self._jobs, self._spend_cap = repo, ledger, bulletin, jobs, spend_cap
-        self._watcher = Watcher(ledger, bulletin.trouble)
+        self._repo, self._ledger, self._listener, self._jobs, self._spend_cap = repo, ledger, listener, jobs, spend_cap
+        self._watcher = Watcher(ledger, listener.on_error)
         self._queue: dict[str, tuple[int, float]] = {}
         self._driving: dict[str, Journal] = {}
         self._resting: dict[str, float] = {}
@@ -103,7 +109,7 @@ class Daemon:
             try:
                 await executor.ready()
             except (SetupError, OSError) as error:
-                self._bulletin.trouble(explain(error))
+                self._listener.on_error(explain(error))
                 await trio.sleep(_RETRY_S)
             await trio.sleep(_WARM_S)
 
@@ -149,7 +155,7 @@ class Daemon:
         try:
             journal = Journal(self._ledger, ticket)
         except UnusableRecord as error:
-            self._bulletin.trouble(str(error))
+            self._listener.on_error(str(error))
             return None
         self._requeue(journal)
         return journal if ticket in self._queue else None
@@ -162,11 +168,11 @@ class Daemon:
 
     async def _drive(self, executor: Executor, journal: Journal, lock: BinaryIO) -> None:
         ticket = journal.ticket
-        self._bulletin.took_up(journal.state)
+        self._listener.on_started(journal.state)
         try:
             with lock:
                 await self._attend(executor, journal)
-            self._bulletin.put_down(journal.state)
+            self._listener.on_halted(journal.state)
         except (SetupError, OSError) as error:
             # Not even the stop could be recorded, as on a full disk. The ticket still has its work to do.
             self._rest(ticket, error)
@@ -174,7 +180,7 @@ class Daemon:
         self._look_at(ticket)  # A person may have had a word while it was being put down.
 
     def _rest(self, ticket: str, error: SetupError | OSError) -> None:
-        self._bulletin.trouble(f"{ticket}: {explain(error)}")
+        self._listener.on_error(f"{ticket}: {explain(error)}")
         self._resting[ticket] = trio.current_time() + _RETRY_S
 
     async def _attend(self, executor: Executor, journal: Journal) -> None:
@@ -192,7 +198,7 @@ class Daemon:
             because = f"{error}\nKeys and tokens come from the daemon's environment, so restart it with this one."
             return await halt(self._repo, executor, journal, Stopped(because=because, cause="unequipped"))
         try:
-            await attend(self._repo, executor, journal)
+            await drive_or_stop(self._repo, executor, journal)
         except (SetupError, OSError):
             raise
         except Exception as error:

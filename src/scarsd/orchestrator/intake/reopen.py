@@ -11,7 +11,7 @@ from scarsd.ledger.journal import Journal
 from scarsd.ledger.state.ticket import TicketState
 from scarsd.orchestrator.declarations import declare
 from scarsd.orchestrator.intake.ticket import Admission, RunRequest, resolve_base, resumption
-from scarsd.orchestrator.steps.branch_base import as_it_stands, rebased
+from scarsd.orchestrator.steps.branch_base import current_branch_base, rebased
 from scarsd.workspace.git.repository import Repository
 
 
@@ -32,7 +32,7 @@ def for_feedback(
         return resumption(repo, state, ticket, replace(request, base=None))
     _require_delivered(state, "--feedback")
     target = resolve_base(repo, request.base) if request.base else repo.resolve("HEAD")
-    return _admission(repo, state, as_it_stands(repo, state, target), feedback, request, ticket)
+    return _admission(repo, state, current_branch_base(repo, state, target), feedback, request, ticket)
 
 
 def for_rebase(
@@ -51,7 +51,7 @@ def for_rebase(
 
 def for_pull(repo: Repository, state: TicketState, target: str, feedback: Sequence[Feedback]) -> Reopened:
     """For what came back on its pull request. Without feedback, it is for what people have pushed there."""
-    reopened = _admission(repo, state, as_it_stands(repo, state, target), feedback, RunRequest(), None).body
+    reopened = _admission(repo, state, current_branch_base(repo, state, target), feedback, RunRequest(), None).body
     assert isinstance(reopened, Reopened)
     return reopened
 

@@ -12,7 +12,16 @@ from scarsd.execution.concurrency import in_abandoned_thread
 from scarsd.ledger.entries import Reopened
 from scarsd.ledger.entries.services import Exchange, Posted, PullEnded, PullWritten, Pushed, ServiceFailed
 from scarsd.ledger.journal import Journal
-from scarsd.ledger.outbox import Answer, Ask, HandOver, Letter, Push, SetStatus, WritePull, next_letter
+from scarsd.ledger.outbox import (
+    AnswerFeedback,
+    AskQuestion,
+    HandOver,
+    Outgoing,
+    Push,
+    SetStatus,
+    WritePull,
+    next_outgoing,
+)
 from scarsd.ledger.state.services import PullRequestState
 from scarsd.ledger.state.ticket import TicketState
 from scarsd.ledger.store import HeadMoved
@@ -40,7 +49,7 @@ async def send_outbox(repo: Repository, journal: Journal, connections: Connectio
         await trio.sleep(_POLL_S)
     with lock:
         journal.refresh()
-        while letter := next_letter(journal.state):
+        while letter := next_outgoing(journal.state):
             head = journal.head
             outcome = await in_abandoned_thread(_send, repo, journal.state, letter, connections)
             if isinstance(outcome, Reopened):
@@ -67,8 +76,8 @@ def note_service_error(journal: Journal, because: str) -> None:
         journal.record(ServiceFailed(because=because))
 
 
-def _send(repo: Repository, state: TicketState, letter: Letter, connections: Connections) -> Exchange | Reopened:
-    if isinstance(letter, Ask):
+def _send(repo: Repository, state: TicketState, letter: Outgoing, connections: Connections) -> Exchange | Reopened:
+    if isinstance(letter, AskQuestion):
         post = wording.question(state, letter.question)
         connections.tracker(state.settings.tracker).comment(letter.key, post, once=letter.once)
         return Posted(subject="question", once=letter.once)
@@ -83,7 +92,7 @@ def _send(repo: Repository, state: TicketState, letter: Letter, connections: Con
         case SetStatus(commit, once):
             forge.set_status(commit, "passed", wording.status_line(state))
             return Posted(subject="status", once=once)
-        case Answer(number, reopening, once):
+        case AnswerFeedback(number, reopening, once):
             forge.reply(number, wording.answers(reopening), once=once)
             return Posted(subject="answers", once=once)
         case HandOver(number, once):

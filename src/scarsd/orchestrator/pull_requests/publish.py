@@ -10,24 +10,26 @@ from scarsd.contracts.base import SetupError
 from scarsd.contracts.text import printable
 from scarsd.execution.executor import Executor
 from scarsd.ledger.journal import Journal
-from scarsd.ledger.outbox import next_letter, watched
+from scarsd.ledger.outbox import next_outgoing, watched
 from scarsd.ledger.switch import has_work
 from scarsd.ledger.watch import until
-from scarsd.orchestrator.driver import attend
+from scarsd.orchestrator.driver import drive_or_stop
 from scarsd.orchestrator.pull_requests.post import noting_service_errors, send_outbox
 from scarsd.orchestrator.pull_requests.watcher import PullRequestWatcher
 from scarsd.trackers.connections import Connections
 from scarsd.workspace.git.repository import Repository
 
 
-async def see_out(repo: Repository, executor: Executor, journal: Journal, interrupted: Callable[[], bool]) -> None:
+async def drive_and_publish(
+    repo: Repository, executor: Executor, journal: Journal, interrupted: Callable[[], bool]
+) -> None:
     """Hear what has come back on the ticket, drive it, and send what comes of that. The caller holds its lock."""
     with closing(Connections()) as connections:
         with suppress(SetupError, OSError), noting_service_errors(journal):
             await _hear_out(PullRequestWatcher(repo, connections), journal, interrupted)
         while True:
-            await attend(repo, executor, journal)
-            if next_letter(journal.state) is None or interrupted():
+            await drive_or_stop(repo, executor, journal)
+            if next_outgoing(journal.state) is None or interrupted():
                 return
             with suppress(SetupError, OSError), noting_service_errors(journal):
                 await send_outbox(repo, journal, connections)

@@ -29,7 +29,7 @@ _LOG_CHARACTERS = MOST_CHARACTERS // 2
 
 
 @dataclass(frozen=True)
-class Sighting:
+class PullSnapshot:
     pull: Pull
     checks: tuple[Check, ...]
     remarks: tuple[Remark, ...]
@@ -51,18 +51,18 @@ class QuietPeriod:
     """Since when nothing has happened on a pull request."""
 
     def __init__(self) -> None:
-        self._last: Sighting | None = None
+        self._last: PullSnapshot | None = None
         self.since = 0.0
 
-    def left(self, sighting: Sighting, pushed_at: float, watch: Watch, now: float) -> float:
+    def left(self, snapshot: PullSnapshot, pushed_at: float, watch: Watch, now: float) -> float:
         """How many seconds more it must stay as it is, to count as quiet."""
         if self._last is None:
             # A forge whose clock is ahead must not put the moment off.
-            self.since = min(now, max([pushed_at, *(remark.at for remark in sighting.remarks)]))
-        elif sighting != self._last:
+            self.since = min(now, max([pushed_at, *(remark.at for remark in snapshot.remarks)]))
+        elif snapshot != self._last:
             self.since = now
-        self._last = sighting
-        return self.since + max(watch.quiet_s, watch.checks_s if sighting.is_running else 0) - now
+        self._last = snapshot
+        return self.since + max(watch.quiet_s, watch.checks_s if snapshot.is_running else 0) - now
 
 
 class PullRequestWatcher:
@@ -70,7 +70,7 @@ class PullRequestWatcher:
 
     def __init__(self, repo: Repository, connections: Connections) -> None:
         self._repo, self._connections = repo, connections
-        self.stillness = QuietPeriod()
+        self.quiet_period = QuietPeriod()
         self.awaits: str | None = None
         """What the last look found worth waiting for, if anything."""
         self.quiet_in = 0.0
@@ -98,11 +98,11 @@ class PullRequestWatcher:
         if pull_request.handed_over:
             return None
         checks = sorted(forge.checks(pull), key=lambda check: (check.name, check.id))
-        sighting = Sighting(pull, tuple(checks), forge.remarks(pull.number).remarks)
-        self.quiet_in = self.stillness.left(sighting, pull_request.pushed_at, watch, time.time())
-        news = (*sighting.failed(heard), *sighting.said(heard))
+        snapshot = PullSnapshot(pull, tuple(checks), forge.remarks(pull.number).remarks)
+        self.quiet_in = self.quiet_period.left(snapshot, pull_request.pushed_at, watch, time.time())
+        news = (*snapshot.failed(heard), *snapshot.said(heard))
         if self.quiet_in > 0:
-            self.awaits = "checks to finish" if sighting.is_running else "quiet" if news else None
+            self.awaits = "checks to finish" if snapshot.is_running else "quiet" if news else None
             return None
         if not news:
             return None
@@ -119,7 +119,7 @@ class PullRequestWatcher:
         _require_nothing_private(self._repo, state, remote)
         take_in(self._repo, state, remote)
         tip = target_tip(self._repo, forge, pull.base)
-        return for_pull(self._repo, state, tip, _feedback(forge, sighting, heard))
+        return for_pull(self._repo, state, tip, _feedback(forge, snapshot, heard))
 
 
 def _require_nothing_private(repo: Repository, state: TicketState, remote: str) -> None:
@@ -132,14 +132,14 @@ def _require_nothing_private(repo: Repository, state: TicketState, remote: str) 
         )
 
 
-def _feedback(forge: Forge, sighting: Sighting, heard: Container[str]) -> list[Feedback]:
-    failed = list(sighting.failed(heard).items())[:_MOST_CHECKS]
+def _feedback(forge: Forge, snapshot: PullSnapshot, heard: Container[str]) -> list[Feedback]:
+    failed = list(snapshot.failed(heard).items())[:_MOST_CHECKS]
     items = [
         Feedback(
             text="This check failed.",
             author=" ".join(printable(check.name).split())[:200],
             kind="check",
-            context=_end_of(forge.log(sighting.pull, check), _LOG_CHARACTERS // len(failed)),
+            context=_end_of(forge.log(snapshot.pull, check), _LOG_CHARACTERS // len(failed)),
             outside_id=name,
         )
         for name, check in failed
@@ -152,7 +152,7 @@ def _feedback(forge: Forge, sighting: Sighting, heard: Container[str]) -> list[F
             line=remark.line,
             outside_id=name,
         )
-        for name, remark in sighting.said(heard).items()
+        for name, remark in snapshot.said(heard).items()
     ]
     return _as_much_as_fits(items)
 

@@ -12,7 +12,7 @@ from scarsd.workspace.git.merge import merge
 from scarsd.workspace.git.repository import Repository
 
 
-def as_it_stands(repo: Repository, state: TicketState, target: str | None) -> BranchBase:
+def current_branch_base(repo: Repository, state: TicketState, target: str | None) -> BranchBase:
     """The branch, with whatever people have added. `target` is the commit that it would merge into."""
     tip = _tip(repo, state, state.delivery.deliveries[-1].commit)
     base = state.opened.base if tip == state.delivery.deliveries[-1].commit else _base_under(repo, state, tip, target)
@@ -28,7 +28,7 @@ def as_it_stands(repo: Repository, state: TicketState, target: str | None) -> Br
 
 def rebased(repo: Repository, state: TicketState, target: str) -> BranchBase:
     """The branch's change, on `target`. That replaces scarsd's own commits, and is merged into anyone else's."""
-    gate_status = as_it_stands(repo, state, target)
+    gate_status = current_branch_base(repo, state, target)
     tip, branch = gate_status.tip, state.ticket.branch
     if repo.is_ancestor(tip, target):
         raise SetupError(f"{branch} is merged into {target[:12]} already, so there is nothing to move. Delete it.")

@@ -75,7 +75,7 @@ def _for_author(state: TicketState, job: Job) -> dict[str, object]:
     judged = {
         *state.repairs.triage_results,
         *(tree for tree, name in state.repairs.rulings if name in gate_status.faults),
-        state.delivery.reopening and state.delivery.reopening.wanting,
+        state.delivery.reopening and state.delivery.reopening.faulted_tree,
     }
     return {
         "plan": state.planning.plan.plan,
