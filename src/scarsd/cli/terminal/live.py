@@ -10,7 +10,6 @@ from rich.console import Console
 from rich.live import Live
 from rich.text import Text
 
-from scarsd.cli.terminal.recorders import action
 from scarsd.cli.terminal.screen import hang, plain
 from scarsd.contracts.results import Job, Verdict
 from scarsd.contracts.transcript import Call, Note, Usage
@@ -26,6 +25,7 @@ from scarsd.storage.transcripts import Follower
 from scarsd.views.narration import DOING, narrate
 from scarsd.views.summary import node_of
 from scarsd.views.text import clock, one_line, spend
+from scarsd.views.tool_calls import action
 from scarsd.workspace.git.repository import Repository
 
 _TICK_S = 0.25

@@ -12,22 +12,7 @@ from rich.text import Text
 from scarsd.cli.terminal.screen import hang, plain
 from scarsd.contracts.transcript import Call, End, Line, Note, Output, Reply, Start
 from scarsd.views.text import spend
-
-
-def action(call: Call) -> str:
-    """A tool call as a person would name it."""
-    if call.tool == "bash":
-        prompt = "(base) $" if call.arguments.get("base") is True else "$"
-        return f"{prompt} {call.arguments.get('command', '')}"
-    return f"{call.tool} {call.arguments.get('path', '')}".strip()
-
-
-def details(call: Call) -> dict[str, JsonValue]:
-    """The arguments that `action` does not show."""
-    shown = {"command"} if call.tool == "bash" else {"path"}
-    if call.tool == "bash" and isinstance(call.arguments.get("base"), bool | None):
-        shown.add("base")
-    return {name: value for name, value in call.arguments.items() if name not in shown}
+from scarsd.views.tool_calls import action, details
 
 
 def print_line(console: Console, line: Line, label: Text | None = None) -> None:

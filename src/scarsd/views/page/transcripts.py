@@ -5,13 +5,13 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 
-from scarsd.cli.terminal.recorders import action, details
 from scarsd.contracts.base import SetupError
 from scarsd.contracts.text import clipped, counted, printable
 from scarsd.contracts.transcript import Call, End, Line, Note, Output, Reply
 from scarsd.ledger.state.history import History
 from scarsd.ledger.state.workers import Worker
 from scarsd.storage.transcripts import Follower
+from scarsd.views.tool_calls import action, details
 from scarsd.workspace.git.repository import Repository
 
 _CHARACTERS = 3000
