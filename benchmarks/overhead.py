@@ -19,13 +19,15 @@ import trio
 from scarsd.contracts.suite import SuiteRun
 from scarsd.contracts.ticket import Ticket
 from scarsd.demo.scripted import ScriptedServer, call, write
+from scarsd.execution.local import local_executor
 from scarsd.execution.zygote import Zygote
 from scarsd.gate.proof import Comparison, ProofRequirements
 from scarsd.gate.square import Square, SquareName
 from scarsd.ledger.journal import Journal
 from scarsd.ledger.store import Ledger
 from scarsd.orchestrator.intake.ticket import Opener, RunRequest
-from scarsd.orchestrator.session import Session, TicketRun, local_executor
+from scarsd.orchestrator.intake.ticket_run import TicketRun
+from scarsd.orchestrator.session import Session
 from scarsd.workspace.git.repository import Repository
 from scarsd.workspace.runners import read_report
 
@@ -81,7 +83,7 @@ def repository(root: Path, server: ScriptedServer, padding: int) -> Repository:
 async def ticket_seconds(repo: Repository) -> list[float]:
     seconds = []
     with closing(Ledger(repo.state.ledger)) as ledger:
-        async with local_executor(repo, Zygote(repo.state.log)) as executor:
+        async with local_executor(repo, Zygote(repo.state.log, repo.root)) as executor:
             for number in range(RUNS + 2):
                 # A new base each time, so that no square comes from the cache.
                 (repo.root / "version").write_text(str(number))
@@ -90,7 +92,7 @@ async def ticket_seconds(repo: Repository) -> list[float]:
                 start = time.perf_counter()
                 ticket = Ticket(id=f"T-{number}", title="Turn it on", body="", source="")
                 journal = Journal(ledger, ticket.id)
-                await Session(repo, executor).run([TicketRun(journal, Opener(repo, RunRequest()).open(ticket).body)])
+                await Session(repo, executor).run([TicketRun(journal, Opener(repo, RunRequest()).open(ticket))])
                 seconds.append(time.perf_counter() - start)
                 assert journal.state.delivery.end, f"{ticket.id} was not delivered"
     return seconds[2:]  # The first two warm the zygote and the checkouts.

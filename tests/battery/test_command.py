@@ -56,7 +56,7 @@ def places(shelf):
 
 @pytest.fixture
 def battery(project, places, shared_zygote, monkeypatch):
-    monkeypatch.setattr("scarsd.battery.bench.Zygote", lambda _: shared_zygote)
+    monkeypatch.setattr("scarsd.battery.bench.Zygote", lambda *_: shared_zygote)
     project.script["verdict"] = [[discerning]]
     return lambda *args, repeats=1: project.scarsd("battery", *places, "--repeats", str(repeats), *args)
 

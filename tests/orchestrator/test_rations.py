@@ -7,8 +7,8 @@ import trio
 from trio.testing import MockClock
 
 from scarsd.contracts.settings import Model
-from scarsd.execution.executor import Capacity
-from scarsd.orchestrator.daemon.limits import LimitedExecutor, OutOfFunds, SpendCap
+from scarsd.execution.executor import Capacity, OutOfFunds
+from scarsd.orchestrator.daemon.limits import LimitedExecutor, SpendCap
 
 PRICED = SimpleNamespace(pool=lambda _: [Model(id="made-up/model", input_price=1, output_price=1)])
 

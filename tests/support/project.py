@@ -153,7 +153,8 @@ class _SharedZygote(Zygote):
 
 @pytest.fixture(scope="session")
 def shared_zygote(tmp_path_factory):
-    zygote = _SharedZygote(tmp_path_factory.mktemp("zygote") / "errors.log")
+    folder = tmp_path_factory.mktemp("zygote")
+    zygote = _SharedZygote(folder / "errors.log", folder)
     yield zygote
     Zygote.close(zygote)
 
@@ -161,7 +162,7 @@ def shared_zygote(tmp_path_factory):
 @pytest.fixture
 def new_project(tmp_path, shared_zygote, monkeypatch, capsys):
     """Makes the test's one project from its files."""
-    monkeypatch.setattr("scarsd.api.run.Zygote", lambda _: shared_zygote)
+    monkeypatch.setattr("scarsd.api.run.Zygote", lambda *_: shared_zygote)
     with ScriptedServer() as server, ExitStack() as stack:
         yield lambda files: stack.enter_context(closing(Project(tmp_path, files, server, monkeypatch, capsys)))
 

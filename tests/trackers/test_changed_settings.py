@@ -26,12 +26,11 @@ def repo(tmp_path, monkeypatch, github):
 
 
 def test_a_token_stays_from_workers_when_the_settings_no_longer_name_it(repo, github, monkeypatch):
-    monkeypatch.chdir(repo.root)
     monkeypatch.setattr(environment, "_withheld", set())
     tracker = "[tracker]\n" + "".join(f'{key} = "{value}"\n' for key, value in github.settings.items())
     for text in (tracker, "[trac", ""):
         repo.write({"scarsd.toml": text})
-        assert VARIABLE not in environment.worker_environment()
+        assert VARIABLE not in environment.worker_environment(repo.root)
 
 
 def test_a_labelled_ticket_is_not_mixed_up_with_another_projects(repo, github):

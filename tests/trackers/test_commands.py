@@ -88,7 +88,7 @@ def test_workers_start_without_the_tokens(project, github, monkeypatch, tmp_path
     monkeypatch.chdir(project.root)
     for name in (VARIABLE, "GITHUB_TOKEN", "SCRIPTED_KEY"):
         monkeypatch.setenv(name, "made-up")
-    with closing(Zygote(tmp_path / "errors")) as zygote:
+    with closing(Zygote(tmp_path / "errors", Path.cwd())) as zygote:
         environ = Path(f"/proc/{zygote.spawn().pid}/environ")
         while not (variables := environ.read_bytes()):  # Empty until the exec is through.
             pass

@@ -1,5 +1,6 @@
 import io
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -15,7 +16,7 @@ def project(tmp_path, monkeypatch):
 
 
 def read(project, name, stdin=b""):
-    return read_ticket(project.repository, name, io.BytesIO(stdin))
+    return read_ticket(project.repository, Path.cwd(), name, io.BytesIO(stdin))
 
 
 @pytest.mark.parametrize("name", ["T-1", "T-1.md", "tickets/T-1.md"])

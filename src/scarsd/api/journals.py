@@ -18,7 +18,7 @@ def read_journal(folder: Path, name: str) -> Iterator[tuple[Repository, Journal]
     A repository without a ledger is left without one.
     """
     repo = Repository.discover(folder)
-    ticket = id_for(repo, name)
+    ticket = id_for(repo, folder, name)
     if not repo.state.ledger.exists():
         raise SetupError(f"{ticket} has not been run here, nor has any other ticket. Start it with `scarsd run`.")
     with closing(Ledger(repo.state.ledger)) as ledger:

@@ -46,7 +46,13 @@ def _examine(models: dict[str, Model]) -> Iterator[Diagnosis]:
     command, pipe = [sys.executable, "-P", "-m", "scarsd.worker", "examine"], subprocess.PIPE
     # What a library prints can quote a key.
     with subprocess.Popen(
-        command, cwd="/", env=worker_environment(), stdin=pipe, stdout=pipe, stderr=subprocess.DEVNULL, bufsize=0
+        command,
+        cwd="/",
+        env=worker_environment(Path.cwd()),
+        stdin=pipe,
+        stdout=pipe,
+        stderr=subprocess.DEVNULL,
+        bufsize=0,
     ) as process:
         assert process.stdin
         assert process.stdout

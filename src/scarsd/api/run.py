@@ -14,10 +14,11 @@ from scarsd.api.reopen import ReopenRequest
 from scarsd.cli.terminal.live import show_progress
 from scarsd.cli.terminal.outcome import headline, print_answers, print_outcome
 from scarsd.cli.terminal.screen import hang, new_console
+from scarsd.cli.terminal.signals import receive_signals
 from scarsd.contracts.base import SetupError
 from scarsd.contracts.settings import DEFAULT_USD, Budget, Role
 from scarsd.contracts.text import printable
-from scarsd.execution.choice import fleet_for, open_executor
+from scarsd.execution.choice import on_stderr, open_executor
 from scarsd.execution.concurrency import beside
 from scarsd.execution.zygote import Zygote
 from scarsd.ledger.entries import Opened, Reopened
@@ -26,9 +27,10 @@ from scarsd.ledger.journal import Journal
 from scarsd.ledger.outbox import next_outgoing
 from scarsd.ledger.store import Ledger
 from scarsd.orchestrator.background import leave_to_background
-from scarsd.orchestrator.intake.ticket import Opener, RunRequest, resumption
+from scarsd.orchestrator.intake.ticket import Admission, Opener, RunRequest, resumption
+from scarsd.orchestrator.intake.ticket_run import TicketRun, fleet_for
 from scarsd.orchestrator.pull_requests.planner import PullRequestPlanner
-from scarsd.orchestrator.session import Session, TicketRun
+from scarsd.orchestrator.session import Session
 from scarsd.settings.files import fleet_in_files
 from scarsd.storage.locks import is_held
 from scarsd.trackers.lookup import closed_notice, find_ticket, id_for, ticket_notices
@@ -49,8 +51,8 @@ def run_tickets(
 ) -> int:
     repo = Repository.discover(Path.cwd())
     served = is_held(repo.state.daemon_lock)
-    request = replace(request, needs_keys=not served)
-    with closing(Ledger(repo.state.ledger)) as ledger, closing(Zygote(repo.state.log)) as zygote:
+    request = replace(request, needs_keys=not served, notify=on_stderr)
+    with closing(Ledger(repo.state.ledger)) as ledger, closing(Zygote(repo.state.log, repo.root)) as zygote:
         if not (served or detach or dry_run or fleet_in_files(repo).place):
             zygote.spawn()  # Its import takes seconds, and the checks below can run meanwhile.
         # Every ticket is checked before the first one spends anything.
@@ -82,7 +84,7 @@ def watch(
             open_executor(repo, fleet_for(ticket_runs), zygote) as executor,
             beside(lambda: show_progress(repo, ledger, tickets, console)),
         ):
-            await Session(repo, executor).run(ticket_runs)
+            await Session(repo, executor, receive_signals, on_stderr).run(ticket_runs)
 
     trio.run(session)
     if len(ticket_runs) == 1:
@@ -159,8 +161,8 @@ def _ticket_run(
     again: ReopenRequest | None,
     petitioner: PullRequestPlanner,
 ) -> TicketRun:
-    ticket = find_ticket(repo, name, sys.stdin.buffer) if name == "-" else None
-    journal = Journal(ledger, ticket.id if ticket else id_for(repo, name))
+    ticket = find_ticket(repo, Path.cwd(), name, sys.stdin.buffer) if name == "-" else None
+    journal = Journal(ledger, ticket.id if ticket else id_for(repo, Path.cwd(), name))
     if (request.fresh or request.flags) and is_held(repo.state.ticket_lock(journal.ticket)):
         raise SetupError(
             f"{journal.ticket} is running in another process, so these flags would not apply. "
@@ -173,14 +175,13 @@ def _ticket_run(
         if (admission := again.admission(repo, journal, request)) is None:
             return TicketRun(journal, None)
     elif request.fresh or not journal.links:
-        ticket = ticket or find_ticket(repo, name, sys.stdin.buffer)
-        admission = opener.open(ticket)
-        admission.notices.extend(ticket_notices(ticket))
+        ticket = ticket or find_ticket(repo, Path.cwd(), name, sys.stdin.buffer)
+        admission = Admission(opener.open(ticket), ticket_notices(ticket))
     elif journal.state.delivery.end or (request.plan_only and journal.state.planning.plan):
         return TicketRun(journal, None)
     else:
         try:
-            ticket = ticket or find_ticket(repo, name, sys.stdin.buffer)
+            ticket = ticket or find_ticket(repo, Path.cwd(), name, sys.stdin.buffer)
         except SetupError as error:  # The text is pinned, so a ticket outlives its file and its tracker.
             if journal.state.ticket.key:
                 print(printable(f"Going on with {journal.ticket} as it was first read. {error}"), file=sys.stderr)

@@ -8,6 +8,7 @@ from pathlib import Path
 import trio
 
 from scarsd.cli.terminal.screen import say
+from scarsd.cli.terminal.signals import receive_signals
 from scarsd.contracts.base import SetupError
 from scarsd.contracts.text import counted, storable
 from scarsd.execution.choice import open_executor
@@ -76,7 +77,7 @@ def serve_tickets(labelling: Labelling, jobs: int, max_usd: float | None) -> Non
 
         async def main() -> None:
             async with open_executor(repo, fleet, tell=say) as executor, beside(postman.run):
-                await Daemon(repo, ledger, _Lines(repo), jobs, spend_cap, fleet).serve(executor)
+                await Daemon(repo, ledger, _Lines(repo), jobs, spend_cap, fleet).serve(executor, receive_signals)
 
         trio.run(main)
         repo.state.spend_log.unlink(missing_ok=True)

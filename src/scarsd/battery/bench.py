@@ -63,7 +63,7 @@ class Bench:
 
 @contextmanager
 def open_bench(log: Path) -> Iterator[Bench]:
-    with log.open("a") as file, closing(Zygote(log)) as zygote:
+    with log.open("a") as file, closing(Zygote(log, Path.cwd())) as zygote:
         structlog.configure(
             processors=[structlog.processors.TimeStamper(fmt="iso"), structlog.processors.JSONRenderer()],
             logger_factory=structlog.WriteLoggerFactory(file),

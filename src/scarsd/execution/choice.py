@@ -1,7 +1,7 @@
 """The one place where an executor is chosen. Without a fleet, Temporal's SDK is never imported."""
 
 import sys
-from collections.abc import AsyncIterator, Callable, Sequence
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from importlib.util import find_spec
 
@@ -9,8 +9,8 @@ from scarsd.contracts.base import SetupError
 from scarsd.contracts.settings import Fleet
 from scarsd.contracts.text import printable
 from scarsd.execution.executor import Executor
+from scarsd.execution.local import local_executor
 from scarsd.execution.zygote import Zygote
-from scarsd.orchestrator.session import TicketRun, local_executor
 from scarsd.workspace.git.repository import Repository
 
 
@@ -25,7 +25,7 @@ async def open_executor(
 ) -> AsyncIterator[Executor]:
     """A fleet that cannot be reached is refused here. `tell` hears why work waits."""
     repo.state.folder.mkdir(exist_ok=True)
-    async with local_executor(repo, zygote or Zygote(repo.state.log)) as local:
+    async with local_executor(repo, zygote or Zygote(repo.state.log, repo.root)) as local:
         if fleet.place is None:
             yield local
             return
@@ -34,14 +34,6 @@ async def open_executor(
 
         async with fleet_executor(repo, fleet, local, tell) as executor:
             yield executor
-
-
-def fleet_for(ticket_runs: Sequence[TicketRun]) -> Fleet:
-    """From the settings that go in the ledger, so that a branch under `check` cannot choose who judges it."""
-    fleets = [ticket_run.body.config.settings.fleet for ticket_run in ticket_runs if ticket_run.body]
-    # A finished ticket needs no fleet, unless a critic of its own is still out.
-    states = (ticket_run.journal.state for ticket_run in ticket_runs if ticket_run.journal.links)
-    return next(iter([*fleets, *(state.settings.fleet for state in states if state.history.running)]), Fleet())
 
 
 def require_sdk() -> None:

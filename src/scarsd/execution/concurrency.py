@@ -1,9 +1,8 @@
 """The few shapes of concurrency that the orchestrator uses."""
 
-import signal
 import threading
-from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
+from contextlib import asynccontextmanager, contextmanager
 from functools import partial
 from typing import ParamSpec, TypeVar
 
@@ -35,12 +34,6 @@ async def beside(task: Callable[[], Awaitable[object]]) -> AsyncIterator[None]:
         nursery.cancel_scope.cancel()
 
 
-def stop_signals() -> list[signal.Signals]:
-    """Those that ask for a clean stop. Listening for a hangup would undo `nohup`."""
-    hangup = [] if signal.getsignal(signal.SIGHUP) is signal.SIG_IGN else [signal.SIGHUP]
-    return [signal.SIGINT, signal.SIGTERM, *hangup]
-
-
 async def in_thread(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
     return await trio.to_thread.run_sync(partial(function, *args, **kwargs))
 
@@ -67,3 +60,11 @@ async def in_cancellable_thread(function: Callable[[threading.Event], T]) -> T:
             await trio.lowlevel.checkpoint()
             raise
     return result
+
+
+@contextmanager
+def no_stop_requests() -> Iterator[AsyncIterator[int]]:
+    """Open a stream of stop requests that stays empty, for a caller that never asks for a stop."""
+    sender, receiver = trio.open_memory_channel[int](0)
+    with sender, receiver:
+        yield receiver

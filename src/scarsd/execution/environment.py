@@ -19,13 +19,13 @@ def withhold_tokens(settings: Settings) -> None:
     _withheld.update(token_variables(settings))
 
 
-def worker_environment() -> dict[str, str]:
+def worker_environment(folder: Path) -> dict[str, str]:
     """This process's own, without the tokens of the tracker and the forge.
 
     They are left out before the exec, since a variable that is deleted afterwards stays in /proc/self/environ.
     """
     settings = Settings()
     with suppress(SetupError, OSError):  # Whoever needs the settings reports what is wrong with them.
-        settings = load(Repository.discover(Path.cwd())).settings
+        settings = load(Repository.discover(folder)).settings
     withhold_tokens(settings)
     return {name: value for name, value in os.environ.items() if name not in _withheld}

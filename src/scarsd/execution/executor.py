@@ -4,12 +4,21 @@ from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
 from typing import Protocol, runtime_checkable
 
+from scarsd.contracts.base import SetupError
 from scarsd.contracts.dispatch import Absence
 from scarsd.contracts.record import Record
 from scarsd.contracts.suite import SuiteOrder, SuiteRun
 from scarsd.contracts.team import StageOrder, StageRun
 from scarsd.contracts.transcript import Line
 from scarsd.ledger.state.ticket import TicketState
+
+
+class OutOfFunds(Exception):
+    """The daemon has spent all that `serve --max-usd` allows."""
+
+
+class Unpriced(SetupError):
+    """A model of this ticket has no price, so `serve --max-usd` cannot be enforced."""
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,7 @@ from functools import partial
 from weakref import WeakValueDictionary
 
 import psutil
+import structlog
 import trio
 
 from scarsd.contracts.record import Process, Record
@@ -14,7 +15,7 @@ from scarsd.contracts.settings import Role
 from scarsd.contracts.suite import SuiteOrder, SuiteRun
 from scarsd.contracts.team import StageOrder, StageRun
 from scarsd.execution.concurrency import in_cancellable_thread, in_thread
-from scarsd.execution.executor import Capacity, Handle, WorkerExit
+from scarsd.execution.executor import Capacity, Executor, Handle, WorkerExit
 from scarsd.execution.zygote import Zygote
 from scarsd.ledger.state.ticket import TicketState
 from scarsd.storage.blobs import write_atomically
@@ -107,3 +108,16 @@ class LocalExecutor:
     async def run_stage(self, order: StageOrder) -> StageRun:
         async with self._suites:
             return await in_cancellable_thread(partial(run_stage, self._repo, order))
+
+
+@asynccontextmanager
+async def local_executor(repo: Repository, zygote: Zygote, suites: int | None = None) -> AsyncIterator[Executor]:
+    with repo.state.log.open("a") as file:
+        structlog.configure(
+            processors=[structlog.processors.TimeStamper(fmt="iso"), structlog.processors.JSONRenderer()],
+            logger_factory=structlog.WriteLoggerFactory(file),
+        )
+        try:
+            yield LocalExecutor(repo, zygote, suites)
+        finally:
+            zygote.close()

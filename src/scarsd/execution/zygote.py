@@ -16,8 +16,9 @@ log = structlog.get_logger()
 
 
 class Zygote:
-    def __init__(self, errors: Path) -> None:
-        self._errors = errors
+    def __init__(self, errors: Path, folder: Path) -> None:
+        """Workers do not get the tokens that are named in the settings of the repository at `folder`."""
+        self._errors, self._folder = errors, folder
         self._process: subprocess.Popen[bytes] | None = None
         self._warm = False
         self._turn = trio.Lock()
@@ -34,7 +35,7 @@ class Zygote:
                     stdout=subprocess.PIPE,
                     stderr=errors,
                     cwd="/",
-                    env=worker_environment(),
+                    env=worker_environment(self._folder),
                     bufsize=0,
                     start_new_session=True,
                 )

@@ -4,12 +4,14 @@ import os
 import subprocess
 import sys
 from collections.abc import Mapping
-from contextlib import closing
+from contextlib import closing, suppress
 from pathlib import Path
 from typing import BinaryIO
 
 import trio
 
+from scarsd.contracts.frontend import stop_signals
+from scarsd.contracts.text import printable
 from scarsd.execution.choice import open_executor
 from scarsd.ledger.journal import Journal
 from scarsd.ledger.store import Ledger
@@ -34,13 +36,19 @@ def leave_to_background(repo: Repository, locks: Mapping[str, BinaryIO]) -> None
         lock.close()
 
 
+def _log(notice: str) -> None:
+    with suppress(OSError):  # The work goes on though the disk under the log is full.
+        print(printable(notice), file=sys.stderr, flush=True)
+
+
 async def _drive(arguments: list[str]) -> None:
     repo = Repository.discover(Path.cwd())
     passed = dict(argument.split(":", 1) for argument in arguments)
     with closing(Ledger(repo.state.ledger)) as ledger:
         journals = [Journal(ledger, ticket) for ticket in passed.values()]
-        async with open_executor(repo, journals[0].state.settings.fleet) as executor:
-            await Session(repo, executor).inherit(journals, [os.fdopen(int(number), "ab") for number in passed])
+        async with open_executor(repo, journals[0].state.settings.fleet, tell=_log) as executor:
+            session = Session(repo, executor, lambda: trio.open_signal_receiver(*stop_signals()), _log)
+            await session.inherit(journals, [os.fdopen(int(number), "ab") for number in passed])
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ import trio
 from scarsd.contracts.base import SetupError, explain
 from scarsd.contracts.text import storable
 from scarsd.execution.concurrency import beside
-from scarsd.execution.executor import Executor
+from scarsd.execution.executor import Executor, OutOfFunds, Unpriced
 from scarsd.ledger.entries import Declared, Revoked, Stopped
 from scarsd.ledger.journal import Journal
 from scarsd.ledger.next_step import AddRepros, Collect, Declare, Deliver, Prove, RunBaseline, RunStages, Step, Work
@@ -17,7 +17,6 @@ from scarsd.ledger.state.workers import Refusal
 from scarsd.ledger.store import HeadMoved
 from scarsd.ledger.switch import ActivePromise, AwaitingDeclaration, OpenRequest, RetractedPremise, switch
 from scarsd.ledger.watch import until
-from scarsd.orchestrator.daemon.limits import OutOfFunds, Unpriced
 from scarsd.orchestrator.steps.assign import assign
 from scarsd.orchestrator.steps.collect import collect, wind_down
 from scarsd.orchestrator.steps.context import StepContext

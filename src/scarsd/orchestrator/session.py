@@ -3,25 +3,22 @@
 import signal
 from collections.abc import AsyncIterator, Sequence
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
 from functools import cache
 from typing import BinaryIO
 
-import structlog
 import trio
 
-from scarsd.execution.concurrency import beside, stop_signals
+from scarsd.contracts.frontend import Notify, StopRequests, ignore
+from scarsd.execution.concurrency import beside, no_stop_requests
 from scarsd.execution.executor import Executor
-from scarsd.execution.local import LocalExecutor
-from scarsd.execution.zygote import Zygote
-from scarsd.ledger.entries import Opened, Reopened, Resumed, Stopped, Waived
-from scarsd.ledger.entries.services import Exchange
+from scarsd.ledger.entries import Reopened, Resumed, Stopped
 from scarsd.ledger.journal import Journal
 from scarsd.ledger.outbox import is_busy
 from scarsd.ledger.switch import has_work
 from scarsd.ledger.watch import until
 from scarsd.orchestrator.declarations import declare
 from scarsd.orchestrator.intake.reopen import reopen
+from scarsd.orchestrator.intake.ticket_run import TicketRun
 from scarsd.orchestrator.pull_requests.publish import drive_and_publish
 from scarsd.orchestrator.steps.collect import collect, wind_down
 from scarsd.orchestrator.steps.context import StepContext
@@ -32,43 +29,15 @@ _POLL_S = 0.03
 _INTERRUPTED = Stopped(because="The run was interrupted.")
 
 
-@dataclass(frozen=True)
-class TicketRun:
-    """A ticket, and the entry with which this run takes it up. There is none if nothing is to be done."""
-
-    journal: Journal
-    body: Opened | Reopened | Resumed | None
-    fresh: bool = False
-    waivers: Sequence[Waived] = ()
-    exchanges: Sequence[Exchange] = ()
-    """What it asks of the forge."""
-
-    @property
-    def priority(self) -> int:
-        return (self.body if isinstance(self.body, Opened) else self.journal.state).ticket.priority
-
-    @property
-    def is_for_finished(self) -> bool:
-        """Whether it has something to do even if the ticket has ended."""
-        return self.fresh or isinstance(self.body, Reopened)
-
-
-@asynccontextmanager
-async def local_executor(repo: Repository, zygote: Zygote, suites: int | None = None) -> AsyncIterator[Executor]:
-    with repo.state.log.open("a") as file:
-        structlog.configure(
-            processors=[structlog.processors.TimeStamper(fmt="iso"), structlog.processors.JSONRenderer()],
-            logger_factory=structlog.WriteLoggerFactory(file),
-        )
-        try:
-            yield LocalExecutor(repo, zygote, suites)
-        finally:
-            zygote.close()
-
-
 class Session:
-    def __init__(self, repo: Repository, executor: Executor) -> None:
-        self._repo = repo
+    def __init__(
+        self,
+        repo: Repository,
+        executor: Executor,
+        stop_requests: StopRequests = no_stop_requests,
+        notify: Notify = ignore,
+    ) -> None:
+        self._repo, self._stop_requests, self._notify = repo, stop_requests, notify
         self._executor = executor
         self.locks: dict[str, BinaryIO] = {}
         """Those of the tickets that this process is to drive."""
@@ -100,14 +69,14 @@ class Session:
             if lock := claim(self._repo.state.ticket_lock(ticket_run.journal.ticket)):
                 await self._admit(ticket_run, lock)
             else:
-                if ticket_run.exchanges and ticket_run.journal.links and not ticket_run.is_for_finished:
+                if ticket_run.exchanges and ticket_run.journal.links and not ticket_run.restarts:
                     ticket_run.journal.record(*ticket_run.exchanges)  # Whoever drives it does the pushing.
                 taken.append(ticket_run)
         return taken
 
     @asynccontextmanager
     async def _interruptible(self) -> AsyncIterator[None]:
-        with trio.open_signal_receiver(*stop_signals()) as signals, self._scope:
+        with self._stop_requests() as signals, self._scope:
             try:
                 async with beside(lambda: self._stop_on(signals)):
                     yield
@@ -135,7 +104,7 @@ class Session:
         journal.refresh()
         if journal.links and (ticket_run.fresh or journal.state.delivery.end):
             await self._settle(journal)
-        is_over = journal.links and journal.state.delivery.end and not ticket_run.is_for_finished
+        is_over = journal.links and journal.state.delivery.end and not ticket_run.restarts
         body = None if is_over else ticket_run.body
         if self._interrupted or not (body or ticket_run.exchanges or journal.state.is_publishing):
             self.locks.pop(journal.ticket).close()
@@ -179,7 +148,7 @@ class Session:
             await until(journal, has_halted_or_is_taken_over, _POLL_S)
         journal.refresh()
         if ticket in self.locks:
-            await drive_and_publish(self._repo, self._executor, journal, lambda: self._interrupted)
+            await drive_and_publish(self._repo, self._executor, journal, lambda: self._interrupted, self._notify)
             self.locks.pop(ticket).close()
         del self._own[ticket]
 
@@ -189,7 +158,7 @@ class Session:
         while not self._interrupted:
             if lock := claim(self._repo.state.ticket_lock(journal.ticket)):
                 journal.refresh()
-                has_halted = journal.head != head and not ticket_run.is_for_finished and not is_busy(journal.state)
+                has_halted = journal.head != head and not ticket_run.restarts and not is_busy(journal.state)
                 if has_halted or (not self._is_the_daemons(journal) and self._would_pass_cap(journal)):
                     lock.close()
                     return

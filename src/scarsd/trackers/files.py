@@ -22,14 +22,14 @@ _FIELD = re.compile(r"(title|proof|priority) *[:=](.*)", re.IGNORECASE)
 _UNDERLINE = re.compile(r"\A\s*(={3,}|-{3,})[ \t]*(\n|\Z)")
 
 
-def read_ticket(repo: Repository, name: str, stdin: BinaryIO) -> Ticket:
+def read_ticket(repo: Repository, folder: Path, name: str, stdin: BinaryIO) -> Ticket:
     """Read the ticket that `name` stands for: an id, a path, or `-`."""
     if name == "-":
         ticket = _parse(read_stream(stdin, "standard input"), "", "standard input")
         # The same text has the same id, so that sending it again resumes it.
         words = re.findall(r"\w+", ticket.title.lower())[:5]
         return ticket.model_copy(update={"id": ticket_id("-".join([*words, digest(ticket.text)[:6]]))})
-    path = _find(repo, name)
+    path = _find(repo, folder, name)
     source = printable(str(path.relative_to(repo.root) if path.is_relative_to(repo.root) else name))
     return _parse(read_file(path, source), ticket_id(name), source)
 
@@ -46,11 +46,11 @@ def ticket_id(name: str) -> str:
     return safe
 
 
-def existing_file(repo: Repository, name: str) -> Path | None:
-    folder = repo.root / "tickets"
-    places = [Path(name).absolute()]
+def existing_file(repo: Repository, folder: Path, name: str) -> Path | None:
+    tickets = repo.root / "tickets"
+    places = [(folder / name).absolute()]
     if "/" not in name:
-        places = [folder / f"{name}.md", *places, folder / name]
+        places = [tickets / f"{name}.md", *places, tickets / name]
     for path in places:
         # Unlike Path's, these give False for a name that is too long.
         if os.path.exists(path) and not os.path.isdir(path):  # noqa: PTH110, PTH112
@@ -58,8 +58,8 @@ def existing_file(repo: Repository, name: str) -> Path | None:
     return None
 
 
-def _find(repo: Repository, name: str) -> Path:
-    if path := existing_file(repo, name):
+def _find(repo: Repository, folder: Path, name: str) -> Path:
+    if path := existing_file(repo, folder, name):
         return path
     if "/" in name or _SUFFIXES.search(name):
         raise SetupError(

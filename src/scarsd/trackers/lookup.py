@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import closing
+from pathlib import Path
 from typing import BinaryIO
 from urllib.parse import urlsplit
 
@@ -14,10 +15,10 @@ from scarsd.trackers.names import is_url, key_for, may_be_key
 from scarsd.workspace.git.repository import Repository
 
 
-def id_for(repo: Repository, name: str) -> str:
+def id_for(repo: Repository, folder: Path, name: str) -> str:
     """The ticket's id in the ledger, which is the same for `553`, `#553` and its address. Nothing is fetched."""
     try:
-        found = _in_tracker(repo, name, lambda: _configured(repo))
+        found = _in_tracker(repo, folder, name, lambda: _configured(repo))
     except SetupError:
         if is_url(name):
             raise
@@ -25,10 +26,12 @@ def id_for(repo: Repository, name: str) -> str:
     return found[1] if found else ticket_id(name)
 
 
-def find_ticket(repo: Repository, name: str, stdin: BinaryIO, tracker: Callable[[], Service] | None = None) -> Ticket:
+def find_ticket(
+    repo: Repository, folder: Path, name: str, stdin: BinaryIO, tracker: Callable[[], Service] | None = None
+) -> Ticket:
     """`tracker` gives the settings, where those of the checkout are not the ones to trust."""
-    if not (found := _in_tracker(repo, name, tracker or (lambda: _configured(repo)))):
-        return read_ticket(repo, name, stdin)
+    if not (found := _in_tracker(repo, folder, name, tracker or (lambda: _configured(repo)))):
+        return read_ticket(repo, folder, name, stdin)
     from scarsd.trackers.services import open_tracker
 
     service, key = found
@@ -59,8 +62,10 @@ def require_no_namesake(repo: Repository, service: Service, key: str) -> None:
         raise SetupError(f"tickets/{key}.md and {service.title}'s {key} would be one ticket here. Rename the file.")
 
 
-def _in_tracker(repo: Repository, name: str, tracker: Callable[[], Service]) -> tuple[Service, str] | None:
-    if not may_be_key(name) or (not is_url(name) and existing_file(repo, name)):
+def _in_tracker(
+    repo: Repository, folder: Path, name: str, tracker: Callable[[], Service]
+) -> tuple[Service, str] | None:
+    if not may_be_key(name) or (not is_url(name) and existing_file(repo, folder, name)):
         return None
     service = tracker()
     if (key := key_for(service, name)) is None:

@@ -40,7 +40,7 @@ def check(
     from scarsd.ledger.journal import Journal
     from scarsd.ledger.store import Ledger
     from scarsd.orchestrator.intake.check import CheckRequest, advance_waivers, open_check, trusted_tracker
-    from scarsd.orchestrator.session import TicketRun
+    from scarsd.orchestrator.intake.ticket_run import TicketRun
     from scarsd.trackers.lookup import find_ticket, ticket_notices
     from scarsd.views.markdown import as_markdown
     from scarsd.views.summary import summarize
@@ -61,7 +61,7 @@ def check(
     )
     if ticket:
         tracker = partial(trusted_tracker, repo, asked)
-        found = find_ticket(repo, ticket, sys.stdin.buffer, tracker)
+        found = find_ticket(repo, Path.cwd(), ticket, sys.stdin.buffer, tracker)
         asked = replace(asked, ticket=found)
         sys.stderr.writelines(f"{notice}\n" for notice in ticket_notices(found))
         if found.key:

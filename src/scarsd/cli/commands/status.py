@@ -70,6 +70,8 @@ def _explain(ticket: str | None, *, has_other_flags: bool) -> None:
 
 
 def _watch(ticket: str | None, *, has_other_flags: bool) -> None:
+    from pathlib import Path
+
     from scarsd.api.journals import watch_ledger
     from scarsd.cli.terminal.board import Board
     from scarsd.cli.terminal.screen import new_console
@@ -79,4 +81,4 @@ def _watch(ticket: str | None, *, has_other_flags: bool) -> None:
     if has_other_flags:
         raise SetupError("--watch draws a board of the open tickets, and takes neither --json nor --all. Choose one.")
     with watch_ledger(Path.cwd()) as (repo, ledger):
-        Board(repo, ledger, ticket and id_for(repo, ticket)).watch(new_console())
+        Board(repo, ledger, ticket and id_for(repo, Path.cwd(), ticket)).watch(new_console())

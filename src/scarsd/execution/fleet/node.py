@@ -13,17 +13,18 @@ import trio
 
 from scarsd import __version__
 from scarsd.contracts.base import SetupError
+from scarsd.contracts.frontend import stop_signals
 from scarsd.contracts.settings import Environment, Role, Settings
 from scarsd.contracts.text import counted
-from scarsd.execution.concurrency import in_abandoned_thread, stop_signals, tasks
+from scarsd.execution.concurrency import in_abandoned_thread, tasks
 from scarsd.execution.fleet.activities import Activities
 from scarsd.execution.fleet.bridge import Bridge, open_bridge
 from scarsd.execution.fleet.connection import connect, explained
 from scarsd.execution.fleet.jobs import NodeTask, Workshop
 from scarsd.execution.fleet.messages import Listener, Presence, Progress, Return
 from scarsd.execution.fleet.parcels import Remote, lasting_name
+from scarsd.execution.local import local_executor
 from scarsd.execution.zygote import Zygote
-from scarsd.orchestrator.session import local_executor
 from scarsd.settings.resolve import require_keys, resolve_environment, resolve_models
 from scarsd.storage.locks import claim
 from scarsd.workspace.git.repository import Repository
@@ -56,7 +57,10 @@ async def be_node(repo: Repository, settings: Settings, name: str, slots: int, s
         home, remote = lasting_name(repo.state.fleet / "home"), Remote(repo, fleet.remote, fleet.lost_after_s)
         me = Listener(name, f"{fleet.queue}/{home}", time.time_ns() // 1_000_000)
         client = await bridge.call(connect(fleet, repo.root, me.identity))
-        async with local_executor(repo, Zygote(repo.state.log), suites=slots) as executor, tasks() as nursery:
+        async with (
+            local_executor(repo, Zygote(repo.state.log, repo.root), suites=slots) as executor,
+            tasks() as nursery,
+        ):
             node = _Node(nursery, Workshop(remote, executor, path, say), me, slots, say)
             activities = Activities(client, node, Progress(me.name, me.queue, me.life))
 

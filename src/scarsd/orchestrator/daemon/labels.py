@@ -143,8 +143,7 @@ class LabelReader:
         into = (order.base or forge.default_branch()) if forge else ""
         # Nobody pulls in a daemon's checkout, so a pull request starts from what the forge has now.
         base = target_tip(repo, forge, into) if forge else order.base or "HEAD"
-        opened = Opener(repo, RunRequest(base=base)).open(ticket).body
-        assert opened.kind == "opened"
+        opened = Opener(repo, RunRequest(base=base, notify=self._notify)).open(ticket)
         opened = opened.model_copy(update={"config": opened.config.model_copy(update={"label": order.label})})
         if forge is None:
             return [opened], ticket_notices(ticket)

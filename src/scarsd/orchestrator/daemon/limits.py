@@ -13,16 +13,8 @@ from scarsd.contracts.record import Record
 from scarsd.contracts.settings import Role
 from scarsd.contracts.suite import SuiteOrder, SuiteRun
 from scarsd.contracts.team import StageOrder, StageRun
-from scarsd.execution.executor import Capacity, Executor, Handle
+from scarsd.execution.executor import Capacity, Executor, Handle, OutOfFunds, Unpriced
 from scarsd.ledger.state.ticket import TicketState
-
-
-class OutOfFunds(Exception):
-    """The daemon's cap is spent."""
-
-
-class Unpriced(SetupError):
-    """The daemon's cap cannot be enforced for this ticket."""
 
 
 class SpendCap:

@@ -10,8 +10,9 @@ import structlog
 import trio
 
 from scarsd.contracts.base import SetupError, explain
+from scarsd.contracts.frontend import StopRequests
 from scarsd.contracts.settings import Fleet, Role
-from scarsd.execution.concurrency import beside, stop_signals, tasks
+from scarsd.execution.concurrency import beside, tasks
 from scarsd.execution.executor import Executor
 from scarsd.execution.local import suite_slots
 from scarsd.ledger.entries import Resumed, Stopped
@@ -75,9 +76,9 @@ class Daemon:
         self._resting: dict[str, float] = {}
         self._closing = False
 
-    async def serve(self, executor: Executor) -> None:
+    async def serve(self, executor: Executor, stop_requests: StopRequests) -> None:
         """Until a signal. A second signal does not wait for workers to stop."""
-        with trio.open_signal_receiver(*stop_signals()) as signals:
+        with stop_requests() as signals:
             async with tasks() as background:
                 rationed = LimitedExecutor(
                     executor, background, self._jobs, self._spend_cap, lambda: len(self._driving)

@@ -8,6 +8,7 @@ from typing import Any
 from pydantic import JsonValue
 
 from scarsd.contracts.base import SetupError
+from scarsd.contracts.frontend import Notify, ignore
 from scarsd.contracts.settings import Model, Role, Settings
 from scarsd.contracts.ticket import Ticket
 from scarsd.contracts.versions import CURRENT_RULES
@@ -38,6 +39,7 @@ class RunRequest:
     pull: bool = False
     # The daemon's workers get their keys from the daemon, which checks its own.
     needs_keys: bool = True
+    notify: Notify = ignore
 
 
 @dataclass(frozen=True)
@@ -53,12 +55,12 @@ class Opener:
         self._repo, self._request = repo, request
         self._first: Opened | None = None
 
-    def open(self, ticket: Ticket) -> Admission:
+    def open(self, ticket: Ticket) -> Opened:
         repo, request = self._repo, self._request
         if repo.resolve(f"refs/heads/{ticket.branch}"):
             raise branch_taken(ticket.branch)
         if self._first:
-            return Admission(self._first.model_copy(update={"ticket": ticket}), [])
+            return self._first.model_copy(update={"ticket": ticket})
         base = resolve_base(repo, request.base)
         if repo.resolve("refs/heads/scarsd"):
             remedy = "Rename it: git branch -m scarsd NEW-NAME"
@@ -68,13 +70,13 @@ class Opener:
         config = ready_config(repo, base, settings, tuple(Role), keys=request.needs_keys)
         config = config.model_copy(update={"flags": flags, "plan_only": request.plan_only})
         rubric = repo.state.blobs.put(instructions(repo, base, "rubrics/review.md"))
-        dirty = request.base is None and repo.is_dirty()
-        notices = [f"Uncommitted changes are left out. Work starts from {base[:12]}."] if dirty else []
         gate = pin_gate(repo, base, settings)
         if settings.fleet.place is None:
             probe_stages(repo, config.environment, base, gate.stages)
         self._first = Opened(rules=CURRENT_RULES, ticket=ticket, base=base, config=config, rubric=rubric, gate=gate)
-        return Admission(self._first, notices)
+        if request.base is None and repo.is_dirty():
+            request.notify(f"Uncommitted changes are left out. Work starts from {base[:12]}.")
+        return self._first
 
 
 def resumption(repo: Repository, state: TicketState, ticket: Ticket | None, request: RunRequest) -> Admission:

@@ -10,6 +10,7 @@ from scarsd.ledger.entries.services import PullAsked, Retried
 from scarsd.ledger.journal import Journal
 from scarsd.ledger.state.ticket import TicketState
 from scarsd.orchestrator.intake.ticket import RunRequest
+from scarsd.orchestrator.intake.ticket_run import TicketRun
 from scarsd.orchestrator.pull_requests.upstream import (
     branch_in_use,
     choose_target,
@@ -18,7 +19,6 @@ from scarsd.orchestrator.pull_requests.upstream import (
     take_in,
     target_tip,
 )
-from scarsd.orchestrator.session import TicketRun
 from scarsd.settings.files import load
 from scarsd.trackers.connections import Connections
 from scarsd.trackers.protocols import Forge

@@ -1,13 +1,12 @@
 """Seeing a ticket through to its pull request, in a `run`."""
 
-import sys
 from collections.abc import Callable
 from contextlib import closing, suppress
 
 import trio
 
 from scarsd.contracts.base import SetupError
-from scarsd.contracts.text import printable
+from scarsd.contracts.frontend import Notify
 from scarsd.execution.executor import Executor
 from scarsd.ledger.journal import Journal
 from scarsd.ledger.outbox import next_outgoing, watched
@@ -21,12 +20,12 @@ from scarsd.workspace.git.repository import Repository
 
 
 async def drive_and_publish(
-    repo: Repository, executor: Executor, journal: Journal, interrupted: Callable[[], bool]
+    repo: Repository, executor: Executor, journal: Journal, interrupted: Callable[[], bool], notify: Notify
 ) -> None:
     """Hear what has come back on the ticket, drive it, and send what comes of that. The caller holds its lock."""
     with closing(Connections()) as connections:
         with suppress(SetupError, OSError), noting_service_errors(journal):
-            await _hear_out(PullRequestWatcher(repo, connections), journal, interrupted)
+            await _hear_out(PullRequestWatcher(repo, connections), journal, interrupted, notify)
         while True:
             await drive_or_stop(repo, executor, journal)
             if next_outgoing(journal.state) is None or interrupted():
@@ -37,7 +36,9 @@ async def drive_and_publish(
                 return
 
 
-async def _hear_out(listener: PullRequestWatcher, journal: Journal, interrupted: Callable[[], bool]) -> None:
+async def _hear_out(
+    listener: PullRequestWatcher, journal: Journal, interrupted: Callable[[], bool], notify: Notify
+) -> None:
     told = None
     while (pull_request := watched(journal.state)) and not interrupted():
         await listener.look(journal)
@@ -45,11 +46,11 @@ async def _hear_out(listener: PullRequestWatcher, journal: Journal, interrupted:
             return
         if told != (told := listener.awaits):
             waiting = f"Waiting for {told} on {pull_request.pull.url}, {listener.quiet_in:,.0f} s if nothing changes."
-            print(printable(f"{waiting} Ctrl-C leaves it for the next run."), file=sys.stderr)
+            notify(f"{waiting} Ctrl-C leaves it for the next run.")
         with trio.move_on_after(min(listener.quiet_in, pull_request.asked.watch.poll_s)):
-            await _until_news(journal, interrupted)
+            await _until_news(journal, interrupted, notify)
 
 
-async def _until_news(journal: Journal, interrupted: Callable[[], bool]) -> None:
+async def _until_news(journal: Journal, interrupted: Callable[[], bool], notify: Notify) -> None:
     head = journal.head
     await until(journal, lambda: journal.head != head or interrupted())
