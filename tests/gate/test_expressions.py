@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from scarsd.gate.conditions import Predicate
 from scarsd.gate.evidence import Policy
 from scarsd.gate.expressions import parse, spell
-from scarsd.gate.values import readings, value_of
+from scarsd.gate.values import read_literals, value_of
 
 
 def read(text):
@@ -64,7 +64,7 @@ def test_whatever_is_accepted_means_the_same_when_spelled_out(tokens):
 
 def test_json_keeps_each_numbers_type_and_every_digit():
     report = b'{"a": 90, "b": 90.0, "c": 89.99999999999999999, "d": "90", "e": true, "f": 1e0}'
-    values = [value_of(literal) for literal in readings(report, "abcdef").values()]
+    values = [value_of(literal) for literal in read_literals(report, "abcdef").values()]
     assert [type(value) for value in values] == [int, Decimal, Decimal, str, bool, Decimal]
     assert values[2] < values[1]
 
@@ -72,10 +72,10 @@ def test_json_keeps_each_numbers_type_and_every_digit():
 def test_a_path_reaches_into_lists_and_through_keys_with_dots():
     report = b'{"files": {"src/a.py": {"missed": 3}}, "found": [{"level": "high"}], "none": []}'
     wanted = {"files.src/a.py.missed": "3", "found.0.level": '"high"', "found.length": "1", "none.length": "0"}
-    assert readings(report, wanted) == wanted
+    assert read_literals(report, wanted) == wanted
 
 
 def test_what_is_absent_or_in_no_domain_has_no_value():
     report = b'{"null": null, "nan": NaN, "huge": 1e99999999999999999999, "list": [], "n": 1}'
-    assert readings(report, ["null", "nan", "huge", "list", "n.deeper", "other", "other.length"]) == {}
-    assert readings(b"[" * 100_000, ["a"]) is readings(b"\xff{", ["a"]) is None
+    assert read_literals(report, ["null", "nan", "huge", "list", "n.deeper", "other", "other.length"]) == {}
+    assert read_literals(b"[" * 100_000, ["a"]) is read_literals(b"\xff{", ["a"]) is None

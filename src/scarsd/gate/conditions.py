@@ -53,11 +53,7 @@ class Predicate:
 
     def is_settled_by(self, bound: Value) -> bool:
         """Whether every value from this lower bound upwards gives the same answer."""
-        if (
-            isinstance(bound, bool)
-            or not isinstance(bound, int | Decimal)
-            or not isinstance(self.expected, int | Decimal)
-        ):
+        if isinstance(bound, bool | str) or isinstance(self.expected, str):
             return False
         return bound > self.expected or (bound == self.expected and self.comparator in ("<", ">="))
 
@@ -80,6 +76,10 @@ class Not:
     member: "Requirement"
     name: str = ""
 
+    @property
+    def members(self) -> tuple["Requirement"]:
+        return (self.member,)
+
 
 Requirement = Predicate | Quorum | Not
 
@@ -88,7 +88,7 @@ def leaves(requirement: Requirement) -> Iterator[Predicate]:
     if isinstance(requirement, Predicate):
         yield requirement
         return
-    for member in (requirement.member,) if isinstance(requirement, Not) else requirement.members:
+    for member in requirement.members:
         yield from leaves(member)
 
 
@@ -102,7 +102,7 @@ def any_of(*members: Requirement) -> Quorum:
 
 @dataclass(frozen=True)
 class Judgement:
-    """A requirement's truth, with the reasoning behind it."""
+    """Whether a requirement is true, with the judgements of its members or the evidence that decided it."""
 
     requirement: Requirement
     truth: Truth
@@ -110,7 +110,7 @@ class Judgement:
     resolution: Resolution | None = None
 
     def obstacles(self) -> Iterator["Judgement"]:
-        """The leaves that keep this from being true: the false ones if it is false, else the unknown ones."""
+        """Yield the leaves that keep this from being true: the false ones if it is false, else the unknown ones."""
         if self.truth is Truth.TRUE:
             return
         if not isinstance(self.requirement, Quorum):
@@ -123,14 +123,14 @@ class Judgement:
 
 @dataclass(frozen=True)
 class EvidenceSet:
-    """All the evidence, oldest first, and the tree and the moment for which it is weighed."""
+    """All the evidence, oldest first, with the tree (`subject`) and the time for which it is judged."""
 
     evidence: Sequence[Evidence]
     subject: str | None
     now: float
 
     def resolve(self, predicate: Predicate) -> Resolution:
-        """The first evidence that suffices decides, so that nothing added later can overturn it."""
+        """Find the first evidence that suffices for a predicate. Nothing that is added later can overturn it."""
         resolution: Resolution = Missing()
         for evidence in self.evidence:
             if evidence.key != predicate.key:

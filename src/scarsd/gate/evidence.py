@@ -1,4 +1,4 @@
-"""Observed values, the five facts that come with each, and the policies that say which facts suffice."""
+"""Evidence is a value with where, when and how it was observed. A policy says which evidence suffices."""
 
 import json
 from dataclasses import dataclass
@@ -8,7 +8,7 @@ from typing import Literal
 
 
 class Digest(str):
-    """A hash. It is a domain of its own, so that it never equals an enum that is spelled the same."""
+    """A hash. It has its own type, so that it is never compared with text that is spelled the same."""
 
     __slots__ = ()
 
@@ -17,12 +17,12 @@ Value = bool | int | Decimal | str | Digest
 
 
 def in_domain(value: object) -> bool:
-    """Floats, infinities and NaN are outside every domain, since they do not compare exactly."""
+    """Whether a value compares exactly. Floats, infinities and NaN do not."""
     return value.is_finite() if isinstance(value, Decimal) else isinstance(value, int | str)
 
 
 def spelled(value: object) -> str:
-    """A value as a requirement would write it."""
+    """Format a value as it is written in a requirement."""
     if isinstance(value, Digest):
         return value[:12]
     return json.dumps(value, ensure_ascii=False) if isinstance(value, bool | str) else str(value)
@@ -56,7 +56,7 @@ class Evidence:
 
 @dataclass(frozen=True)
 class Policy:
-    """The least that a condition accepts. The default is what scarsd saw for itself, on this very tree."""
+    """The weakest evidence that a condition accepts. By default, scarsd must have observed it on this tree."""
 
     submitted: bool = False
     any_subject: bool = False
@@ -65,7 +65,7 @@ class Policy:
     independent: bool = True
 
     def objection(self, evidence: Evidence, subject: str | None, now: float) -> str | None:
-        """Why this evidence does not suffice, or None if it does."""
+        """Say why this evidence does not suffice, or return None if it does."""
         if evidence.arrival == "submitted" and not self.submitted:
             return "it was submitted, and scarsd did not observe it"
         if evidence.subject != subject and not self.any_subject:
@@ -86,7 +86,7 @@ class Present:
 
 @dataclass(frozen=True)
 class ObservedAbsent:
-    """A complete observation counted none."""
+    """The evidence is a count of zero from an observation that saw everything."""
 
     evidence: Evidence
 

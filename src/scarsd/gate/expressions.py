@@ -1,4 +1,4 @@
-"""Requirements as a team writes them, such as `ANY(covered, scarsd.lines_changed <= 20)`."""
+"""Parses and formats a team's requirements, such as `ANY(covered, scarsd.lines_changed <= 20)`."""
 
 import re
 from collections.abc import Callable
@@ -15,24 +15,23 @@ _TOKEN = re.compile(r'"(?:[^"\\]|\\.)*"|[<>=!]=?|[\w.+/@-]+|\S')
 _KEY = re.compile(r"[A-Za-z][\w-]*(?:\.[\w+/@-]+)+")
 _NAME = re.compile(r"[\w-]+")
 _GROUPS = ("ALL", "ANY", "NOT", "QUORUM")
-_DEEPEST = 20
+_MAX_DEPTH = 20
 
 
 def parse(text: str, policy: Policy, named: Callable[[str], Requirement]) -> Requirement:
-    """Each comparison gets the policy, and `named` says what a bare name stands for. Raises ValueError."""
+    """Parse a requirement, or raise ValueError. Each comparison gets `policy`, and `named` looks up a bare name."""
     parser = _Parser(_TOKEN.findall(text), policy, named)
     requirement = parser.requirement(depth=0)
-    if parser.ahead:
-        raise ValueError(f"{parser.ahead} is left over. Join requirements with ALL(a, b) or ANY(a, b)")
+    if parser.next_token:
+        raise ValueError(f"{parser.next_token} is left over. Join requirements with ALL(a, b) or ANY(a, b)")
     return requirement
 
 
 def spell(requirement: Requirement) -> str:
-    """A requirement as it would be written, with names in place of the named parts inside it."""
+    """Format a requirement as a team would write it. A member that has a name is shown by that name."""
     if isinstance(requirement, Predicate):
         return f"{requirement.key.removeprefix(TEAM)} {requirement.comparator} {spelled(requirement.expected)}"
-    members = (requirement.member,) if isinstance(requirement, Not) else requirement.members
-    inside = ", ".join(member.name or spell(member) for member in members)
+    inside = ", ".join(member.name or spell(member) for member in requirement.members)
     word = group_word(requirement)
     return f"{word[:-1]}, {inside})" if word.endswith(")") else f"{word}({inside})"
 
@@ -40,7 +39,9 @@ def spell(requirement: Requirement) -> str:
 def group_word(group: Quorum | Not) -> str:
     if isinstance(group, Not):
         return "NOT"
-    return "ALL" if group.needed == len(group.members) else "ANY" if group.needed == 1 else f"QUORUM({group.needed})"
+    if group.needed == len(group.members):
+        return "ALL"
+    return "ANY" if group.needed == 1 else f"QUORUM({group.needed})"
 
 
 class _Parser:
@@ -48,14 +49,14 @@ class _Parser:
         self._tokens, self._policy, self._named = tokens[::-1], policy, named
 
     @property
-    def ahead(self) -> str:
+    def next_token(self) -> str:
         return self._tokens[-1] if self._tokens else ""
 
     def requirement(self, depth: int) -> Requirement:
         word = self._take("a requirement")
-        if self.ahead == "(":
+        if self.next_token == "(":
             return self._group(word, depth)
-        if self.ahead.startswith(("<", ">", "=", "!")) or _KEY.fullmatch(word):
+        if self.next_token.startswith(("<", ">", "=", "!")) or _KEY.fullmatch(word):
             return self._comparison(word)
         if not _NAME.fullmatch(word):
             raise ValueError(f"{word} stands where a requirement should")
@@ -75,14 +76,14 @@ class _Parser:
     def _group(self, word: str, depth: int) -> Requirement:
         if word not in _GROUPS:
             raise ValueError(f"there is no {word}(). The groups are {', '.join(_GROUPS)}")
-        if depth == _DEEPEST:
-            raise ValueError(f"groups are nested over {_DEEPEST} deep. Flatten them")
+        if depth == _MAX_DEPTH:
+            raise ValueError(f"groups are nested over {_MAX_DEPTH} deep. Flatten them")
         self._tokens.pop()
         needed = self._count() if word == "QUORUM" else 1
         members = []
-        while self.ahead != ")":
+        while self.next_token != ")":
             members.append(self.requirement(depth + 1))
-            if self.ahead != ")" and (found := self._take("a closing bracket")) != ",":
+            if self.next_token != ")" and (found := self._take("a closing bracket")) != ",":
                 raise ValueError(f"{found} stands where a comma or a closing bracket should")
         self._tokens.pop()
         if word != "NOT":

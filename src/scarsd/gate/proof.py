@@ -21,7 +21,7 @@ TestNames = tuple[str, ...]
 
 
 class ProofRequirements(Frozen):
-    """What the squares are held to, besides each other."""
+    """What the ticket, its plan and its diff require of the squares."""
 
     rules: int = CURRENT_RULES
     kind: ProofKind = "red_green"
@@ -35,7 +35,7 @@ class ProofRequirements(Frozen):
 
 
 class Proof(Frozen):
-    """What a comparison found. It stops at red, or at the files concerned, when those already call for a repair."""
+    """What a comparison found. `extent` says how far it went: it stops early once a repair is known to be needed."""
 
     extent: Literal["red", "selected", "whole"]
     squares: dict[SquareName, Tally]
@@ -58,7 +58,10 @@ class Proof(Frozen):
 
 
 class Comparison:
-    """Each property is one definition from docs/proof.md. A changed one keeps its old branch by `terms.rules`."""
+    """Compares the squares test by test. Each public property is a set of tests that docs/proof.md defines.
+
+    Stored proofs are recomputed here, so a changed definition keeps its old branch under `requirements.rules < N`.
+    """
 
     def __init__(self, squares: Mapping[SquareName, Square], requirements: ProofRequirements) -> None:
         self.requirements = requirements
@@ -77,39 +80,42 @@ class Comparison:
         return self.baseline.having("broken")
 
     @cached_property
-    def _shifting(self) -> dict[str, set[Seen]]:
-        """Old functions whose cases get new names in each run, and how those cases ended in baseline."""
+    def _unstable_names(self) -> dict[str, set[Seen]]:
+        """The old test functions whose cases get new names in each run, with those cases' results in baseline."""
         functions: dict[str, set[Seen]] = {}
         for test in self.baseline.flaky:
             if None in self.baseline.results(test):
                 functions.setdefault(function_of(test), set()).add(self.baseline.seen[test])
         return functions
 
-    def _ended_so_in_baseline(self, test: str, result: Seen) -> bool:
+    def _is_renamed_with_result(self, test: str, result: Seen) -> bool:
         """Whether this is a case from baseline under a new name, and ended the same way there."""
-        return test not in self.baseline.seen and result in self._shifting.get(function_of(test), ())
+        return test not in self.baseline.seen and result in self._unstable_names.get(function_of(test), ())
 
     def _renamed_in(self, square: Square, tests: set[str]) -> set[str]:
-        """Absent cases of a function whose names shift, where it has as many as before. A name can recur by chance."""
-        absent = {test for test in tests - square.seen.keys() if function_of(test) in self._shifting}
+        """Select the tests that are absent from a square only because their function renames its cases in each run.
+
+        The function must run as many cases as before. They are counted, because a name can recur by chance.
+        """
+        absent = {test for test in tests - square.seen.keys() if function_of(test) in self._unstable_names}
         before, now = (self.baseline.cases_run, square.cases_run) if absent else ({}, {})
         return {test for test in absent if now.get(function_of(test), 0) >= before.get(function_of(test), 1)}
 
     def _hidden_in_baseline(self, tests: Iterable[str]) -> set[str]:
-        """Those that lie in a file, or under a folder, that did not load in baseline."""
+        """Select the tests in a file, or under a folder, that did not load in baseline."""
         places = tuple(broken + separator for broken in self._broken_in_baseline for separator in ("::", "/"))
         inside = {test for test in tests if test.startswith(places)} if places else set()
         # A file can also break after some of its tests have run, and those it did not hide.
         return inside - self.baseline.having("passed", "failed") if inside else inside
 
     def _embedded(self, tests: set[str]) -> set[str]:
-        """Those inside a changed source file. Such a test may have changed with the code, in every square alike."""
+        """Select the tests inside a changed source file. They may have changed with the code, in every square."""
         code = set(self.requirements.code_files)
         return {test for test in tests if file_of(test) in code}
 
     @cached_property
     def newly_failed(self) -> set[str]:
-        """Fails in red, and did not fail in baseline."""
+        """Tests that fail in red, and did not fail in baseline."""
         return self.red.having("failed") - self.baseline.ever_failed - self._flaky_on_old_code
 
     @cached_property
@@ -133,15 +139,19 @@ class Comparison:
 
     @cached_property
     def already_failing(self) -> set[str]:
-        """Old tests that the change is meant to repair: those that the plan names or, with no plan, that it repairs."""
+        """Old tests that the change is meant to repair: those that the plan names or, in a check, those it repairs."""
         failed = self.baseline.having("failed") | self._hidden_in_baseline(self.replay.having("passed", "failed"))
-        failing = failed & self.replay.passed & self.green.passed if self.requirements.is_check else self._named(failed)
+        failing = (
+            failed & self.replay.passed & self.green.passed
+            if self.requirements.is_check
+            else self._named_by_plan(failed)
+        )
         passing_in_red = failing & self.red.passed
         passed_by_luck = passing_in_red - named(self.requirements.changed_files, passing_in_red)
         return failing - passed_by_luck - self._flaky_on_old_code
 
-    def _named(self, failed: set[str]) -> set[str]:
-        """What `failing_tests` asks to have repaired."""
+    def _named_by_plan(self, failed: set[str]) -> set[str]:
+        """Return the tests and files that the plan's `failing_tests` asks to have repaired."""
         names = self.requirements.failing_tests
         # An expected failure is reported as skipped. One whose marker was taken off is an ordinary witness.
         skipped = self.baseline.having("skipped") - self.newly_failed
@@ -152,11 +162,11 @@ class Comparison:
 
     @cached_property
     def hidden_witnesses(self) -> set[str]:
-        """Could not run in red, passes in green, and is not an old test that passes anyway."""
+        """Tests that could not run in red and pass in green, other than old tests that pass anyway."""
         if not (self.newly_broken or self.red.problem) or not self.replay.runs:
             return set()
         unseen = self.green.passed - self.red.seen.keys() - self.replay.having("passed") - self.replay.flaky
-        return {test for test in unseen - self.baseline.flaky if self.red.problem or self.red.looks(test)}
+        return {test for test in unseen - self.baseline.flaky if self.red.problem or self.red.times_run(test)}
 
     @cached_property
     def likely_witnesses(self) -> set[str]:
@@ -166,23 +176,23 @@ class Comparison:
 
     @cached_property
     def witnesses(self) -> set[str]:
-        """A witness counts once second runs of red and of green agree."""
+        """Tests that fail without the fix and pass with it, once second runs of red and of green agree."""
         return {
             test
             for test in self.likely_witnesses
-            if self.green.looks(test) >= 2 and (self.red.looks(test) >= 2 or self.red.problem)
+            if self.green.times_run(test) >= 2 and (self.red.times_run(test) >= 2 or self.red.problem)
         }
 
     @cached_property
     def unfixed(self) -> set[str]:
-        """Owed a pass in green, and did not give one. Skipped or absent is not passed."""
-        owed = self.newly_failed | self.newly_broken | self.already_failing | set(self.requirements.repro_tests)
+        """Tests that must pass in green, and did not. A skipped or absent test has not passed."""
+        must_pass = self.newly_failed | self.newly_broken | self.already_failing | set(self.requirements.repro_tests)
         files = self.newly_broken | self._broken_in_baseline
-        unfixed = ((owed - files) - self.green.passed) | (owed & files & self.green.ever_failed)
+        unfixed = ((must_pass - files) - self.green.passed) | (must_pass & files & self.green.ever_failed)
         if self.replay.runs:
             unfixed |= self.already_failing - files - self.replay.passed
             unfixed |= self.already_failing & self.replay.ever_failed
-        return {test for test in unfixed if self.green.looks(test)}
+        return {test for test in unfixed if self.green.times_run(test)}
 
     @cached_property
     def order_dependent(self) -> set[str]:
@@ -197,31 +207,33 @@ class Comparison:
 
     @cached_property
     def regressions(self) -> set[str]:
-        """Fails, is hidden or is flaky on new code, and was none of these on old code."""
-        unsteady = {
+        """Tests that fail, do not load or are flaky on the new code, and were none of these on the old code."""
+        flaky_in_replay = {
             test for test in self.replay.flaky & self.replay.ever_failed if "passed" in self.replay.results(test)
         }
-        failing = (self.green.ever_failed | unsteady) - self.baseline.ever_failed - self.baseline.flaky
+        failing = (self.green.ever_failed | flaky_in_replay) - self.baseline.ever_failed - self.baseline.flaky
         # Flakiness in red excuses an old test. A new one is not excused for failing every time.
         failing -= {test for test in self.red.flaky if test in self.baseline.seen or test in self.green.flaky}
-        failing |= self.order_dependent if self.baseline.whole_runs >= 2 else set()
+        if self.baseline.whole_runs >= 2:
+            failing |= self.order_dependent
         hidden = self._hidden_in_baseline(failing)
         # In a file that was broken and has been edited, only replay can tell an old failure from a new test's.
         added = named(self.requirements.changed_files, hidden) - self.replay.ever_failed if self.replay.runs else set()
-        return {test for test in (failing - hidden) | added if not self._ended_so_in_baseline(test, "failed")}
+        return {test for test in (failing - hidden) | added if not self._is_renamed_with_result(test, "failed")}
 
     @cached_property
     def changed_expectations(self) -> set[str]:
-        """Passed in baseline, and does not pass in replay: the old test rejects the new code."""
+        """Old tests that reject the new code: they passed in baseline, and do not pass in replay."""
         if not self.replay.runs:
             return set()
         renamed = self.replay.ever_failed - self.baseline.seen.keys()
-        changed = {test for test in renamed if self._shifting.get(function_of(test)) == {"passed"}}
+        changed = {test for test in renamed if self._unstable_names.get(function_of(test)) == {"passed"}}
         changed |= self.baseline.passed - self.replay.having("passed") - self.replay.flaky
         return changed - self._renamed_in(self.replay, changed)
 
     @cached_property
     def unplanned(self) -> set[str]:
+        """Changed expectations that the plan did not announce, or that have no new form which passes."""
         changed = self.changed_expectations
         if not changed:
             return set()
@@ -231,9 +243,9 @@ class Comparison:
             announced, passing = named(self.requirements.changed_tests, changed), self.green.passed
         functions = {function_of(test) for test in passing}
         planned = {test for test in announced if function_of(test) in functions}
-        return changed - planned - self._built_with(planned)
+        return changed - planned - self._compiled_with(planned)
 
-    def _built_with(self, planned: set[str]) -> set[str]:
+    def _compiled_with(self, planned: set[str]) -> set[str]:
         """Untouched tests that replay hid only because they are compiled with a planned change, as in a Go package."""
         broken, changed = self.replay.having("broken"), set(self.requirements.changed_files)
         folders = {dirname(file) for file in broken & changed & {file_of(test) for test in planned}}
@@ -245,24 +257,24 @@ class Comparison:
 
     @cached_property
     def _ran_in_green(self) -> set[str]:
-        """A test that runs only when it is selected is not part of the suite."""
+        """Tests that ran in the whole of green. One that runs only when it is selected is not part of the suite."""
         seen = self.green.whole.seen if self.green.whole else {}
         return {test for test, result in seen.items() if result in ("passed", "failed")}
 
     @cached_property
     def removed(self) -> set[str]:
-        """Ran on old code, and does not run in green. One that came and went before needs only its function to stay."""
+        """Tests that ran on the old code, and not in green. An intermittent one needs only its function to stay."""
         ran = self.baseline.having("passed", "failed") | self.red.having("passed", "failed")
         gone = ran - self._ran_in_green - self.changed_expectations
         gone -= self._renamed_in(self.green, gone)
-        fitful = {
+        intermittent = {
             test
             for square in (self.baseline, self.red)
             for test in gone & square.flaky
             if square.results(test) & {None, "skipped"}
         }
-        functions = {function_of(test) for test in self.green.seen} if fitful else set()
-        return gone - {test for test in fitful if function_of(test) in functions}
+        functions = {function_of(test) for test in self.green.seen} if intermittent else set()
+        return gone - {test for test in intermittent if function_of(test) in functions}
 
     @cached_property
     def new_tests(self) -> set[str]:
@@ -270,28 +282,31 @@ class Comparison:
         unknown = found - self.baseline.seen.keys()
         hidden = self._hidden_in_baseline(unknown)
         added = named(self.requirements.changed_files, hidden) - self.replay.seen.keys() if self.replay.runs else set()
-        return {test for test in (unknown - hidden) | added if function_of(test) not in self._shifting}
+        return {test for test in (unknown - hidden) | added if function_of(test) not in self._unstable_names}
 
     @cached_property
     def skipped(self) -> set[str]:
-        """Skipped in green, and either new or a renamed case of a function that skipped none before."""
+        """Tests that green skips, and that are new or are renamed cases of a function that skipped none before."""
         skipped = self.green.having("skipped")
-        renamed = {test for test in skipped - self.baseline.seen.keys() if function_of(test) in self._shifting}
+        renamed = {test for test in skipped - self.baseline.seen.keys() if function_of(test) in self._unstable_names}
         return (skipped & self.new_tests) | {
-            test for test in renamed if not self._ended_so_in_baseline(test, "skipped")
+            test for test in renamed if not self._is_renamed_with_result(test, "skipped")
         }
 
     def unconfirmed(self) -> dict[SquareName, set[str]]:
-        """The tests on which a finding would rest, and that their square has not yet looked at twice."""
+        """Return, for each square, the tests that a finding would rest on and that have not yet been run twice."""
         regressions = self.regressions - self.unfixed
         # An old test can fail in red by chance, or because it fails whenever its file is run alone.
-        in_baseline = self.newly_failed | (self.already_failing & self.red.passed) | self._kin(regressions)
+        in_baseline = (
+            self.newly_failed | (self.already_failing & self.red.passed) | self._with_vanished_cases(regressions)
+        )
         in_red = self.newly_failed | self.newly_broken | self.already_failing | self.hidden_witnesses
         in_green, in_replay = set(regressions), set()
         if self.green.whole:
-            in_baseline |= self.unplanned | self.removed | self._kin(self.skipped)
+            in_baseline |= self.unplanned | self.removed | self._with_vanished_cases(self.skipped)
             in_red |= self.removed & self.red.seen.keys()
-            in_green |= set() if self.unfixed else self.likely_witnesses
+            if not self.unfixed:
+                in_green |= self.likely_witnesses
             in_replay = (self.unplanned - self.regressions) | (self.hidden_witnesses & self.replay.ever_failed)
         suspects: dict[SquareName, set[str]] = {
             "baseline": {test for test in in_baseline if test in self.baseline.seen},
@@ -299,15 +314,15 @@ class Comparison:
             "green": in_green,
             "replay": in_replay,
         }
-        doubted = {
-            name: {test for test in suspects[name] if square.looks(test) < 2}
+        run_once = {
+            name: {test for test in suspects[name] if square.times_run(test) < 2}
             for name, square in self.squares.items()
             if square.runs and not square.exhausted
         }
-        return {name: tests for name, tests in doubted.items() if tests}
+        return {name: tests for name, tests in run_once.items() if tests}
 
-    def _kin(self, tests: set[str]) -> set[str]:
-        """These tests and, for a case that baseline does not know, the old cases of its function that have gone."""
+    def _with_vanished_cases(self, tests: set[str]) -> set[str]:
+        """Add to these tests, for each case that baseline does not know, the vanished old cases of its function."""
         functions = {function_of(test) for test in tests if test not in self.baseline.seen}
         gone = self.baseline.seen.keys() - self.green.seen.keys() if functions else set()
         return tests | {test for test in gone if function_of(test) in functions}

@@ -12,13 +12,14 @@ from scarsd.gate.conditions import Predicate, Quorum, Requirement, all_of, any_o
 from scarsd.gate.evidence import Digest, Policy, Value
 from scarsd.gate.proof import Proof
 
-# A verdict or a person's word cannot be observed, only handed in.
-TESTIMONY = Policy(submitted=True)
+# scarsd cannot observe a critic's verdict or a person's decision for itself, so these are accepted as submitted.
+_SUBMITTED = Policy(submitted=True)
+_NO_WITNESS = "No test was seen, twice, to fail without the fix and pass with it"
 
 
 @dataclass(frozen=True)
 class Condition:
-    """A requirement with a name. It is also a stage, taken up once those that it comes after are complete."""
+    """A named requirement. It is also a stage, which starts once the stages in `after` are complete."""
 
     name: str
     meaning: str
@@ -28,13 +29,13 @@ class Condition:
 
     @property
     def or_waived(self) -> Requirement:
-        waiver = Predicate(f"waived.{self.name}", "==", True, TESTIMONY)
+        waiver = Predicate(f"waived.{self.name}", "==", True, _SUBMITTED)
         return any_of(self.requirement, waiver) if self.waivable else self.requirement
 
 
 @dataclass(frozen=True)
 class Fact:
-    """A value, before it is known when it was observed and of which tree."""
+    """An observed value. `GateStatus` makes it evidence by adding the time and the tree."""
 
     key: str
     value: Value
@@ -82,56 +83,56 @@ class Place(Enum):
     SIGN_OFF = auto()
 
 
-def _none(key: str) -> Predicate:
+def _zero(key: str) -> Predicate:
     return Predicate(key, "==", 0)
 
 
-def _some(key: str) -> Predicate:
+def _at_least_one(key: str) -> Predicate:
     return Predicate(key, ">=", 1)
 
 
 def _premises(scope: Scope) -> Requirement | None:
-    declared = Predicate("plan.approved", "==", True, TESTIMONY)
-    return None if scope.is_check else any_of(_none("plan.doubtful"), declared)
+    declared = Predicate("plan.approved", "==", True, _SUBMITTED)
+    return None if scope.is_check else any_of(_zero("plan.doubtful"), declared)
 
 
 def _resolved(scope: Scope) -> Requirement | None:
-    return _none("merge.markers") if scope.conflicted else None
+    return _zero("merge.markers") if scope.conflicted else None
 
 
 def _red(scope: Scope) -> Requirement | None:
     if scope.kind != "red_green":
         return None
-    failing = _some("red.failing")
-    return failing if scope.is_check else all_of(_none("tests.strays"), failing)
+    failing = _at_least_one("red.failing")
+    return failing if scope.is_check else all_of(_zero("tests.strays"), failing)
 
 
 def _frozen(scope: Scope) -> Requirement | None:
-    return None if scope.is_check else _none("fix.strays")
+    return None if scope.is_check else _zero("fix.strays")
 
 
 def _green(scope: Scope) -> Requirement | None:
-    return all_of(_none("green.unfixed"), _some("green.witnesses")) if scope.kind == "red_green" else None
+    return all_of(_zero("green.unfixed"), _at_least_one("green.witnesses")) if scope.kind == "red_green" else None
 
 
 def _no_regression(scope: Scope) -> Requirement:
     exit_agrees = Predicate("green.exit_agrees", "==", True)
-    return all_of(_none("green.regressions"), exit_agrees, _some("green.passed"), _some("diff.files"))
+    return all_of(_zero("green.regressions"), exit_agrees, _at_least_one("green.passed"), _at_least_one("diff.files"))
 
 
 def _reviewed(scope: Scope) -> Requirement | None:
     if scope.review is None:
         return None
-    seats = tuple(Predicate(f"review.{seat}", "==", "pass", TESTIMONY) for seat in range(scope.review.critics))
-    return all_of(Predicate("review.standing", "==", 0, TESTIMONY), Quorum(scope.review.needed, seats))
+    seats = tuple(Predicate(f"review.{seat}", "==", "pass", _SUBMITTED) for seat in range(scope.review.critics))
+    return all_of(Predicate("review.standing", "==", 0, _SUBMITTED), Quorum(scope.review.needed, seats))
 
 
 def _tests_kept(scope: Scope) -> Requirement:
-    return all_of(*map(_none, ("kept.unplanned", "kept.removed", "kept.skipped", "kept.dropped", "kept.repros")))
+    return all_of(*map(_zero, ("kept.unplanned", "kept.removed", "kept.skipped", "kept.dropped", "kept.repros")))
 
 
 def _checks_kept(scope: Scope) -> Requirement:
-    return _none("diff.checks")
+    return _zero("diff.checks")
 
 
 def _same_tree(scope: Scope) -> Requirement:
@@ -139,7 +140,7 @@ def _same_tree(scope: Scope) -> Requirement:
     return all_of(Predicate("tree.tested", "==", tree), Predicate("tree.delivered", "==", tree))
 
 
-# The order in which the conditions are taken up. Those in one list are taken up together.
+# The order in which the conditions are checked. Those in one list do not wait for each other.
 ORDER: list[list[BuiltIn] | Place] = [
     [BuiltIn("premises", "The ticket's premises hold", _premises, since=1, waivable=False)],
     [BuiltIn("resolved", "No conflict marker is left", _resolved, since=1, waivable=False)],
@@ -162,12 +163,12 @@ ORDER: list[list[BuiltIn] | Place] = [
 
 
 def reserved_names(rules: int) -> set[str]:
-    """The names of the built-in conditions under these rules, which a team cannot use for its own."""
+    """Return the names of the built-in conditions under these rules, which a team cannot use for its own."""
     return {each.name for step in ORDER if not isinstance(step, Place) for each in step if each.since <= rules}
 
 
 def conditions(scope: Scope, team: TeamPart) -> list[Condition]:
-    """The conditions that apply to one tree, in the order in which they are taken up."""
+    """List the conditions that apply to one tree, in the order in which they are checked."""
     found: list[Condition] = []
     awaited: tuple[str, ...] = ()
     for step in ORDER:
@@ -207,7 +208,8 @@ def diff_facts(diff: DiffSummary) -> Iterator[Fact]:
 
 def proof_facts(proof: Proof) -> Iterator[Fact]:
     if red := proof.squares.get("red"):
-        yield Fact("red.failing", len(proof.newly_failing) + bool(red.problem), _why_not_red(proof))
+        # A suite that gives no report at all without the fix counts as one failure.
+        yield Fact("red.failing", len(proof.newly_failing) + (1 if red.problem else 0), _why_not_red(proof))
     if not (green := proof.squares.get("green")):
         return
     if green.problem:
@@ -233,14 +235,11 @@ def proof_facts(proof: Proof) -> Iterator[Fact]:
     yield count("kept.dropped", sorted({*proof.dropped} - {*proof.removed}), "frozen test", "got dropped")
 
 
-_NO_WITNESS = "No test was seen, twice, to fail without the fix and pass with it"
-
-
 def _why_not_red(proof: Proof) -> str:
-    if unsteady := [test for test in proof.new_tests if test in proof.flaky]:
-        return f"{listed(unsteady)} failed only by chance"
-    if idle := [test for test in proof.new_tests if test not in proof.embedded]:
-        return f"{listed(idle)} {'passes' if len(idle) == 1 else 'pass'} without your fix"
+    if flaky := [test for test in proof.new_tests if test in proof.flaky]:
+        return f"{listed(flaky)} failed only by chance"
+    if passing := [test for test in proof.new_tests if test not in proof.embedded]:
+        return f"{listed(passing)} {'passes' if len(passing) == 1 else 'pass'} without your fix"
     if proof.embedded:
         return f"{listed(proof.embedded)} cannot be run without your fix. Add a test outside the source files"
     if proof.squares["baseline"].failed:

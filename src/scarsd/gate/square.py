@@ -1,4 +1,4 @@
-"""One square of the proof: every run of one pairing of tests and code, read together."""
+"""A square is one pairing of old or new tests with old or new code. This reads all of its runs together."""
 
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
@@ -16,7 +16,7 @@ Seen = Literal["passed", "failed", "skipped", "broken"]
 
 
 def named(names: Collection[str], tests: Iterable[str]) -> set[str]:
-    """The tests that names from a plan or the settings mean. A name is a file, a class, a function or one case."""
+    """Select the tests that a plan or the settings name. A name is a file, a class, a function or one case."""
     names = {spelling for name in names for spelling in _spellings(name)}
     # Some reports give only a test's folder, as those converted from Go's do.
     in_folders = {(dirname(file_of(name)) or ".") + name.removeprefix(file_of(name)) for name in names}
@@ -29,7 +29,7 @@ def named(names: Collection[str], tests: Iterable[str]) -> set[str]:
 
 
 def _spellings(name: str) -> set[str]:
-    """Besides the name itself, `file::cart::adds` means `file::cart > adds`, and Go's `TestA/b c` `TestA[b_c]`."""
+    """List a name's spellings: `file::cart::adds` is also `file::cart > adds`, and Go's `TestA/b c` `TestA[b_c]`."""
     file, separator, test = name.removeprefix("./").partition("::")
     function, slash, case = test.partition("/")
     subtest = f"{function}[{case.replace(' ', '_')}]" if slash and file.endswith(".go") else test
@@ -47,6 +47,8 @@ class Tally(Frozen):
 
 @dataclass(frozen=True)
 class Observation:
+    """One run that gave a report, with each test's result."""
+
     run: SuiteRun
     report: Report
     seen: Mapping[str, Seen]
@@ -59,7 +61,7 @@ class Observation:
     def exit_agrees(self) -> bool:
         return self.report.shows_failure == (self.run.exit_code != 0)
 
-    def looked_at(self, test: str) -> bool:
+    def covers(self, test: str) -> bool:
         return self.run.files is None or test in self.seen or file_of(test) in self._files
 
 
@@ -77,7 +79,7 @@ class Square:
 
     @cached_property
     def exhausted(self) -> bool:
-        """Two tries gave no report, so no more are made."""
+        """Whether two runs gave no report, after which no more are tried."""
         return sum(bool(run.problem) for run in self.runs) >= 2
 
     @cached_property
@@ -100,12 +102,12 @@ class Square:
 
     @cached_property
     def passed(self) -> set[str]:
-        """Passed in every run that looked."""
+        """The tests that passed in every run that covered them."""
         return self.having("passed") - self.flaky
 
     @cached_property
     def ever_failed(self) -> set[str]:
-        """Failed, or did not load, in any run."""
+        """The tests that failed, and the files that did not load, in any run."""
         return {test for each in self._observations for test, seen in each.seen.items() if seen in ("failed", "broken")}
 
     @cached_property
@@ -117,7 +119,7 @@ class Square:
             test
             for each in self._observations
             for test, result in self.seen.items()
-            if each.seen.get(test) != result and each.looked_at(test)
+            if each.seen.get(test) != result and each.covers(test)
         }
 
     @cached_property
@@ -127,21 +129,21 @@ class Square:
         return Counter(function_of(test) for test, result in seen.items() if result in ("passed", "failed"))
 
     def results(self, test: str) -> set[Seen | None]:
-        """What the runs that looked made of a test. None is for one that did not find it."""
-        return {each.seen.get(test) for each in self._observations if each.looked_at(test)}
+        """Return a test's results in the runs that covered it. None stands for a run that did not find it."""
+        return {each.seen.get(test) for each in self._observations if each.covers(test)}
 
     @property
     def whole_runs(self) -> int:
         return sum(each.run.files is None for each in self._observations)
 
     def fails_only_alone(self, test: str) -> bool:
-        """It passes whenever the whole suite runs, and not when its file runs alone."""
+        """Whether a test passes whenever the whole suite runs, but not when its file runs alone."""
         whole = {each.seen.get(test) for each in self._observations if each.run.files is None}
         return whole == {"passed"} and test in self.flaky
 
-    def looks(self, test: str) -> int:
-        """How many runs would have reported this test."""
-        return sum(each.looked_at(test) for each in self._observations)
+    def times_run(self, test: str) -> int:
+        """Count the runs that would have reported this test."""
+        return sum(each.covers(test) for each in self._observations)
 
     def message(self, test: str) -> str:
         for each in self._observations:

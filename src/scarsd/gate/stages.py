@@ -1,4 +1,4 @@
-"""The order in which a tree's conditions are taken up."""
+"""Works out how far each stage of the gate has come."""
 
 from collections.abc import Collection, Mapping
 from enum import StrEnum
@@ -15,13 +15,13 @@ class Progress(StrEnum):
 
 
 def progress(after: Graph, begun: Collection[str], satisfied: Collection[str]) -> dict[str, Progress]:
-    """Where each stage stands, given the stages that each comes after. As the two sets grow, none moves back."""
-    stands: dict[str, Progress] = {}
+    """Return each stage's progress, given the stages that it comes after. As the two sets grow, none moves back."""
+    reached: dict[str, Progress] = {}
     for name in TopologicalSorter(after).static_order():
-        if any(stands[earlier] is not Progress.COMPLETED for earlier in after[name]):
-            stands[name] = Progress.NOT_READY
+        if any(reached[earlier] is not Progress.COMPLETED for earlier in after[name]):
+            reached[name] = Progress.NOT_READY
         elif name in satisfied:
-            stands[name] = Progress.COMPLETED
+            reached[name] = Progress.COMPLETED
         else:
-            stands[name] = Progress.OPEN if name in begun else Progress.READY
-    return {name: stands[name] for name in after}
+            reached[name] = Progress.OPEN if name in begun else Progress.READY
+    return {name: reached[name] for name in after}

@@ -1,4 +1,4 @@
-"""A team's stages, conditions and sign-offs, written on the engine."""
+"""Turns a team's stages, conditions and sign-offs from its settings into conditions of the gate."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -9,12 +9,12 @@ from scarsd.gate.conditions import Predicate, Quorum, Requirement, leaves
 from scarsd.gate.evidence import Integrity, Policy
 from scarsd.gate.expressions import TEAM, parse, spell
 from scarsd.gate.rules import Condition, TeamPart
-from scarsd.gate.values import readings
+from scarsd.gate.values import read_literals
 
 REQUIRED = "required"
 SIGNED_OFF = "signed_off"
 SCARSD = "scarsd"
-# What a condition may ask of scarsd, as `scarsd.NAME`, and the fact of the built-in conditions that answers.
+# The values that a team's condition can compare as `scarsd.NAME`, each with the key of the built-in fact.
 OWN_FACTS = {
     "files_changed": "diff.files",
     "lines_changed": "diff.lines",
@@ -26,7 +26,7 @@ OWN_FACTS = {
 
 
 def team_part(gate: TeamGate) -> TeamPart:
-    """The team's settings as conditions, for `conditions` to place among the built-in ones."""
+    """Build the team's conditions, which `rules.conditions` places among the built-in ones."""
     stages = tuple(
         Condition(name, f"`{stage.run}` succeeds", Predicate(stage_key(name), "==", True), stage.after)
         for name, stage in gate.stages.items()
@@ -36,7 +36,7 @@ def team_part(gate: TeamGate) -> TeamPart:
 
 
 def team_conditions(gate: TeamGate) -> list[Condition]:
-    """Each condition is required, unless `gate.require` names it and so says how it counts."""
+    """List what `[conditions]` requires. One that `gate.require` names counts only as that expression says."""
     written = {name: requirement_of(name, each) for name, each in gate.conditions.items()}
     grouped: set[str] = set()
 
@@ -57,17 +57,17 @@ def team_conditions(gate: TeamGate) -> list[Condition]:
 
 
 def requirement_of(name: str, condition: TeamCondition) -> Requirement:
-    """Raises ValueError if it is not written well."""
+    """Parse a team's condition with its evidence policy. Raises ValueError if it is malformed."""
 
     def named(other: str) -> Requirement:
         raise ValueError(f"{other} is compared with nothing. Conditions are combined by name in gate.require")
 
-    floors: Mapping[str, Integrity] = {"submitted": Integrity.ASSERTED, "signed": Integrity.SIGNED}
+    least_integrity: Mapping[str, Integrity] = {"submitted": Integrity.ASSERTED, "signed": Integrity.SIGNED}
     policy = Policy(
         submitted=condition.evidence != "acquired",
         any_subject=condition.any_tree,
         max_age_s=condition.max_age_s,
-        integrity=floors.get(condition.evidence, Integrity.HASHED),
+        integrity=least_integrity.get(condition.evidence, Integrity.HASHED),
     )
     return replace(parse(condition.holds, policy, named), name=name)
 
@@ -77,15 +77,15 @@ def comparisons(gate: TeamGate) -> Iterator[Predicate]:
 
 
 def source_and_path(predicate: Predicate) -> tuple[str, str]:
-    """`coverage` and `totals.percent`, for a comparison of `coverage.totals.percent`."""
+    """Split a key such as `coverage.totals.percent` into `coverage` and `totals.percent`."""
     source, _, path = predicate.key.removeprefix(TEAM).partition(".")
     return source, path
 
 
 def values_read(gate: TeamGate, stage: str, report: bytes | None) -> dict[str, str] | None:
-    """What the conditions ask of one stage's JSON, if it wrote any."""
+    """Read the values that the conditions compare from one stage's JSON, if it wrote any."""
     paths = sorted({path for source, path in map(source_and_path, comparisons(gate)) if source == stage})
-    return None if report is None else readings(report, paths)
+    return None if report is None else read_literals(report, paths)
 
 
 def stage_key(name: str) -> str:
@@ -102,6 +102,6 @@ def _sources(requirement: Requirement, gate: TeamGate) -> list[str]:
 
 def _sign_off(gate: TeamGate) -> Condition:
     policy = Policy(submitted=True, integrity=Integrity.SIGNED if gate.signers else Integrity.ASSERTED)
-    words = tuple(Predicate(sign_off_key(person), "==", True, policy) for person in gate.people)
+    approvals = tuple(Predicate(sign_off_key(person), "==", True, policy) for person in gate.people)
     # A waiver takes one person, which would make every quorum a quorum of one.
-    return Condition(SIGNED_OFF, "Enough people approved this tree", Quorum(gate.quorum, words), waivable=False)
+    return Condition(SIGNED_OFF, "Enough people approved this tree", Quorum(gate.quorum, approvals), waivable=False)

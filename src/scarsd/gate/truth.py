@@ -1,4 +1,4 @@
-"""Strong Kleene logic: Unknown stays Unknown unless what is known decides the matter anyway."""
+"""Three-valued (strong Kleene) logic: a result is unknown unless the known parts already decide it."""
 
 from collections.abc import Sequence
 from enum import StrEnum
@@ -18,7 +18,7 @@ class Truth(StrEnum):
 
 
 def at_least(needed: int, truths: Sequence[Truth]) -> Truth:
-    """A quorum. ALL is a quorum of every member, and ANY is a quorum of one."""
+    """Whether at least `needed` of the truths are true. ALL needs every member, and ANY needs one."""
     if truths.count(Truth.TRUE) >= needed:
         return Truth.TRUE
     if len(truths) - truths.count(Truth.FALSE) < needed:

@@ -1,4 +1,4 @@
-"""Values as they are written, in a requirement, on a command line or in a stage's JSON. The spelling is the type."""
+"""Reads values from a requirement, a command line or a stage's JSON. How a value is written decides its type."""
 
 import json
 import re
@@ -7,7 +7,7 @@ from decimal import Decimal
 
 from scarsd.gate.evidence import Value
 
-_LONGEST = 200
+_MAX_TEXT_LENGTH = 200
 _INTEGER = re.compile(r"-?\d{1,100}")
 _DECIMAL = re.compile(r"-?\d{1,100}(?:\.\d{1,100})?(?:[eE][-+]?\d{1,4})?")
 
@@ -19,12 +19,12 @@ class _Number(str):
 
 
 def value_of(literal: str) -> Value | None:
-    """What a JSON scalar stands for, or None if it is in no domain."""
+    """Parse a JSON scalar, or return None if the gate cannot compare it."""
     if _INTEGER.fullmatch(literal):
         return int(literal)
     if _DECIMAL.fullmatch(literal):
         return Decimal(literal)
-    if literal.startswith('"') and len(literal) <= _LONGEST:
+    if literal.startswith('"') and len(literal) <= _MAX_TEXT_LENGTH:
         try:
             return str(json.loads(literal))
         except ValueError:
@@ -32,8 +32,8 @@ def value_of(literal: str) -> Value | None:
     return {"true": True, "false": False}.get(literal)
 
 
-def readings(report: bytes, paths: Iterable[str]) -> dict[str, str] | None:
-    """The literal at each dotted path that has a value. None if the report is not JSON."""
+def read_literals(report: bytes, paths: Iterable[str]) -> dict[str, str] | None:
+    """Return the literal at each dotted path that has a value, or None if the report is not JSON."""
     try:
         document = json.loads(report, parse_int=_Number, parse_float=_Number, parse_constant=_Number)
     except (ValueError, RecursionError):
