@@ -78,3 +78,20 @@ def test_a_stage_that_succeeds_for_want_of_its_program_shows_nothing(repo):
     need("bwrap")
     order = StageOrder(commit=repo.base, tree="", environment=environment(), command="! rgg TODO", timeout_s=60)
     assert run_stage(repo.repository, order).problem == "checked nothing, because rgg was not found"
+
+
+def test_an_unknown_backend_is_refused_and_runs_nothing(repo):
+    known = environment()
+    unknown = known.model_copy(update={"sandbox": known.sandbox.model_copy(update={"backend": "docker"})})
+    assert unknown.sandbox.is_confined
+    order = StageOrder(commit=repo.base, tree="", environment=unknown, command="true", timeout_s=60)
+    with pytest.raises(SetupError, match=r'"docker"\. Use one of: bubblewrap, none'):
+        run_stage(repo.repository, order)
+
+
+def test_the_first_setup_is_announced_to_the_caller_and_not_printed(repo, capsys):
+    notices, given = [], environment(settings.Tests(setup="true"), backend="none")
+    for _ in range(2):
+        probe(repo.repository, given, repo.base, notices.append)
+    assert notices == ["Running tests.setup: true"]
+    assert capsys.readouterr() == ("", "")

@@ -1,4 +1,5 @@
 import threading
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -220,3 +221,23 @@ def test_a_run_is_reused_only_under_the_rules_that_read_it(tmp_path):
         run_suite(repo.repository, each) for each in (asked, asked, asked.model_copy(update={"rules": 1}))
     )
     assert first.output == again.output != older.output
+
+
+@pytest.mark.parametrize(
+    ("result", "status", "lasts"),
+    [("", 0, True), ("", 1, False), ("<failure/>", 0, False), ("<error/>", 1, False), ("<skipped/>", 0, False)],
+)
+def test_only_a_passing_run_is_reused_after_the_ticket_is_resumed(tmp_path, result, status, lasts):
+    repo = Repo(tmp_path)
+    asked = order(repo, command=UNIQUE.replace("/>", f">{result}</testcase>") + f"; exit {status}")
+    first = run_suite(repo.repository, asked)
+    assert run_suite(repo.repository, asked) == first
+    resumed = asked.model_copy(update={"failures_since": time.time()})
+    second = run_suite(repo.repository, resumed)
+    assert (second == first) == lasts
+    assert run_suite(repo.repository, resumed) == second
+
+
+def test_each_raw_report_names_its_runner(tmp_path):
+    run, _ = observe(Repo(tmp_path), command=UNIQUE)
+    assert (len(run.raw), run.runners) == (1, ("junit",))

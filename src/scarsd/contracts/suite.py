@@ -1,5 +1,6 @@
 """A run of the test suite: what is asked for, and what was observed."""
 
+import time
 from typing import Literal
 
 from pydantic import Field
@@ -30,6 +31,9 @@ class SuiteOrder(Frozen):
     files: tuple[str, ...] | None = Field(default=None, description="The test files to run, or None for all.")
     attempt: int = Field(default=1, description="Tells a deliberate second run from the cached first.")
     rules: int = Field(default=CURRENT_RULES, description="The rules by which the report is read.")
+    failures_since: float = Field(
+        default_factory=time.time, description="A cached run that failed is reused only if it ended after this time."
+    )
 
 
 class SuiteRun(Frozen):
@@ -40,6 +44,7 @@ class SuiteRun(Frozen):
     problem: str | None = Field(description="Why there is no report, as in `timed out after 900 s`.")
     report: Blob | None = Field(description="The digest of the `Report`, as JSON.")
     raw: tuple[Blob, ...] = Field(description="The digests of what the runner wrote.")
+    runners: tuple[str, ...] = Field(default=(), description="The runner of each of `raw`. If empty, `tests.runner`.")
     output: Blob = Field(description="The digest of what the command printed, cut to its head and tail.")
     seconds: float
     leftover_files: tuple[str, ...] = Field(

@@ -220,7 +220,9 @@ def reread(run: SuiteRun, state: TicketState, materials: Materials) -> Report | 
     try:
         stored = Report.model_validate_json(materials.blob(run.report))
         files = {file_of(name) for name in (*stored.cases, *stored.load_errors)}
-        report = read_report(state.settings.tests.runner or "", raw, files, "", state.opened.rules) if raw else Report()
+        # This version gives a run one runner, so a record that names several cannot be read.
+        (runner,) = set(run.runners) or {state.settings.tests.runner or ""}
+        report = read_report(runner, raw, files, "", state.opened.rules) if raw else Report()
     except (ValueError, ReportError):
         raise SetupError("a stored report cannot be read") from None
     if (report.cases, report.load_errors.keys()) != (stored.cases, stored.load_errors.keys()):

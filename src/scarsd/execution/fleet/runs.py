@@ -18,7 +18,7 @@ from scarsd.execution.fleet.parcels import ORDER, REFUSAL, RESULT, Damaged, keep
 from scarsd.execution.fleet.workers import Turns
 from scarsd.storage.blobs import write_atomically
 from scarsd.storage.dispatches import read_dispatch
-from scarsd.workspace.runs.suite import load_report
+from scarsd.workspace.runs.suite import is_reusable
 
 R = TypeVar("R", SuiteRun, StageRun)
 Asked = SuiteOrder | StageOrder
@@ -47,10 +47,11 @@ class Runs:
         async with self._turns.anywhere(entry.with_suffix(".lock")):
             with suppress(FileNotFoundError, ValueError):
                 kept = _Kept.model_validate_json(entry.read_bytes())
-                if self._is_whole(kept.run) and kept.by in await self._courier.listeners():
+                is_good = is_reusable(kept.run, entry.stat().st_mtime, order, self._state.blobs)
+                if is_good and kept.by in await self._courier.listeners():
                     return kept.run
             run, by = await self._obtain("suite", order, SuiteRun, name)
-            await in_thread(self._keep, entry, _Kept(run=run, by=by))
+            await in_thread(write_atomically, entry, _Kept(run=run, by=by).model_dump_json().encode())
             return run
 
     async def stage(self, order: StageOrder) -> StageRun:
@@ -61,15 +62,8 @@ class Runs:
 
     def _name(self, kind: Kind, order: Asked) -> str:
         """The same for the same question, so that a restarted orchestrator finds what it had sent."""
-        return f"{kind}-{digest(f'{self._courier.fleet.place} ' + order.model_dump_json(exclude={'commit'}))[:24]}"
-
-    def _keep(self, entry: Path, kept: _Kept) -> None:
-        """A whole suite in which nothing passes may be cured by installing something, so it is asked for again."""
-        run = kept.run
-        if run.report and (
-            run.files is not None or "passed" in load_report(self._state.blobs, run.report).cases.values()
-        ):
-            write_atomically(entry, kept.model_dump_json().encode())
+        question = order.model_dump_json(exclude={"commit", "failures_since"})
+        return f"{kind}-{digest(f'{self._courier.fleet.place} {question}')[:24]}"
 
     async def _obtain(self, kind: Kind, order: Asked, shape: type[R], name: str) -> tuple[R, Listener]:
         """A run that the fleet lost says nothing about the tests. It is asked for again, and never becomes evidence."""
@@ -116,9 +110,6 @@ class Runs:
             if run.tree == order.tree and arrived.issuperset(blobs_of(run)):
                 return run
         raise Damaged("Its answer is not a whole result for the tree that was sent.")
-
-    def _is_whole(self, run: SuiteRun | StageRun) -> bool:
-        return all(self._state.blobs.path(name).exists() for name in blobs_of(run))
 
     def _forget(self, path: Path, attempt: str) -> None:
         path.unlink(missing_ok=True)

@@ -60,13 +60,13 @@ def replay(entries: Sequence[Entry]) -> Iterator[tuple[TicketState, Entry]]:
 def opened_state(opened: Opened, at: float) -> TicketState:
     """The state of a ticket that has only just been opened."""
     change = ChangeState(CurrentTree(opened.checked_candidate))
-    return TicketState(opened, opened_at=at, now=at, run=RunState(opened.config), change=change)
+    return TicketState(opened, opened_at=at, now=at, run=RunState(opened.config, at), change=change)
 
 
 def _start_afresh(earlier: TicketState, opened: Opened, at: float) -> TicketState:
     state = opened_state(opened, at)
     state.history = earlier.history
-    state.run = earlier.run.afresh(opened.config)
+    state.run = earlier.run.afresh(opened.config, at)
     state.services = earlier.services.afresh()
     return state
 

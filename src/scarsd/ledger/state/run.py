@@ -12,6 +12,7 @@ FAILURES_ALLOWED = 2
 @dataclass
 class RunState:
     config: RunConfig
+    started_at: float
     number: int = 0
     """Counts the ticket's runs, and goes on counting after `run --fresh`."""
     opening_number: int = 0
@@ -19,13 +20,13 @@ class RunState:
     stop: Stopped | None = None
     failed: list[Worker] = field(default_factory=list)
 
-    def resumed(self, config: RunConfig) -> "RunState":
+    def resumed(self, config: RunConfig, at: float) -> "RunState":
         """The next run, which goes on with the ticket's work."""
-        return RunState(config, self.number + 1, self.opening_number)
+        return RunState(config, at, self.number + 1, self.opening_number)
 
-    def afresh(self, config: RunConfig) -> "RunState":
+    def afresh(self, config: RunConfig, at: float) -> "RunState":
         """The next run, which starts the ticket from scratch."""
-        return RunState(config, self.number + 1, opening_number=self.number + 1)
+        return RunState(config, at, self.number + 1, opening_number=self.number + 1)
 
     def is_outdated(self, worker: Worker) -> bool:
         """Whether the ticket has started from scratch since the worker got its job."""

@@ -31,7 +31,7 @@ def resume(state: TicketState, config: RunConfig) -> None:
         role = decline.worker.record.job.role
         if config.settings.pool(role) != state.settings.pool(role):
             state.planning.decline = None
-    state.run = state.run.resumed(config)
+    state.run = state.run.resumed(config, state.now)
     state.change.forget_unfinished_stages()
     state.services.service_error = None
 

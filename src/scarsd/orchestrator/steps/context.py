@@ -42,5 +42,6 @@ class StepContext:
             files=files,
             attempt=attempt,
             rules=self.state.opened.rules,
+            failures_since=self.state.run.started_at,
         )
         return await self.executor.run_suite(order)

@@ -6,11 +6,10 @@ from collections.abc import Sequence
 
 from scarsd.workspace.diff.split import is_test_file
 from scarsd.workspace.git.repository import Change
-from scarsd.workspace.runners import runner_named
+from scarsd.workspace.runners import RUNNERS, runner_named
 from scarsd.workspace.runners.base import Project, is_data
 from scarsd.workspace.runners.command_line import mentions, simple_commands, values
 from scarsd.workspace.runners.manifests import ini_sections, is_requirements, json_table, toml_table, within
-from scarsd.workspace.runners.pytest_plugins import deciding_hooks
 from scarsd.workspace.runners.scripts import (
     MAKEFILES,
     SCRIPT_RUNNERS,
@@ -47,6 +46,10 @@ _UNCONFIGURED = frozenset({"test", "echo", "cd", "node", "python", "go", "lint",
 _PACKAGE_MANAGERS = frozenset({"uv", "poetry", "pdm", "hatch", "rye", "pixi"})
 _ENVIRONMENT = re.compile(r"\.?venv(?:/(?:bin|lib)(?:/.*)?)?", re.DOTALL)
 _SHARED_FILES = ("pyproject.toml", "setup.cfg", "tox.ini", "package.json")
+# Hooks, manifests and variables count for every runner, since a script may start any.
+_MANIFESTS = tuple(name for runner in RUNNERS for name in runner.manifests)
+_OPTION_VARIABLES = tuple(name for runner in RUNNERS for name in runner.option_variables)
+HOOK_SUFFIXES = tuple(suffix for runner in RUNNERS for suffix in runner.hook_suffixes)
 
 
 class Checks:
@@ -57,7 +60,8 @@ class Checks:
         self._runner = runner_named(tests.runner)
         self._is_test = is_test_file(tests)
         suite = "\n".join(filter(None, (tests.command, tests.select)))
-        every = "\n".join((suite, *commands, tests.setup or "", tests.env.get("PYTEST_ADDOPTS", "")))
+        options = (tests.env.get(name, "") for name in _OPTION_VARIABLES)
+        every = "\n".join((suite, *commands, tests.setup or "", *options))
         words = mentions(every)
         self._programs = {posixpath.basename(word) for word in words} - _PACKAGE_MANAGERS
         self._programs.update(self._runner.companions(base))
@@ -99,14 +103,16 @@ class Checks:
             return f"{path} (in place of the tests' environment, or of a program that they are run with)"
         if path in self._plugins and not self._is_test(path):
             return f"{path} (loaded by the test runner as a plugin or setup file)"
-        if path.endswith(".py") and not is_data(path) and deciding_hooks(old or "") != deciding_hooks(new or ""):
-            return f"{path} (a pytest hook that can change a test's result)"
+        for each in RUNNERS:
+            may_hold_hooks = path.endswith(each.hook_suffixes) and not is_data(path)
+            if may_hold_hooks and each.hooks_in(old or "") != each.hooks_in(new or ""):
+                return f"{path} (a {each.name} hook that can change a test's result)"
         if self.needs_text(path):
             if runner.settings_in(path, old) != runner.settings_in(path, new):
                 return f"{path} (the test runner's settings or plugins)"
             if self._tool_sections(path, old or "") != self._tool_sections(path, new or ""):
                 return f"{path} (the settings of a test or stage command)"
-        if posixpath.basename(path) in (*_SHARED_FILES, "Cargo.toml", "go.mod", "pom.xml"):
+        if posixpath.basename(path) in (*_SHARED_FILES, *_MANIFESTS):
             return None
         if path in self._named and not self._is_input(path):
             return f"{path} (named in a test or stage command)"

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from scarsd.contracts.settings import Tests
 from scarsd.contracts.suite import DiffSummary
-from scarsd.workspace.diff.checks import Checks
+from scarsd.workspace.diff.checks import HOOK_SUFFIXES, Checks
 from scarsd.workspace.diff.embedded import embedded_tests
 from scarsd.workspace.diff.split import is_test_file
 from scarsd.workspace.git.repository import Repository
@@ -38,7 +38,9 @@ def summarize_diff(repo: Repository, base: str, commit: str, tests: Tests, comma
 
     manifests = [change.path for change in changes if is_manifest(change.path)]
     documented = [path for path in code_files if path.endswith((".py", ".rs")) or _holds_prose(path)]
-    settings = [change.path for change in changes if checks.needs_text(change.path) or change.path.endswith(".py")]
+    settings = [
+        change.path for change in changes if checks.needs_text(change.path) or change.path.endswith(HOOK_SUFFIXES)
+    ]
     paths = sorted({*manifests, *documented, *settings})
     old, new = _texts(repo, base, paths), _texts(repo, commit, paths)
 

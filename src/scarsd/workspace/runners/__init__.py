@@ -21,9 +21,9 @@ from scarsd.workspace.runners.vitest import Vitest
 
 __all__ = ["REPORT_LIMIT", "ReportError", "Runner", "portable", "read_report", "resolve_tests", "runner_named"]
 
-_KNOWN = (Pytest(), Vitest(), NodeTest(), Go(), Cargo())
-# The last accepts any command.
-RUNNERS: tuple[Runner, ...] = (*_KNOWN, JUnit(_KNOWN))
+# A new runner is listed here. JUnit comes last, since it accepts any command.
+RUNNERS: list[Runner] = [Pytest(), Vitest(), NodeTest(), Go(), Cargo()]
+RUNNERS.append(JUnit(tuple(RUNNERS)))
 REPORT_LIMIT = 64 * 2**20
 
 
@@ -69,7 +69,7 @@ def _choose(project: Project) -> tuple[Runner, str]:
     if tests.command and tests.command.strip():
         # The runner in a package's script can be given options only once the script is spelled out.
         for command in filter(None, (spelled_out(tests.command, project), tests.command)):
-            for runner in [named] if named else _KNOWN:
+            for runner in [named] if named else RUNNERS:
                 if runner.name != JUnit.name and runner.is_run_by(command, project):
                     return runner, command
         return named or RUNNERS[-1], tests.command

@@ -4,9 +4,10 @@ import json
 import posixpath
 import re
 from abc import ABC, abstractmethod
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Literal
 
 from scarsd.contracts.settings import Tests
 from scarsd.contracts.suite import Report
@@ -16,6 +17,7 @@ from scarsd.workspace.git.repository import Repository
 TEST_FOLDERS = ("**/tests/**", "/test/**", "**/testdata/**", "**/test_data/**", "**/__snapshots__/**")
 _DATA_FOLDERS = frozenset({"data", "testdata", "test_data", "fixtures", "snapshots", "__snapshots__"})
 _ORIGIN = b"#origin "
+Trouble = Literal["not installed", "no dependencies", "stopped early"]
 
 
 class ReportError(Exception):
@@ -82,6 +84,16 @@ class Runner(ABC):
     name: str
     fixtures: tuple[str, ...] = ()
     """Globs for files that belong to the tests wherever they are, and whatever `tests.paths` says."""
+    manifests: tuple[str, ...] = ()
+    """Names of files that hold dependencies too, so that only what `settings_in` finds in them counts as settings."""
+    option_variables: tuple[str, ...] = ()
+    """Environment variables from which the runner takes more options."""
+    hook_suffixes: tuple[str, ...] = ()
+    """The endings of the files that `hooks_in` reads."""
+    no_tests_statuses: tuple[int, ...] = ()
+    """The exit statuses, besides 0, that only say that there are no tests."""
+    signs: Mapping[Trouble, str] = {}
+    """Patterns in a run's output that explain why the base commit's tests cannot be used."""
 
     def detect(self, project: Project) -> str | None:
         """A command for the whole suite, if the project uses this runner."""
@@ -137,6 +149,10 @@ class Runner(ABC):
     def may_configure(self, path: str) -> bool:
         """Whether `settings_in` can find anything in this file, which saves reading all the others."""
         return False
+
+    def hooks_in(self, text: str) -> list[str]:
+        """The code in a source file that the runner calls, and that can turn a failure into a pass."""
+        return []
 
     def plugins(self, project: Project) -> Collection[str]:
         """The project's files that the runner's settings have it load."""

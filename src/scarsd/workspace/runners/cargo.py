@@ -39,6 +39,8 @@ def _invocations(command: str) -> list[Invocation]:
 
 class Cargo(Runner):
     name = "cargo"
+    manifests = ("Cargo.toml",)
+    signs = {"no dependencies": "offline mode|--offline was specified"}
 
     def detect(self, project: Project) -> str | None:
         crates = project.folders_with("Cargo.toml")

@@ -24,6 +24,8 @@ def _invocations(command: str) -> list[Invocation]:
 class Go(Runner):
     name = "go"
     fixtures = ("*_test.go",)
+    manifests = ("go.mod",)
+    signs = {"no dependencies": "(?m)^go: downloading "}
 
     def detect(self, project: Project) -> str | None:
         modules = project.folders_with("go.mod")

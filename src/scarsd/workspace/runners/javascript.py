@@ -17,6 +17,8 @@ _NAMES = tuple(f"*.{kind}.{ending}" for kind in ("test", "spec") for ending in (
 
 
 class JavaScript(Runner):
+    signs = {"not installed": "could not determine executable|canceled due to missing packages"}
+
     def paths(self, project: Project) -> tuple[str, ...]:
         return (*TEST_FOLDERS, *_FOLDERS, *_NAMES, "*.snap", "*.snapshot")
 

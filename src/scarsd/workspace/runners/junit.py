@@ -32,9 +32,11 @@ class JUnit(Runner):
     """The command may start any of the `known` runners, so whatever configures one of them counts here too."""
 
     name = "junit"
+    manifests = ("pom.xml",)
 
     def __init__(self, known: Sequence[Runner]) -> None:
         self._known = known
+        self.no_tests_statuses = tuple(status for runner in known for status in runner.no_tests_statuses)
 
     def is_run_by(self, command: str, project: Project) -> bool:
         return True

@@ -72,6 +72,14 @@ def _invocations(command: str) -> list[_Invocation]:
 class Pytest(Runner):
     name = "pytest"
     fixtures = ("conftest.py",)
+    option_variables = ("PYTEST_ADDOPTS",)
+    hook_suffixes = (".py",)
+    no_tests_statuses = (5,)
+    signs = {
+        "not installed": r"No module named '?pytest\b",
+        # Only near the end, because a failing test's output may quote another pytest's.
+        "stopped early": r"(?m)^!{3,} .* !{3,}$(?:\n.*){0,5}\Z",
+    }
 
     def detect(self, project: Project) -> str | None:
         modules = [path for path in project.files if is_test_module(path)]
@@ -158,6 +166,9 @@ class Pytest(Runner):
             return None, None
         options = pytest_settings.options(path, text) if posixpath.basename(path) in SETTINGS_FILES else None
         return options, pytest_settings.plugins(path, text) or None
+
+    def hooks_in(self, text: str) -> list[str]:
+        return pytest_plugins.deciding_hooks(text)
 
     def plugins(self, project: Project) -> Collection[str]:
         return pytest_plugins.plugin_files(project)

@@ -1,4 +1,4 @@
-"""Judging whether a run of the suite on the base commit can anchor a proof."""
+"""Judging whether a run of the suite on the base commit is good enough to compare a change with."""
 
 import json
 import os
@@ -11,17 +11,13 @@ from scarsd.contracts.suite import SuiteRun
 from scarsd.contracts.text import printable
 from scarsd.workspace.diff.split import is_test_file
 from scarsd.workspace.git.repository import Repository
+from scarsd.workspace.runners import RUNNERS, runner_named
 from scarsd.workspace.runs.suite import load_report
 
 _SHOWN_LINES = 15
 _SHOWN_WIDTH = 200
-_PYTEST_FOUND_NO_TESTS = 5
 _SHELL_CANNOT_RUN = (126, 127)
-_NO_RUNNER = re.compile(r"No module named '?pytest\b|could not determine executable|canceled due to missing packages")
-_NO_DEPENDENCIES = re.compile(r"(?m)^go: downloading |offline mode|--offline was specified")
-# Only near the end: a failing test's output may quote another pytest's.
-_STOPPED_EARLY = re.compile(r"(?m)^!{3,} .* !{3,}$(?:\n.*){0,5}\Z")
-_FETCH = (
+_FETCH_REMEDY = (
     'The sandbox has no network. Fetch the dependencies with tests.setup, as in "go mod download all" or "cargo fetch".'
 )
 _SOMETHING_MISSING = re.compile(
@@ -33,20 +29,22 @@ _IMPORTED_BY_STEM = (".py", ".so", ".js", ".mjs", ".ts", ".json")
 
 
 def require_usable(repo: Repository, run: SuiteRun, environment: Environment) -> None:
-    """Refuse a baseline that says nothing about the tests. Failing tests, or none yet, say enough."""
+    """Refuse a baseline that says nothing about the tests. One with failing tests, or with none yet, is fine."""
     report = None if run.report is None else load_report(repo.state.blobs, run.report)
     disagrees = bool(report and report.cases and report.shows_failure != (run.exit_code != 0))
     output = printable(repo.state.blobs.get(run.output).decode(errors="replace"))
-    stopped = bool(report and report.cases and run.exit_code and _STOPPED_EARLY.search(output))
+    # The signs of every runner count, since a script may start any.
+    troubles = {trouble for runner in RUNNERS for trouble, sign in runner.signs.items() if re.search(sign, output)}
+    stopped = bool(report and report.cases and run.exit_code and "stopped early" in troubles)
     if report and "passed" in report.cases.values() and not (disagrees or stopped):
         return
     errors = "\n".join([*report.load_errors.values(), *report.messages.values()]) if report else ""
-    missing = _ignored_and_missed(repo, f"{output}\n{errors}", environment)
+    missing = _missing_ignored_paths(repo, f"{output}\n{errors}", environment)
 
     if run.exit_code is None:
         cause = f"they did not finish in {environment.tests.timeout_s:g} s"
         remedy = "Raise tests.timeout_s. If they wait for a server, set sandbox.network = true."
-    elif report is None and (run.exit_code in _SHELL_CANNOT_RUN or _NO_RUNNER.search(output)):
+    elif report is None and (run.exit_code in _SHELL_CANNOT_RUN or "not installed" in troubles):
         cause = "the test runner was not found"
         remedy = (
             "Install it in the project's environment, or correct tests.command. "
@@ -64,7 +62,7 @@ def require_usable(repo: Repository, run: SuiteRun, environment: Environment) ->
     elif stopped:
         # The tests after that point would run in no square, so breaking one would go unseen.
         cause = "the run stopped early, so the remaining tests did not run"
-        remedy = "Take -x, --maxfail or --stepwise out of what starts pytest, or repair the test at which it stops."
+        remedy = "Take out the option that stops it, such as -x, --maxfail or --stepwise, or repair the last test."
         missing = []
     elif disagrees:
         # No candidate could meet `no_regression`, and a failure that the report omits would hide any other.
@@ -75,8 +73,8 @@ def require_usable(repo: Repository, run: SuiteRun, environment: Environment) ->
     else:
         return
 
-    if _NO_DEPENDENCIES.search(output) and not disagrees:
-        remedy = _FETCH
+    if "no dependencies" in troubles and not disagrees:
+        remedy = _FETCH_REMEDY
     elif missing and run.exit_code is not None:
         share = json.dumps([*(environment.sandbox.share or ()), *missing], ensure_ascii=False)
         remedy = f"A clean checkout lacks {', '.join(missing)}, which git ignores. Set sandbox.share = {share}."
@@ -100,12 +98,12 @@ def _disagreement(exit_code: int) -> tuple[str, str]:
 
 
 def _died_before_any_test(repo: Repository, run: SuiteRun, environment: Environment) -> bool:
-    if run.exit_code in (0, _PYTEST_FOUND_NO_TESTS):
+    if run.exit_code in (0, *runner_named(environment.tests.runner).no_tests_statuses):
         return False
     return any(map(is_test_file(environment.tests), repo.files(run.tree)))
 
 
-def _ignored_and_missed(repo: Repository, output: str, environment: Environment) -> list[str]:
+def _missing_ignored_paths(repo: Repository, output: str, environment: Environment) -> list[str]:
     """The git-ignored paths of the user's checkout that the output complains of not finding."""
     complaints = "\n".join(_SOMETHING_MISSING.findall(output))
     if not complaints:
@@ -115,10 +113,11 @@ def _ignored_and_missed(repo: Repository, output: str, environment: Environment)
     return [
         str(path)
         for path in ignored
-        if not any(path.is_relative_to(lent) for lent in environment.sandbox.share or ()) and _names(complaints, path)
+        if not any(path.is_relative_to(lent) for lent in environment.sandbox.share or ())
+        and _is_mentioned(complaints, path)
     ]
 
 
-def _names(complaints: str, path: PurePosixPath) -> bool:
+def _is_mentioned(complaints: str, path: PurePosixPath) -> bool:
     spellings = {path.name, path.name.partition(".")[0] if path.suffix in _IMPORTED_BY_STEM else ""} - {""}
     return any(re.search(rf"""(?:^|[./'"]){re.escape(name)}[/'":]""", complaints, re.MULTILINE) for name in spellings)

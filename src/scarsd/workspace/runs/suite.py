@@ -1,9 +1,9 @@
-"""Running the test suite on one tree, in the sandbox, at most once."""
+"""Running the test suite on one tree, in the sandbox, and caching the result."""
 
 import os
 import shlex
 import threading
-from pathlib import Path
+from contextlib import suppress
 
 from scarsd.contracts.base import digest
 from scarsd.contracts.suite import Report, SuiteOrder, SuiteRun
@@ -30,15 +30,31 @@ _SELECTION_BYTES = 60_000
 def run_suite(repo: Repository, order: SuiteOrder, cancel: threading.Event | None = None) -> SuiteRun:
     """The result's `files` is None if the whole suite ran, which it does when the selection cannot be made."""
     order = order.model_copy(update={"files": _selection(order)})
-    key = f"{_CACHE_FORMAT} {order.model_dump_json(exclude={'commit'})} {fingerprint(repo.root, order.environment)}"
+    question = order.model_dump_json(exclude={"commit", "failures_since"})
+    key = f"{_CACHE_FORMAT} {question} {fingerprint(repo.root, order.environment)}"
     entry = repo.state.cache / "suites" / digest(key)
     with wait_for_lock(entry.with_suffix(".lock"), cancel):
-        if cached := _cached(entry, repo.state.blobs):
-            return cached
+        with suppress(FileNotFoundError, ValueError):
+            cached = SuiteRun.model_validate_json(entry.read_bytes())
+            if is_reusable(cached, entry.stat().st_mtime, order, repo.state.blobs):
+                return cached
         run = _run(repo, order, cancel)
-        if run.problem is None:
-            write_atomically(entry, run.model_dump_json().encode())
+        write_atomically(entry, run.model_dump_json().encode())
         return run
+
+
+def is_reusable(run: SuiteRun, ended_at: float, order: SuiteOrder, blobs: Blobs) -> bool:
+    """Whether a cached run may answer an order, on this machine or in a fleet.
+
+    A run may fail for want of a package, a file or a server, and no fingerprint can see every cure. So a run that
+    failed, or in which nothing passed, counts only if it ended after the ticket was last opened or resumed.
+    """
+    if run.report is None or not all(blobs.path(name).exists() for name in (run.report, run.output, *run.raw)):
+        return False
+    if ended_at >= order.failures_since:
+        return True
+    report = load_report(blobs, run.report)
+    return run.exit_code == 0 and not report.shows_failure and "passed" in report.cases.values()
 
 
 def load_report(blobs: Blobs, digest: str) -> Report:
@@ -52,14 +68,6 @@ def _selection(order: SuiteOrder) -> tuple[str, ...] | None:
     if sum(len(os.fsencode(path)) + 3 for path in order.files) > _SELECTION_BYTES or "[" in "".join(order.files):
         return None
     return tuple(sorted(set(order.files)))
-
-
-def _cached(entry: Path, blobs: Blobs) -> SuiteRun | None:
-    try:
-        run = SuiteRun.model_validate_json(entry.read_bytes())
-    except (FileNotFoundError, ValueError):
-        return None
-    return run if all(blobs.path(name).exists() for name in (run.report, run.output, *run.raw) if name) else None
 
 
 def _run(repo: Repository, order: SuiteOrder, cancel: threading.Event | None) -> SuiteRun:
@@ -94,7 +102,7 @@ def _run(repo: Repository, order: SuiteOrder, cancel: threading.Event | None) ->
             report = read_report(runner.name, raw, project.files, "", order.rules)
         except ReportError as error:
             problem = str(error)
-        # Only a baseline's is ever used, and that is a first run of the whole suite.
+        # Only the baseline's list is ever used, and the baseline is a first run of the whole suite.
         leftover_files = checkout.untracked() if order.attempt == 1 and not selected else []
     return SuiteRun(
         tree=order.tree,
@@ -104,6 +112,7 @@ def _run(repo: Repository, order: SuiteOrder, cancel: threading.Event | None) ->
         problem=problem,
         report=None if report is None else blobs.put(report.model_dump_json()),
         raw=tuple(map(blobs.put, raw)),
+        runners=(runner.name,) * len(raw),
         output=blobs.put(completed.output),
         seconds=completed.seconds,
         leftover_files=tuple(leftover_files),
@@ -111,7 +120,7 @@ def _run(repo: Repository, order: SuiteOrder, cancel: threading.Event | None) ->
 
 
 def _amend_scripts(command: str, runner: Runner, project: Project, shell: Shell) -> str:
-    """Commands that make the project's scripts go on past a failure, in this checkout, which is thrown away."""
+    """Return commands that make the project's scripts go on past a failure, in this throwaway checkout."""
     copies = []
     for number, path in enumerate(sorted(scripts_started(command, project))):
         script = os.fsdecode(project.repo.read(project.commit, path) or b"")
@@ -122,7 +131,7 @@ def _amend_scripts(command: str, runner: Runner, project: Project, shell: Shell)
 
 
 def _nothing_to_run(order: SuiteOrder, blobs: Blobs) -> SuiteRun:
-    """Given no files, a runner would run them all."""
+    """Return an empty result, because a runner that is given no files would run them all."""
     return SuiteRun(
         tree=order.tree,
         files=order.files,
