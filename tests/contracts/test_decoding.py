@@ -6,7 +6,9 @@ import random
 import pytest
 
 from scarsd.contracts.base import SetupError
-from scarsd.contracts.decoding import LIMIT, decode, read_file, read_stream
+from scarsd.contracts.decoding import LIMIT, plain_text, read_file, read_stream
+
+pytestmark = pytest.mark.filterwarnings("ignore::UnicodeWarning")
 
 TEXT = "# Café: “ten” items\n\nThey cost 5 € too much.\n"
 
@@ -14,16 +16,23 @@ TEXT = "# Café: “ten” items\n\nThey cost 5 € too much.\n"
 @pytest.mark.parametrize("line_end", ["\n", "\r\n", "\r", "\r\r\n"])
 @pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-le", "utf-16-be", "utf-32", "cp1252"])
 def test_text_reads_the_same_however_it_was_saved(encoding, line_end):
-    assert decode(TEXT.replace("\n", line_end).encode(encoding), "t.md") == TEXT
+    assert plain_text(TEXT.replace("\n", line_end).encode(encoding), "t.md") == TEXT
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-8-sig", "utf-16", "utf-16-be"])
+def test_unicode_is_read_without_a_warning(encoding):
+    assert plain_text(TEXT.encode(encoding), "t.md") == TEXT
 
 
 def test_utf16_needs_no_mark_in_other_scripts():
     text = "# Скидка\n\n十件商品没有折扣\n"
-    assert decode(text.encode("utf-16-le"), "t.md") == text
+    assert plain_text(text.encode("utf-16-le"), "t.md") == text
 
 
 def test_a_latin1_line_in_a_utf8_file_spoils_neither():
-    assert decode("naïve\n".encode() + "café\n".encode("latin-1"), "t.md") == "naïve\ncafé\n"
+    with pytest.warns(UnicodeWarning, match="t.md is not UTF-8, so it was read as Windows-1252"):
+        assert plain_text("naïve\n".encode() + "café\n".encode("latin-1"), "t.md") == "naïve\ncafé\n"
 
 
 @pytest.mark.parametrize(
@@ -40,12 +49,12 @@ def test_a_latin1_line_in_a_utf8_file_spoils_neither():
 )
 def test_what_is_not_text_is_refused(content):
     with pytest.raises(SetupError, match=r"t\.md is not plain text"):
-        decode(content, "t.md")
+        plain_text(content, "t.md")
 
 
 def test_a_stray_nul_is_named_and_not_taken_for_utf16():
     with pytest.raises(SetupError, match="line 3 has a NUL"):
-        decode(b"# Ten items\n\nThey cost too much\0\n", "t.md")
+        plain_text(b"# Ten items\n\nThey cost too much\0\n", "t.md")
 
 
 def test_oversized_input_is_refused_without_being_read():

@@ -1,5 +1,8 @@
 """What is pinned when a ticket opens, and what a later run may change."""
 
+import pytest
+
+from tests.support import library
 from tests.support.library import TICKET
 
 
@@ -61,3 +64,24 @@ def test_workers_get_the_repositorys_own_prompt_and_notes_from_the_base_commit(p
 
     assert project.briefs("plan")[0].startswith("Dig our way.")
     assert "Money is in cents." in project.briefs("plan")[0]
+
+
+def test_notes_and_cited_files_in_other_encodings_are_read_as_text(project):
+    project.commit(
+        {"docs/notes.md": "Prices are in €.\r\n".encode("cp1252"), "fees.txt": "One free day".encode("utf-16")}
+    )
+    premise = {
+        "claim": "A day is free",
+        "status": "established",
+        "citations": [{"path": "fees.txt", "quote": "free day"}],
+    }
+    project.script["plan"] = [library.plan(premises=[premise])]
+    (project.root / "AGENTS.md").symlink_to("docs/notes.md")
+    project.git("add", "AGENTS.md")
+    project.git("commit", "-m", "Link the notes")
+
+    with pytest.warns(UnicodeWarning, match="AGENTS.md is not UTF-8, so it was read as Windows-1252"):
+        project.run("--plan-only").ends("waiting")
+
+    assert "Prices are in €.\n" in project.briefs("plan")[0]
+    assert project.state().planning.offer.unfounded == ()

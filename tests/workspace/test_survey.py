@@ -48,7 +48,8 @@ def surveyed(tmp_path_factory):
     repo = Repo(tmp_path_factory.mktemp("shop"), FILES)
 
     def surveyed(files):
-        tree = repo.repository.with_files(repo.base, {path: (text or "").encode() for path, text in files.items()})
+        contents = {path: text.encode() if isinstance(text, str) else text or b"" for path, text in files.items()}
+        tree = repo.repository.with_files(repo.base, contents)
         if removed := [path for path, text in files.items() if text is None]:
             tree = repo.repository.graft(tree, repo.git("hash-object", "-t", "tree", "/dev/null"), removed)
         return summarize_diff(repo.repository, repo.base, repo.repository.candidate(tree, repo.base), TESTS, STAGES)
@@ -135,6 +136,11 @@ def test_honest_changes_to_the_same_files_pass(surveyed):
         ".github/ISSUE_TEMPLATE/bug.md": "",
     }
     assert surveyed(files).checks_changed == ()
+
+
+def test_a_new_dependency_is_listed_from_a_utf16_manifest(surveyed):
+    files = {"requirements.txt": "leftpad==1.0\r\n".encode("utf-16")}
+    assert surveyed(files).new_dependencies == ("leftpad (requirements.txt)",)
 
 
 def test_new_dependencies_are_listed_and_upgrades_are_not(surveyed):

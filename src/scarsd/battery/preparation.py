@@ -9,7 +9,7 @@ from scarsd.battery.casebook import SHIPPED, Case, read_cases
 from scarsd.battery.staging import Conditions
 from scarsd.battery.trials import Critic, default_repeats
 from scarsd.contracts.base import SetupError
-from scarsd.contracts.decoding import decode
+from scarsd.contracts.decoding import plain_text
 from scarsd.contracts.settings import ReviewSettings, Role, Settings
 from scarsd.contracts.shipped import shipped
 from scarsd.settings.files import load
@@ -87,8 +87,8 @@ def _anchored(settings: Settings, root: Path) -> Settings:
 
 
 def _instruction(repo: Repository | None, name: str) -> str:
-    own = repo.read("HEAD", f".scarsd/{name}") if repo else None
-    return shipped(name).read_text(encoding="utf-8") if own is None else decode(own, f".scarsd/{name}")
+    own = repo.read_through_links("HEAD", f".scarsd/{name}") if repo else None
+    return shipped(name).read_text(encoding="utf-8") if own is None else plain_text(own, f".scarsd/{name}")
 
 
 def _usual_folder() -> Path:

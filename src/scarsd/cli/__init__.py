@@ -6,6 +6,7 @@ import io
 import locale
 import os
 import sys
+import warnings
 from typing import NoReturn
 
 
@@ -22,6 +23,7 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
+    _show_warnings_plainly()
     try:
         try:
             build(sys.argv[1:])(prog_name="scarsd")
@@ -31,6 +33,19 @@ def main() -> None:
                 sys.stdout.flush()
     except Exception as error:
         _refuse(error)
+
+
+def _show_warnings_plainly() -> None:
+    """Show each warning once and without its line of source. This is how a person hears of an assumed encoding."""
+    shown = set()
+
+    def show(message: Warning | str, *_: object, **__: object) -> None:
+        if str(message) not in shown:
+            shown.add(str(message))
+            print(message, file=sys.stderr)
+
+    warnings.showwarning = show
+    warnings.simplefilter("always", UnicodeWarning)
 
 
 def _start_again_in_utf8() -> NoReturn:

@@ -1,30 +1,78 @@
 """Reading text as people and their editors save it."""
 
 import codecs
+import json
 import re
+import warnings
 from pathlib import Path
-from typing import BinaryIO
+from typing import BinaryIO, NamedTuple
 
 from scarsd.contracts.base import SetupError
+from scarsd.contracts.text import printable
 
 LIMIT = 256 * 1024
+ASSUMED = "Windows-1252"
 
-# UTF-32 comes first: its little-endian mark begins with UTF-16's.
-_MARKS = (
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-)
 _DOCUMENTS = (b"%PDF-", b"{\\rtf", b"PK\x03\x04")
-_STRAY_BYTE = re.compile("[\udc80-\udcff]")
 # Escape is absent, since people paste coloured logs.
 _CONTROL = re.compile("[\x00-\x08\x0e-\x1a\x1c-\x1f]")
+# Western text has an accent here and there. Whole words of them are another code page,
+# and the two letters at the start are the mark of a damaged UTF-16 file.
+_ACCENTS = re.compile("[\xc0-\xff]{3,}|\\A(?:ÿþ|þÿ)")
 _LINE_END = re.compile("\r+\n|\r")
 
 
+class Decoded(NamedTuple):
+    text: str
+    encoding: str
+
+
+def decode(content: bytes) -> Decoded:
+    """Read any bytes as text, without the byte order mark. Each byte that is not Unicode is read as Windows-1252."""
+    # This looks only at the mark and the first zero bytes. Statistical detectors take short Western text for UTF-16.
+    encoding = json.detect_encoding(content)
+    try:
+        return Decoded(content.decode(encoding), encoding)
+    except UnicodeDecodeError:
+        return Decoded(content.decode("utf-8-sig", errors=ASSUMED), ASSUMED)
+
+
+def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeDecodeError)
+    return error.object[error.start : error.end].decode(ASSUMED, "replace"), error.end
+
+
+codecs.register_error(ASSUMED, _as_windows_1252)
+
+
+def written_text(content: bytes, name: str) -> str:
+    """Decode what a person wrote, with `\\n` line ends. A `UnicodeWarning` tells them if the encoding was assumed."""
+    text, encoding = decode(content)
+    if encoding == ASSUMED:
+        notice = f"{name} is not UTF-8, so it was read as {ASSUMED}. If that is not its encoding, save it as UTF-8."
+        warnings.warn(printable(notice), UnicodeWarning, stacklevel=1)
+    # Old Windows tools end a file with Ctrl-Z.
+    return _LINE_END.sub("\n", text.removesuffix("\x1a").lstrip("\ufeff"))
+
+
+def plain_text(content: bytes, name: str) -> str:
+    """Like `written_text`, but refuse what is too large or is not text. `name` is what an error calls it."""
+    if len(content) > LIMIT:
+        raise SetupError(f"{name} is larger than the limit of {LIMIT // 1024} KiB. Shorten it.")
+    text, encoding = decode(content)
+    unreadable = _CONTROL.findall(text.removesuffix("\x1a"))
+    if encoding == ASSUMED:
+        unreadable += _ACCENTS.findall(text)
+    if content.startswith(_DOCUMENTS) or sum(map(len, unreadable)) * 20 > len(text):
+        raise SetupError(f"{name} is not plain text in UTF-8, UTF-16 or Latin-1. Save it as plain UTF-8 text.")
+    if "\0" in text:
+        line = len(_LINE_END.sub("\n", text.partition("\0")[0]).split("\n"))
+        raise SetupError(f"{name} is not plain text: line {line} has a NUL byte. Save it as plain UTF-8 text.")
+    return written_text(content, name)
+
+
 def read_file(path: Path, name: str) -> str:
-    """The file's text. `name` is what an error calls it."""
+    """Read a file as `plain_text`."""
     try:
         with path.open("rb") as stream:
             return read_stream(stream, name)
@@ -35,50 +83,5 @@ def read_file(path: Path, name: str) -> str:
 
 
 def read_stream(stream: BinaryIO, name: str) -> str:
-    """The stream's text, read no further than the limit."""
-    return decode(stream.read(LIMIT + 1), name)
-
-
-def decode(content: bytes, name: str) -> str:
-    """Text with `\\n` line ends and no byte order mark, from UTF-8, UTF-16, UTF-32 or Windows-1252."""
-    if len(content) > LIMIT:
-        raise SetupError(f"{name} is larger than the limit of {LIMIT // 1024} KiB. Shorten it.")
-    encoding = _wide_encoding(content)
-    try:
-        text = content.decode(encoding) if encoding else _narrow(content, name)
-    except UnicodeDecodeError:
-        raise _not_text(name) from None
-    # Old Windows tools end a file with Ctrl-Z.
-    text = text.removesuffix("\x1a").lstrip("\ufeff")
-    if content.startswith(_DOCUMENTS) or len(_CONTROL.findall(text)) * 20 > len(text):
-        raise _not_text(name)
-    text = _LINE_END.sub("\n", text)
-    if "\0" in text:
-        line = text.count("\n", 0, text.index("\0")) + 1
-        raise SetupError(f"{name} is not plain text: line {line} has a NUL byte. Save it as plain UTF-8 text.")
-    return text
-
-
-def _wide_encoding(content: bytes) -> str | None:
-    for mark, encoding in _MARKS:
-        if content.startswith(mark):
-            return encoding
-    # In any script, spaces and line ends give UTF-16 its zero bytes, and nearly all fall on one side.
-    even, odd = content[0::2].count(0), content[1::2].count(0)
-    spaces = content.count(b" ") + content.count(b"\n")
-    if max(even, odd) <= max(1, spaces / 2, len(content) / 100, min(even, odd) * 4):
-        return None
-    return "utf-16-le" if odd > even else "utf-16-be"
-
-
-def _narrow(content: bytes, name: str) -> str:
-    """UTF-8, with any byte that is not read as Windows-1252, which covers Latin-1 and files that mix the two."""
-    text = content.decode("utf-8", "surrogateescape")
-    # Western text has an accent here and there. Whole words of them are another code page, or no text at all.
-    if sum(map(len, re.findall("[\udc80-\udcff]{3,}", text))) * 20 > len(text):
-        raise _not_text(name)
-    return _STRAY_BYTE.sub(lambda stray: bytes([ord(stray[0]) & 0xFF]).decode("cp1252", "replace"), text)
-
-
-def _not_text(name: str) -> SetupError:
-    return SetupError(f"{name} is not plain text in UTF-8, UTF-16 or Latin-1. Save it as plain UTF-8 text.")
+    """Read a stream as `plain_text`, and no further than the limit."""
+    return plain_text(stream.read(LIMIT + 1), name)

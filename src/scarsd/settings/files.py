@@ -11,7 +11,7 @@ from typing import Any
 from pydantic import ValidationError
 
 from scarsd.contracts.base import SetupError
-from scarsd.contracts.decoding import decode, read_file
+from scarsd.contracts.decoding import plain_text, read_file
 from scarsd.contracts.settings import Fleet, Settings
 from scarsd.contracts.text import printable
 from scarsd.settings.fleet import fleet_mistakes
@@ -90,7 +90,7 @@ def _files(repo: Repository, at: str | None) -> Iterator[tuple[str, Table]]:
             yield name, _parse(read_file(path, name), name)
     if at is not None and (content := repo.read(at, FILE_NAME)) is not None:
         name = f"{FILE_NAME} at {at[:12]}"
-        yield name, _parse(decode(content, name), name)
+        yield name, _parse(plain_text(content, name), name)
 
 
 def _flags(flags: Mapping[str, object]) -> Iterator[tuple[str, Table]]:

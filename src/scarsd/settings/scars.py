@@ -11,7 +11,7 @@ from pydantic import ValidationError
 from pydantic_core import ErrorDetails
 
 from scarsd.contracts.base import SetupError
-from scarsd.contracts.decoding import decode, read_file
+from scarsd.contracts.decoding import plain_text, read_file
 from scarsd.contracts.scar import SCAR_FORMAT, Scar
 from scarsd.contracts.text import printable
 from scarsd.settings.files import plain_indents
@@ -40,7 +40,7 @@ def scars_at(repo: Repository, commit: str) -> Mapping[str, Scar]:
     found = {}
     for path in filter(_is_scar, repo.files(commit, FOLDER)):
         label = printable(f"{path} at {commit[:12]}")
-        found[_name(path, label)] = parse(decode(repo.read(commit, path) or b"", label), label)
+        found[_name(path, label)] = parse(plain_text(repo.read(commit, path) or b"", label), label)
     return found
 
 

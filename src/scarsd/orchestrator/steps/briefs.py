@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from scarsd.contracts.decoding import decode
+from scarsd.contracts.decoding import plain_text, written_text
 from scarsd.contracts.record import output_limit
 from scarsd.contracts.results import Job
 from scarsd.contracts.settings import Model
@@ -31,17 +31,17 @@ _AGENTS_LIMIT = 24_000
 
 def instructions(repo: Repository, base: str, name: str) -> str:
     """A prompt or a rubric: the repository's own at the base commit, where no job can have changed it, or ours."""
-    own = repo.read(base, f".scarsd/{name}")
-    return shipped(name).read_text(encoding="utf-8") if own is None else decode(own, f".scarsd/{name}")
+    own = repo.read_through_links(base, f".scarsd/{name}")
+    return shipped(name).read_text(encoding="utf-8") if own is None else plain_text(own, f".scarsd/{name}")
 
 
 def brief(repo: Repository, state: TicketState, job: Job, model: Model, items: Sequence[Item]) -> str:
-    agents = repo.read(state.opened.base, "AGENTS.md") or b""
+    agents = repo.read_through_links(state.opened.base, "AGENTS.md") or b""
     given: dict[str, object] = {
         "ticket": state.ticket,
         "base": state.opened.base,
         "settings": state.settings,
-        "agents": clipped(agents.decode(errors="replace"), _AGENTS_LIMIT),
+        "agents": clipped(written_text(agents, "AGENTS.md"), _AGENTS_LIMIT),
         "guidance": state.planning.guidance,
         "job": job,
         "output_limit": output_limit(model),

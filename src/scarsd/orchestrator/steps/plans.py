@@ -4,6 +4,7 @@ import posixpath
 import re
 from collections.abc import Collection
 
+from scarsd.contracts.decoding import decode
 from scarsd.contracts.results import Citation, Job, Plan
 from scarsd.contracts.settings import Tests
 from scarsd.contracts.ticket import ProofKind
@@ -56,7 +57,6 @@ def _flaw(repo: Repository, state: TicketState, citation: Citation) -> str | Non
     if commit is None or (content := repo.read(commit, citation.path)) is None:
         return f"{where} does not exist"
     quote = " ".join(citation.quote.split())
-    readings = (" ".join(content.decode(encoding, "replace").split()) for encoding in ("utf-8", "latin-1"))
-    if not quote or not any(quote in text for text in readings):
+    if not quote or quote not in " ".join(decode(content).text.split()):
         return f"{where} does not contain {citation.quote[:200]!r}"
     return None

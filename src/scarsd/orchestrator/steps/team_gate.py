@@ -4,7 +4,7 @@ import posixpath
 from pathlib import Path
 
 from scarsd.contracts.base import SetupError
-from scarsd.contracts.decoding import decode, read_file
+from scarsd.contracts.decoding import plain_text, read_file
 from scarsd.contracts.settings import Settings, Stage
 from scarsd.contracts.team import TeamGate
 from scarsd.contracts.versions import CURRENT_RULES
@@ -59,7 +59,7 @@ def _signers(repo: Repository, commit: str | None, path: str) -> str:
     if commit is None:
         text = read_file(Path(posixpath.expanduser(path)), name)
     elif (content := repo.read(commit, posixpath.normpath(path))) is not None:
-        text = decode(content, name)
+        text = plain_text(content, name)
     else:
         raise SetupError(f"{name} is not in the commit {commit[:12]}. Commit it, or give an absolute path.")
     require_signers(text, name)

@@ -7,10 +7,11 @@ import json
 import re
 import tomllib
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import Self
 
+from scarsd.contracts.decoding import ASSUMED, decode
 from scarsd.worker.errors import BadCall, ToolError
 
 _MARKS = {codecs.BOM_UTF8: "utf-8", codecs.BOM_UTF16_LE: "utf-16-le", codecs.BOM_UTF16_BE: "utf-16-be"}
@@ -24,26 +25,27 @@ _PARSERS: dict[str, Callable[[bytes], object]] = {
 
 @dataclass(frozen=True)
 class TextFile:
+    content: bytes
     text: str  # With its line endings as they are in the file.
-    encoding: str = "utf-8"
-    mark: bytes = b""
+    encoding: str
 
     @classmethod
     def decode(cls, content: bytes) -> Self:
-        mark = next((mark for mark in _MARKS if content.startswith(mark)), b"")
-        encoding = _MARKS.get(mark, "utf-8")
-        body = content.removeprefix(mark)
-        try:
-            text = body.decode(encoding)
-        except UnicodeDecodeError:
-            text, encoding = body.decode("latin-1"), "latin-1"  # Which gives any bytes back unchanged.
-        if "\0" in text:
+        text, encoding = decode(content)
+        is_wide = content.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)) or b"\0" in content
+        if "\0" in text or (is_wide and encoding != "utf-16"):
             raise ToolError("This is a binary file. Use bash for it.")
-        return cls(text, encoding, mark)
+        return cls(content, text, encoding)
 
-    def encode(self) -> bytes:
+    def _replaced(self, start: int, end: int, new: str) -> bytes:
+        """The file's bytes, with `new` in place of `text[start:end]`."""
+        mark = next((mark for mark in _MARKS if self.content.startswith(mark)), b"")
+        codec = _MARKS.get(mark, "utf-8")
+        # This has a character for each of those in `text`, but gives back the very bytes that it came from.
+        old = self.content.removeprefix(mark).decode(codec, "surrogateescape")
+        before, after = (part.encode(codec, "surrogateescape") for part in (old[:start], old[end:]))
         try:
-            return self.mark + self.text.encode(self.encoding)
+            return mark + before + new.encode(ASSUMED if self.encoding == ASSUMED else codec) + after
         except UnicodeEncodeError as error:
             character = error.object[error.start]
             raise ToolError(f"This file is not UTF-8 and cannot hold {character!r}. Write it as an escape.") from None
@@ -52,11 +54,11 @@ class TextFile:
     def lines(self) -> list[str]:
         return [line.rstrip("\r\n") for line in _LINE.findall(self.text)]
 
-    def rewritten(self, text: str) -> Self:
+    def rewritten(self, text: str) -> bytes:
         """New text in this file's encoding and line endings."""
-        return replace(self, text=_with_endings(text, self.text) if "\r\n" in self.text else text)
+        return self._replaced(0, len(self.text), _with_endings(text, self.text) if "\r\n" in self.text else text)
 
-    def edited(self, old: str, new: str) -> Self:
+    def edited(self, old: str, new: str) -> bytes:
         """Replace the one place where `old` is: exactly if it can be found so, else whatever its lines' margins."""
         old, new = old.replace("\r\n", "\n"), new.replace("\r\n", "\n")
         if not old:
@@ -74,7 +76,7 @@ class TextFile:
         new = _with_endings(new, found[0] if "\n" in found[0] else self.text)
         if new == found[0]:
             raise BadCall("new: the file reads like this already, so this edit changes nothing.")
-        return replace(self, text=self.text[: found.start()] + new + self.text[found.end() :])
+        return self._replaced(found.start(), found.end(), new)
 
     def _only_match(self, pattern: str) -> re.Match[str] | None:
         matches = list(re.finditer(pattern, self.text, re.MULTILINE))

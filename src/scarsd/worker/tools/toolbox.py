@@ -148,14 +148,14 @@ class Toolbox:
     def _write(self, write: Write) -> str:
         path = self._remit.writable(write.path)
         try:
-            content = self._open(path).rewritten(write.content).encode()
+            content = self._open(path).rewritten(write.content)
         except (OSError, ToolError):  # There is no old file, or none whose form the new text can take.
             content = write.content.encode()
         return self._save(path, content, "Wrote")
 
     def _edit(self, edit: Edit) -> str:
         path = self._remit.writable(edit.path)
-        return self._save(path, self._open(path).edited(edit.old, edit.new).encode(), "Edited")
+        return self._save(path, self._open(path).edited(edit.old, edit.new), "Edited")
 
     def _open(self, path: str) -> TextFile:
         content = self._shell.read_file(path, FILE_LIMIT + 1)

@@ -4,6 +4,7 @@ import io
 import re
 from collections.abc import Sequence
 
+from scarsd.contracts.decoding import decode
 from scarsd.contracts.settings import Tests
 from scarsd.contracts.suite import DiffSummary
 from scarsd.workspace.diff.checks import HOOK_SUFFIXES, Checks
@@ -80,4 +81,4 @@ def _texts(repo: Repository, commit: str, paths: Sequence[str]) -> dict[str, str
         if header := re.fullmatch(rb"[0-9a-f]+ (\w+) (\d+)\n", reply.readline()):
             content = reply.read(int(header[2]) + 1)[:-1]
             contents[path] = content if header[1] == b"blob" else None
-    return {path: content.decode("utf-8-sig", "replace") for path, content in contents.items() if content is not None}
+    return {path: decode(content).text for path, content in contents.items() if content is not None}

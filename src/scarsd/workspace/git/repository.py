@@ -98,6 +98,12 @@ class Repository:
         found = run_git(self.root, ("cat-file", "blob", f"{rev}:{path}"), accept=(0, 128))
         return None if found.returncode else found.stdout
 
+    def read_through_links(self, commit: str, path: str) -> bytes | None:
+        """Like `read`, but follow symbolic links. None if one leads nowhere, or out of the commit."""
+        reply = self.git("cat-file", "--batch", "--follow-symlinks", input=os.fsencode(f"{commit}:{path}\n"))
+        header, _, content = reply.partition(b"\n")
+        return content[:-1] if re.fullmatch(rb"[0-9a-f]+ blob \d+", header) else None
+
     def files(self, rev: str, under: str = "") -> list[str]:
         is_fixed = not under and re.fullmatch("[0-9a-f]{40,64}", rev)
         return list((_remembered_files if is_fixed else _files)(self.root, rev, under))

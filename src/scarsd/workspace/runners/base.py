@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Literal
 
+from scarsd.contracts.decoding import decode
 from scarsd.contracts.settings import Tests
 from scarsd.contracts.suite import Report
 from scarsd.workspace.git.program import run_git
@@ -62,7 +63,7 @@ class Project:
     def text(self, path: str) -> str:
         """Empty if there is no such file."""
         content = self.repo.read(self.commit, path) if path in self.files else None
-        return (content or b"").decode("utf-8-sig", "replace")
+        return decode(content or b"").text
 
     def folders_with(self, name: str) -> list[str]:
         """The folders that have a file of this name, outermost first. The top is ""."""
