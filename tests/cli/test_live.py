@@ -12,7 +12,7 @@ def watch(story, meanwhile, *, terminal=False, tickets=("T-1",), linger_s=0):
 
     async def main():
         async with trio.open_nursery() as nursery:
-            nursery.start_soon(show_progress, story.repo, story.ledger, tickets, console)
+            nursery.start_soon(show_progress, story.repo.root, tickets, console)
             await trio.testing.wait_all_tasks_blocked()
             meanwhile()
             await trio.sleep(linger_s)

@@ -6,8 +6,7 @@ from contextlib import closing
 
 import pytest
 
-from scarsd.api.inbox import read_inbox
-from scarsd.cli.terminal import playback
+from scarsd.api.status import inbox
 from scarsd.contracts.base import SetupError
 from scarsd.contracts.results import Job
 from scarsd.contracts.transcript import Call, End, Note, Output, Reply
@@ -54,7 +53,7 @@ def test_one_damaged_record_does_not_hide_the_other_tickets(project):
     Story(project, "BAD")
     with closing(sqlite3.connect(project.repository.state.ledger)) as db, db:
         db.execute("UPDATE entries SET text = '{}' WHERE ticket = 'BAD'")
-    assert [summary.ticket for summary, _ in read_inbox(project.repository, everything=False).tickets] == ["GOOD"]
+    assert [view.summary.ticket for view in inbox(project.repository.root).tickets] == ["GOOD"]
     with pytest.raises(SetupError, match="BAD cannot be trusted"):
         scarsd("status")
 
@@ -99,7 +98,7 @@ def test_tail_follows_each_worker_as_it_starts_and_ends_when_the_ticket_does(pro
         lambda: story.transcribe("T-1-0", End, outcome="failed", reason="SECOND"),
         lambda: (story.transcribe(story.assign(Job.PLAN), Note, text="THIRD"), story.closed()),
     ]
-    monkeypatch.setattr(playback.time, "sleep", lambda _: happenings.pop(0)())
+    monkeypatch.setattr("scarsd.api.tail.time.sleep", lambda _: happenings.pop(0)())
     with story.driven():
         text = scarsd("tail", "T-1", "-f").stdout
     assert [text.count(word) for word in ("FIRST", "SECOND", "THIRD")] == [1, 1, 1]

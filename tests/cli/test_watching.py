@@ -1,9 +1,14 @@
 """`status --watch`, and `tail` with no ticket."""
 
-from scarsd.cli.terminal.board import Board
-from scarsd.cli.terminal.chorus import Chorus
+import time
+
+from scarsd.api.status import Board
+from scarsd.api.tail import Tail
+from scarsd.cli.terminal.board import frame
+from scarsd.cli.terminal.tail import print_tail
 from scarsd.contracts.results import Job
 from scarsd.contracts.transcript import Output, Usage
+from scarsd.ledger.watch import Watcher
 from tests.support.story import HOSTILE, Story, scarsd, screen
 
 
@@ -20,14 +25,14 @@ def test_every_line_of_every_running_worker_is_labelled(project):
     first.assign(Job.PLAN)
     prints(first, "one\ntwo")
     console = screen()
-    chorus = Chorus(console, first.repo, first.ledger, None)
-    chorus.print_news()
+    tail = Tail(first.repo, Watcher(first.ledger), None, since=time.time())
+    print_tail(console, tail.poll(), labelled=True)
 
     second = Story(project, "T-2").fixed()
     second.assign(Job.VERDICT)
     prints(second, HOSTILE)
     prints(first, "three")
-    chorus.print_news()
+    print_tail(console, tail.poll(), labelled=True)
 
     text = console.file.getvalue()
     said = [(*label.split(), words.strip()) for label, words in (line.split("│") for line in text.splitlines())]
@@ -44,15 +49,15 @@ def test_tail_says_when_nobody_is_at_work(project):
 
 def test_the_board_puts_what_needs_a_person_first_and_fits_the_screen(project):
     stories = [Story(project, f"T-{number}", title=HOSTILE) for number in range(6)]
-    board = Board(stories[0].repo, stories[0].ledger)
-    assert len(board.refresh()) == 6
-    assert board.refresh() == []
+    board = Board(stories[0].repo, Watcher(stories[0].ledger))
+    assert len(board.poll()) == 6
+    assert board.poll() == []
 
     stories[4].offer(status="contradicted")
     stories[0].fixed().passed().delivered()
-    assert board.refresh() == ["T-0", "T-4"]
+    assert [view.summary.ticket for view in board.poll()] == ["T-0", "T-4"]
 
-    rows = board.frame(width=50, height=6).plain.splitlines()
+    rows = frame(board, width=50, height=6).plain.splitlines()
     assert rows[0].startswith("1 waiting, 4 stalled, 1 delivered")
     assert rows[2].split()[:2] == ["T-4", "waiting"]
     assert (len(rows), rows[-1]) == (6, "and 3 more")

@@ -1,7 +1,7 @@
-"""Opening the ledger for a command that only reads."""
+"""Opens the ledger for the use cases that work on tickets which already exist."""
 
 from collections.abc import Iterator
-from contextlib import closing, contextmanager, suppress
+from contextlib import closing, contextmanager
 from pathlib import Path
 
 from scarsd.contracts.base import SetupError
@@ -13,10 +13,7 @@ from scarsd.workspace.git.repository import Repository
 
 @contextmanager
 def read_journal(folder: Path, name: str) -> Iterator[tuple[Repository, Journal]]:
-    """The repository in the current folder, and the journal of a ticket that has been run there.
-
-    A repository without a ledger is left without one.
-    """
+    """Open the journal of a ticket that has been run. A repository without a ledger is left without one."""
     repo = Repository.discover(folder)
     ticket = id_for(repo, folder, name)
     if not repo.state.ledger.exists():
@@ -30,7 +27,7 @@ def read_journal(folder: Path, name: str) -> Iterator[tuple[Repository, Journal]
 
 @contextmanager
 def watch_ledger(folder: Path) -> Iterator[tuple[Repository, Ledger]]:
-    """For a view that lasts until Ctrl-C. It may be opened before the first ticket is, so it makes the ledger."""
+    """Open the ledger for a live view. The view may start before the first ticket does, so this creates the ledger."""
     repo = Repository.discover(folder)
-    with closing(Ledger(repo.state.ledger)) as ledger, suppress(KeyboardInterrupt):
+    with closing(Ledger(repo.state.ledger)) as ledger:
         yield repo, ledger

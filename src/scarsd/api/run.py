@@ -82,7 +82,7 @@ def watch(
         tickets = [ticket_run.journal.ticket for ticket_run in ticket_runs]
         async with (
             open_executor(repo, fleet_for(ticket_runs), zygote) as executor,
-            beside(lambda: show_progress(repo, ledger, tickets, console)),
+            beside(lambda: show_progress(repo.root, tickets, console)),
         ):
             await Session(repo, executor, receive_signals, on_stderr).run(ticket_runs)
 

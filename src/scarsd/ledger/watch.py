@@ -1,6 +1,6 @@
 """Following the ledger as other tasks and processes append to it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from scarsd.ledger.journal import Journal
 from scarsd.ledger.store import Ledger, UnusableRecord
@@ -9,8 +9,12 @@ from scarsd.ledger.store import Ledger, UnusableRecord
 class Watcher:
     """Follows every live ticket. A poll that finds nothing costs one query, however many tickets there are."""
 
-    def __init__(self, ledger: Ledger, on_unusable: Callable[[str], None] = lambda message: None) -> None:
-        self.journals: dict[str, Journal] = {}
+    def __init__(
+        self, ledger: Ledger, on_unusable: Callable[[str], None] = lambda message: None, only: Sequence[str] = ()
+    ) -> None:
+        """With `only`, it follows just those tickets from now on, live or not, and raises if one is unusable."""
+        self._only = only
+        self.journals = {ticket: Journal(ledger, ticket) for ticket in only}
         """The tickets that were live at the last poll."""
         self.mark = 0
         """The newest entry in the ledger at the last poll."""
@@ -21,6 +25,8 @@ class Watcher:
 
         A ticket that stops being live is returned one last time. One whose record is unusable is reported and skipped.
         """
+        if self._only:
+            return [journal for journal in self.journals.values() if journal.refresh()]
         moved, mark = self._ledger.moved_since(self.mark)
         grown = []
         for ticket, is_live in moved.items():

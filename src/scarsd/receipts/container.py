@@ -7,10 +7,8 @@ digest: of its own bytes or, for the signature and the closing seal, of every by
 import hashlib
 import os
 import re
-import stat
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from pathlib import Path
 from typing import BinaryIO
 
 from pydantic import ValidationError
@@ -184,13 +182,6 @@ class Receipt:
 
     def _altered(self, problem: str) -> Altered:
         return Altered(f"{self._name} was altered: {problem}.")
-
-
-def open_regular(path: Path) -> BinaryIO:
-    """A pipe or a device could keep a reader waiting, or never end."""
-    if not stat.S_ISREG(path.stat().st_mode):
-        raise SetupError(f"{path} is not a regular file. Save the receipt to one, and name that.")
-    return path.open("rb")
 
 
 def _hasher(kind: str, name: str, size: int) -> "hashlib._Hash":

@@ -1,5 +1,8 @@
 """`scarsd audit`."""
 
+import json
+from dataclasses import asdict
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -13,6 +16,13 @@ def audit(
     as_json: Annotated[bool, typer.Option("--json", help="Print one object.")] = False,
 ) -> None:
     """Check five properties over every ticket in the ledger."""
-    from scarsd.api.audit import run_audit
+    from scarsd.api.audit import audit
+    from scarsd.cli.terminal.audit import print_audit
+    from scarsd.cli.terminal.screen import new_console
 
-    raise typer.Exit(run_audit(since, until, as_json=as_json))
+    report = audit(Path.cwd(), since=since, until=until)
+    if as_json:
+        print(json.dumps(asdict(report), indent=2))
+    else:
+        print_audit(new_console(), report)
+    raise typer.Exit(1 if report.violations else 0)

@@ -10,16 +10,15 @@ _COLOURS = {"+": "green", "-": "red", "@": "cyan"}
 
 def diff(ticket: Annotated[str, typer.Argument(metavar="TICKET", help="The ticket's id or file.")]) -> None:
     """Show a ticket's latest change, delivered or not."""
-    from scarsd.api.journals import read_journal
+    from scarsd.api.diff import diff
     from scarsd.contracts.text import spelled_out
 
-    with read_journal(Path.cwd(), ticket) as (repo, journal):
-        state = journal.state
-    if state.change.candidate is None:
-        typer.echo(f"{state.ticket.id} has no change to show.", err=True)
+    name, patch = diff(Path.cwd(), ticket)
+    if patch is None:
+        typer.echo(f"{name} has no change to show.", err=True)
         return
     in_header = False
-    for line in repo.diff(state.opened.base, state.change.candidate.commit).split("\n")[:-1]:
+    for line in patch.split("\n")[:-1]:
         in_header = line.startswith("diff ") or (in_header and not line.startswith("@@"))
         text = line.removesuffix("\r")
         shown = spelled_out(text) + line[len(text) :]

@@ -1,5 +1,6 @@
 """`scarsd export`."""
 
+import shlex
 from enum import StrEnum
 from pathlib import Path
 from typing import Annotated
@@ -12,9 +13,6 @@ class Format(StrEnum):
     IN_TOTO = "in-toto"
     SARIF = "sarif"
     ATIF = "atif"
-
-
-_SUFFIXES = {Format.RECEIPT: "receipt", Format.IN_TOTO: "intoto.jsonl", Format.SARIF: "sarif", Format.ATIF: "atif.json"}
 
 
 def export(
@@ -31,30 +29,10 @@ def export(
     ] = None,
 ) -> None:
     """Write a ticket's record as one file that anyone can verify, or in a format that other tools read."""
-    import shlex
-
-    from scarsd.api.journals import read_journal
-    from scarsd.cli.terminal.output_file import writing
-    from scarsd.contracts.base import SetupError
+    from scarsd.api.export import export
+    from scarsd.cli.terminal.output_file import save
     from scarsd.contracts.text import printable
-    from scarsd.receipts.export import write_receipt
-    from scarsd.receipts.materials import OnDisk
-    from scarsd.receipts.verification import violations
-    from scarsd.views import atif, intoto, sarif
 
-    if key and kind is not Format.RECEIPT:
-        raise SetupError(f"--sign is for receipts, and {kind} is exported unsigned. Leave out --sign or --format.")
-    with read_journal(Path.cwd(), ticket) as (repo, journal):
-        entries, materials = [link.entry for link in journal.links], OnDisk(repo)
-    if found := violations(entries, materials):
-        raise SetupError(f"{journal.ticket} does not verify, so it was not exported. {found[0]}")
-    output = output or Path(f"{journal.ticket}.{_SUFFIXES[kind]}")
-    with writing(output) as file:
-        if kind is Format.RECEIPT:
-            write_receipt(file, repo, journal, key)
-        else:
-            render = {Format.IN_TOTO: intoto.render, Format.SARIF: sarif.render, Format.ATIF: atif.render}[kind]
-            file.write(render(entries, materials).encode())
-    if str(output) != "-":
-        check = f" Anyone can check it: scarsd verify {shlex.quote(str(output))}" if kind is Format.RECEIPT else ""
-        print(printable(f"Wrote {output}.{check}"))
+    if path := save(export(Path.cwd(), ticket, kind=kind.value, key=key), output):
+        check = f" Anyone can check it: scarsd verify {shlex.quote(str(path))}" if kind is Format.RECEIPT else ""
+        print(printable(f"Wrote {path}.{check}"))

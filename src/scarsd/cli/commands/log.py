@@ -17,12 +17,11 @@ def log(
     """Show a ticket's ledger: who said what, and when."""
     from rich.text import Text
 
-    from scarsd.api.journals import read_journal
+    from scarsd.api.log import log
     from scarsd.cli.terminal.screen import hang, new_console, plain
     from scarsd.views.narration import narrate
 
-    with read_journal(Path.cwd(), ticket) as (_, journal):
-        links = journal.links
+    links = log(Path.cwd(), ticket)
     if as_json:
         print(json.dumps([{**json.loads(link.text), "hash": link.hash} for link in links], indent=2))
         return

@@ -14,15 +14,9 @@ def report(
     ] = None,
 ) -> None:
     """Write one HTML page for a reviewer: the verdict, the proof, the change and how it came about."""
-    from scarsd.api.journals import read_journal
-    from scarsd.cli.terminal.output_file import writing
+    from scarsd.api.report import report
+    from scarsd.cli.terminal.output_file import save
     from scarsd.contracts.text import printable
-    from scarsd.views.page.render import render
 
-    with read_journal(Path.cwd(), ticket) as (repo, journal):
-        page = render(repo, journal)
-    output = output or Path(f"{journal.ticket}.html")
-    with writing(output) as file:
-        file.write(page.encode())
-    if str(output) != "-":
-        print(printable(f"Wrote {output}."))
+    if path := save(report(Path.cwd(), ticket), output):
+        print(printable(f"Wrote {path}."))

@@ -1,5 +1,7 @@
 """`scarsd tail`."""
 
+from contextlib import closing, nullcontext, suppress
+from functools import partial
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -14,14 +16,11 @@ def tail(
     follow: Annotated[bool, typer.Option("--follow", "-f", help="Follow each worker as it starts.")] = False,
 ) -> None:
     """Show what workers said and did."""
-    from scarsd.api.journals import read_journal, watch_ledger
-    from scarsd.cli.terminal.chorus import Chorus
-    from scarsd.cli.terminal.playback import Playback
-    from scarsd.cli.terminal.screen import new_console
+    from scarsd.api.tail import tail
+    from scarsd.cli.terminal.screen import hang, new_console
+    from scarsd.cli.terminal.tail import print_tail
 
-    if ticket is None:
-        with watch_ledger(Path.cwd()) as (repo, ledger):
-            Chorus(new_console(), repo, ledger, role).play(follow=follow)
-        return
-    with read_journal(Path.cwd(), ticket) as (repo, journal):
-        Playback(new_console(), repo, journal, role).play(follow=follow)
+    events = tail(Path.cwd(), ticket, role=role, follow=follow, notify=partial(hang, new_console(stderr=True), ""))
+    # With no ticket, Ctrl-C is the normal way to end.
+    with suppress(KeyboardInterrupt) if ticket is None else nullcontext(), closing(events):
+        print_tail(new_console(), events, labelled=ticket is None)

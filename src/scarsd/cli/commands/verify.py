@@ -1,6 +1,7 @@
 """`scarsd verify`."""
 
 import json
+from functools import partial
 from pathlib import Path
 from typing import Annotated
 
@@ -18,11 +19,14 @@ def verify(
     as_json: Annotated[bool, typer.Option("--json", help="Print one object.")] = False,
 ) -> None:
     """Recheck a ticket's record or a receipt: its chain, its digests, and the gate from the raw reports."""
-    from scarsd.api.verify import check, print_result
+    from scarsd.api.verify import verify
+    from scarsd.cli.terminal.screen import hang, new_console
+    from scarsd.cli.terminal.verify import print_verification
 
-    result = check(name, allowed_signers, rerun=rerun)
+    notify = partial(hang, new_console(stderr=True), "")
+    result = verify(Path.cwd(), name, allowed_signers=allowed_signers, rerun=rerun, notify=notify)
     if as_json:
         print(json.dumps(result.model_dump(mode="json"), indent=2))
     else:
-        print_result(result)
+        print_verification(new_console(), result)
     raise typer.Exit(0 if result.verified else 1)
