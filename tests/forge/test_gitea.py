@@ -3,7 +3,7 @@
 import pytest
 
 from scarsd.trackers.inert import inert
-from scarsd.trackers.posts import Code, Listing, Paragraph, Table
+from scarsd.trackers.posts import Code, CodeBlock, Paragraph, TableBlock
 from tests.support.project import wait_for
 from tests.support.repos import Repo
 from tests.support.trackers import conformance
@@ -27,7 +27,7 @@ def test_a_merge_closes_only_what_a_person_said_it_would(host, tmp_path):
     text = f"Fixes #{spared}, closes {host.project}#{spared} and resolves: {host.url_of(spared)}"
     repo.commit({"a": ""}, f"Closes #{meant}")
     forge.push(repo.repository, "change", repo.commit({"b": ""}, inert(text)), last_pushed=None)
-    host.merge(forge.open_pull("change", "main", text, [Paragraph(text), Listing(text)]).number)
+    host.merge(forge.open_pull("change", "main", text, [Paragraph(text), CodeBlock(text)]).number)
     # Commits are obeyed oldest first, and a later push's after those.
     last = host.issue()
     repo.git("checkout", "-q", forge.fetch(repo.repository, "main"))
@@ -40,7 +40,7 @@ def test_what_is_posted_is_shown_as_text(host):
     text = f"@{STRANGER} <img src=a.png> ![b](b.png) [c](c.html) #1 http://127.0.0.1/d.png ` | <b>e</b>"
     by_hand, by_scarsd = host.issue(), host.issue()
     host.say(by_hand, text)
-    post = [Paragraph(text), Table(["A"], [[text], [Code(text)]]), Listing(text)]
+    post = [Paragraph(text), TableBlock(["A"], [[text], [Code(text)]]), CodeBlock(text)]
     host.connect().comment(by_scarsd, post, once="a")
     live = ["<img", "<b>", 'c.html"', f'href="/{STRANGER}"', "/issues/1", 'href="http://127.0.0.1/d.png']
 

@@ -13,7 +13,7 @@ from scarsd.ledger.state.reopenings import Reopening
 from scarsd.ledger.state.services import PullRequestState
 from scarsd.orchestrator.daemon.request_limit import RequestLimit, next_look_s, next_try_s
 from scarsd.orchestrator.pull_requests.watcher import PullRequestWatcher, PullSnapshot, QuietPeriod
-from scarsd.trackers.protocols import Check, Heard, Pull, Remark
+from scarsd.trackers.protocols import Check, Pull, Remark, TrustedRemarks
 from tests.support.ledgers import History
 
 PULL = Pull(number=1, url="", state="open", head="abc", base="main")
@@ -58,7 +58,7 @@ def look(state, remote):
     forge = SimpleNamespace(
         pull=lambda number: PULL,
         checks=lambda pull: [],
-        remarks=lambda number: Heard(remarks=seen("passed", 10).remarks, left_out=0),
+        remarks=lambda number: TrustedRemarks(remarks=seen("passed", 10).remarks, left_out=0),
         fetch=lambda repo, branch: remote,
     )
     written = PullWritten(number=1, url="", into="main", commit=PULL.head)

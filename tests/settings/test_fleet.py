@@ -38,5 +38,5 @@ def test_a_remote_may_name_an_account_or_a_folder(loaded, remote):
 
 
 def test_choosing_an_executor_does_not_import_the_sdk():
-    modules = "scarsd.api.run, scarsd.api.serve, scarsd.api.doctor, scarsd.api.nodes, scarsd.execution.fleet.roster"
+    modules = "scarsd.api.run, scarsd.api.serve, scarsd.api.doctor, scarsd.api.nodes, scarsd.execution.fleet.status"
     subprocess.run([sys.executable, "-c", f"import sys, {modules}; assert 'temporalio' not in sys.modules"], check=True)

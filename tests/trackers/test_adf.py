@@ -3,7 +3,7 @@
 import pytest
 
 from scarsd.trackers.adapters.adf import Node, from_post, to_markdown
-from scarsd.trackers.posts import Bullets, Code, Heading, Link, Listing, Paragraph, Table, as_markdown
+from scarsd.trackers.posts import Bullets, Code, CodeBlock, Heading, Hyperlink, Paragraph, TableBlock, as_markdown
 
 
 def node(kind, *content, **attrs):
@@ -78,6 +78,13 @@ def test_nothing_is_lost(tree, markdown):
 
 
 def test_a_post_reads_the_same_on_jira():
-    line = ("See ", Code("a.py"), " and ", Link("this", "https://example.org/"))
-    post = [Heading("Why"), Paragraph(line), Bullets(["one", "two"]), Bullets([]), Listing("x"), Table(["A"], [["b"]])]
+    line = ("See ", Code("a.py"), " and ", Hyperlink("this", "https://example.org/"))
+    post = [
+        Heading("Why"),
+        Paragraph(line),
+        Bullets(["one", "two"]),
+        Bullets([]),
+        CodeBlock("x"),
+        TableBlock(["A"], [["b"]]),
+    ]
     assert to_markdown(Node.model_validate(from_post(post))) == as_markdown(post).replace("|---|", "| --- |")

@@ -8,7 +8,17 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from scarsd.trackers.inert import JOINER, inert, inert_title
-from scarsd.trackers.posts import Bullets, Code, Heading, Link, Listing, Paragraph, Table, as_markdown, fitted
+from scarsd.trackers.posts import (
+    Bullets,
+    Code,
+    CodeBlock,
+    Heading,
+    Hyperlink,
+    Paragraph,
+    TableBlock,
+    as_markdown,
+    fitted,
+)
 
 PARSER = MarkdownIt("commonmark").enable(["table", "strikethrough"])
 PIECES = [
@@ -23,7 +33,7 @@ PIECES = [
     "\x1b[0m",
 ]
 texts = st.lists(st.sampled_from(PIECES), max_size=12).map("".join)
-lines = st.lists(texts | texts.map(Code) | texts.map(lambda text: Link(text, "https://example.org/")), max_size=3)
+lines = st.lists(texts | texts.map(Code) | texts.map(lambda text: Hyperlink(text, "https://example.org/")), max_size=3)
 
 
 @pytest.mark.parametrize(
@@ -54,7 +64,7 @@ def test_a_title_is_one_short_line_and_no_draft():
 def test_no_text_changes_a_posts_structure_or_acts(text, line):
     line = [*line, "z"]
     markdown = as_markdown(
-        [Heading(text), Paragraph(line), Listing(text), Table(["A", "B"], [[line, "end"]]), Bullets([line])]
+        [Heading(text), Paragraph(line), CodeBlock(text), TableBlock(["A", "B"], [[line, "end"]]), Bullets([line])]
     )
     blocks = PARSER.parse(markdown)
     opened = " ".join(token.tag for token in blocks if token.nesting >= 0 and token.type != "inline")
@@ -73,13 +83,18 @@ def test_empty_code_does_not_let_two_strings_join_into_a_command():
 
 
 def test_ordinary_text_stays_readable():
-    line = ("1. snake_case at https://example.org/a_b, in ", Code("a[0]"), " of ", Link("553", "https://example.org/5"))
+    line = (
+        "1. snake_case at https://example.org/a_b, in ",
+        Code("a[0]"),
+        " of ",
+        Hyperlink("553", "https://example.org/5"),
+    )
     assert as_markdown([Paragraph(line)]) == (
         r"1\. snake_case at `https://example.org/a_b`, in `a[0]` of [553](https://example.org/5)"
     )
 
 
 def test_a_long_post_loses_whole_rows_from_its_end():
-    post = [Heading("Top"), Bullets([f"row {number}" for number in range(50)]), Listing("last")]
+    post = [Heading("Top"), Bullets([f"row {number}" for number in range(50)]), CodeBlock("last")]
     text = as_markdown(fitted(post, lambda each: len(as_markdown(each)) <= 65))
     assert text == "### Top\n\n- row 0\n- row 1\n\nCut to fit: 49 more items left out."

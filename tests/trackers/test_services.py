@@ -5,10 +5,10 @@ import time
 import pytest
 
 from scarsd.trackers.errors import BadToken, NotFound, ServiceError, Unavailable
-from scarsd.trackers.hearing import visible
-from scarsd.trackers.posts import Listing, Paragraph
+from scarsd.trackers.posts import CodeBlock, Paragraph
 from scarsd.trackers.protocols import Pull
 from scarsd.trackers.remote import basic_credentials
+from scarsd.trackers.trust import visible
 from tests.support.repos import Repo
 from tests.support.trackers import FORGES
 from tests.support.trackers.host import BOT
@@ -36,7 +36,7 @@ def test_a_forks_pull_request_is_not_adopted_and_one_whose_answer_was_lost_is(st
 def test_gitlab_runs_no_quick_action(start):
     host = start("gitlab")
     key, tracker = host.issue(), host.connect()
-    tracker.comment(key, [Paragraph("/close"), Paragraph("a\n/close"), Listing("```\n/close")], once="a")
+    tracker.comment(key, [Paragraph("/close"), Paragraph("a\n/close"), CodeBlock("```\n/close")], once="a")
     assert not tracker.is_closed(key)
 
 

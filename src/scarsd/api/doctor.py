@@ -166,17 +166,17 @@ class _Project:
             return forge.check_access()
 
     def check_fleet(self) -> str:
-        from scarsd.execution.fleet.roster import try_fleet
+        from scarsd.execution.fleet.status import try_fleet
 
         fleet = self.loaded.settings.fleet
         try_fleet(self.repo, fleet)
         return f"Temporal answers at {fleet.address}{', over TLS' * fleet.uses_tls}, and {fleet.remote} takes pushes"
 
     def check_nodes(self) -> str:
-        from scarsd.execution.fleet.roster import call_roll
+        from scarsd.execution.fleet.status import fleet_status
 
         names = {model.api_key_env for role in Role for model in self.cast.pool(role) if model.api_key_env}
-        roster = call_roll(self.repo, self.loaded.settings.fleet, sorted(names))
+        roster = fleet_status(self.repo, self.loaded.settings.fleet, sorted(names))
         text = "\n".join([roster.headline, *roster.rows])
         if not roster.is_fit:
             raise SetupError(text)
@@ -217,7 +217,7 @@ class _Project:
     def check_baseline(self) -> str:
         order = SuiteOrder(commit=self.head, tree=self.repo.tree_of(self.head), environment=self.environment)
         if self.has_fleet:
-            from scarsd.execution.fleet.roster import run_on_a_node
+            from scarsd.execution.fleet.status import run_on_a_node
 
             run = run_on_a_node(self.repo, self.loaded.settings.fleet, order)
         else:

@@ -10,7 +10,7 @@ from scarsd.contracts.scar import ProposedScar
 from scarsd.contracts.settings import Role
 from scarsd.contracts.ticket import ProofKind
 
-Said = Annotated[str, Field(min_length=1, max_length=8_000)]
+Prose = Annotated[str, Field(min_length=1, max_length=8_000)]
 Pillar = Literal["intent", "verification", "architecture", "blast_radius", "reviewer_defense", "immune_defenses"]
 
 
@@ -27,13 +27,13 @@ class Job(StrEnum):
 
 
 class Citation(Frozen):
-    path: Said = Field(description="A file's path from the repository's root.")
-    quote: Said = Field(description="Text copied exactly from that file. It is checked against git.")
+    path: Prose = Field(description="A file's path from the repository's root.")
+    quote: Prose = Field(description="Text copied exactly from that file. It is checked against git.")
     commit: str | None = Field(default=None, description="The commit to look in, if not the one checked out.")
 
 
 class Premise(Frozen):
-    claim: Said = Field(description="One thing that the ticket takes to be true.")
+    claim: Prose = Field(description="One thing that the ticket takes to be true.")
     status: Literal["established", "contradicted", "unknown"]
     citations: tuple[Citation, ...] = ()
 
@@ -43,7 +43,7 @@ class Plan(Frozen):
 
     tool: Literal["submit_plan"] = "submit_plan"
     premises: tuple[Premise, ...]
-    summary: Said = Field(description="What to change and how to test it, or what to do instead.")
+    summary: Prose = Field(description="What to change and how to test it, or what to do instead.")
     files: tuple[str, ...] = Field(description="The files to change. Empty if nothing should be built.")
     proof: ProofKind = Field(default="red_green", description="no_regression only where no behaviour changes.")
     failing_tests: tuple[str, ...] = Field(default=(), description="Tests that show the bug already, as path::test.")
@@ -56,7 +56,7 @@ class TestsWritten(Frozen):
     """Hand in the tests as they stand in the checkout."""
 
     tool: Literal["submit_tests"] = "submit_tests"
-    summary: Said
+    summary: Prose
     new_tests: int | None = Field(default=None, ge=0, description="How many tests you added.")
 
 
@@ -64,11 +64,11 @@ class FixWritten(Frozen):
     """Hand in the fix as it stands in the checkout."""
 
     tool: Literal["submit_fix"] = "submit_fix"
-    summary: Said
+    summary: Prose
 
 
 class Repro(Frozen):
-    path: Said = Field(description="Where the new test file goes, among the repository's tests.")
+    path: Prose = Field(description="Where the new test file goes, among the repository's tests.")
     content: Annotated[str, Field(min_length=1, max_length=100_000)]
 
 
@@ -77,7 +77,7 @@ class Finding(Frozen):
     severity: Literal["blocker", "note"]
     path: str
     line: int | None = None
-    problem: Said = Field(description="What is wrong, and how you know.")
+    problem: Prose = Field(description="What is wrong, and how you know.")
     repro: Repro | None = Field(default=None, description="A new test file that fails because of this problem.")
 
 
@@ -102,7 +102,7 @@ class Verdict(Frozen):
 class Decision(Frozen):
     finding: str = Field(description="The item's number, such as F1.")
     action: Literal["accept", "defend", "defer", "acknowledge"]
-    reason: Said
+    reason: Prose
     job: Literal["tests", "fix"] | None = Field(default=None, description="Who repairs an accepted item.")
     scar: ProposedScar | None = Field(default=None, description="With accept: a lasting rule, if this will recur.")
 
@@ -118,17 +118,17 @@ class Decline(Frozen):
     """Give up, and say what a person would have to settle. This is always better than bending the job."""
 
     tool: Literal["decline"] = "decline"
-    reason: Said
+    reason: Prose
 
 
 class Retraction(Frozen):
     """Stop, because something that the job rests on is false."""
 
     tool: Literal["retract"] = "retract"
-    premise: Said = Field(description='The plan\'s claim that is false, or "tests" to dispute a frozen test.')
-    scope: Said = Field(description="What you searched or ran.")
-    observed: Said = Field(description="What you saw.")
-    predicate: Said = Field(description="Why that decides it.")
+    premise: Prose = Field(description='The plan\'s claim that is false, or "tests" to dispute a frozen test.')
+    scope: Prose = Field(description="What you searched or ran.")
+    observed: Prose = Field(description="What you saw.")
+    predicate: Prose = Field(description="Why that decides it.")
 
 
 Result = Annotated[

@@ -29,15 +29,15 @@ class Code:
 
 
 @dataclass(frozen=True)
-class Link:
+class Hyperlink:
     """For an address that scarsd or the service made. One in plain text is shown as code, and links nowhere."""
 
     text: str
     url: str
 
 
-Span = str | Code | Link
-Line = Span | Sequence[Span]
+Span = str | Code | Hyperlink
+Inline = Span | Sequence[Span]
 
 
 @dataclass(frozen=True)
@@ -47,22 +47,22 @@ class Heading:
 
 @dataclass(frozen=True)
 class Paragraph:
-    line: Line
+    line: Inline
 
 
 @dataclass(frozen=True)
 class Bullets:
-    rows: Sequence[Line]
+    rows: Sequence[Inline]
 
 
 @dataclass(frozen=True)
-class Table:
+class TableBlock:
     header: Sequence[str]
-    rows: Sequence[Sequence[Line]]
+    rows: Sequence[Sequence[Inline]]
 
 
 @dataclass(frozen=True)
-class Listing:
+class CodeBlock:
     """Lines kept as they are: a quotation, a diff, a log."""
 
     text: str
@@ -72,7 +72,7 @@ class Listing:
         return inert(clipped(self.text.strip("\n"), _LISTING_LENGTH))
 
 
-Block = Heading | Paragraph | Bullets | Table | Listing
+Block = Heading | Paragraph | Bullets | TableBlock | CodeBlock
 Post = Sequence[Block]
 
 
@@ -92,17 +92,17 @@ def fitted(post: Post, fits: Callable[[Post], bool]) -> Post:
     return without(bisect_left(range(total), True, key=lambda count: fits(without(count))))
 
 
-def spans(line: Line) -> Iterator[Span]:
+def spans(line: Inline) -> Iterator[Span]:
     """The line's parts, each inert and on one line. Neighbouring strings are joined first, as a reader joins them."""
-    parts = [line] if isinstance(line, str | Code | Link) else line
+    parts = [line] if isinstance(line, str | Code | Hyperlink) else line
     # Code that shows nothing would keep apart two strings that a reader joins.
     parts = [part for part in parts if not isinstance(part, Code) or printable(part.text).strip()]
     for is_text, run in groupby(parts, key=lambda part: isinstance(part, str)):
         for part in ["".join(map(str, run))] if is_text else run:
             text = part if isinstance(part, str) else part.text
             text = inert(re.sub(r"\s+", " ", clipped(printable(text), _SPAN_LENGTH)))
-            if isinstance(part, Link) and _ADDRESS.match(part.url):
-                yield Link(text, quote(printable(part.url), safe="/:?&=#%+,"))
+            if isinstance(part, Hyperlink) and _ADDRESS.match(part.url):
+                yield Hyperlink(text, quote(printable(part.url), safe="/:?&=#%+,"))
             elif isinstance(part, Code):
                 yield Code(text.strip())
             else:
@@ -133,19 +133,19 @@ def _block(block: Block) -> str:
             return _line(line)
         case Bullets(rows):
             return "\n".join(f"- {_line(row)}" for row in rows)
-        case Table(header, rows):
+        case TableBlock(header, rows):
             top, *rest = (f"| {' | '.join(map(_line, row))} |" for row in (header, *rows))
             return "\n".join([top, "|---" * len(header) + "|", *rest])
-        case Listing():
+        case CodeBlock():
             return fenced(block.shown)
         case _:
             assert_never(block)
 
 
-def _line(line: Line) -> str:
+def _line(line: Inline) -> str:
     text = ""
     for span in spans(line):
-        if isinstance(span, Link):
+        if isinstance(span, Hyperlink):
             text += f"[{_escaped(span.text)}]({span.url})"
         elif isinstance(span, Code):
             # Services disagree on whether a bar in code ends a table's cell, and what followed would be markup.
@@ -161,12 +161,12 @@ def _escaped(text: str) -> str:
 
 
 def _rows(block: Block) -> int:
-    return max(1, len(block.rows)) if isinstance(block, Bullets | Table) else 1
+    return max(1, len(block.rows)) if isinstance(block, Bullets | TableBlock) else 1
 
 
 def _first(post: Post, count: int) -> Iterator[Block]:
     for block in post:
         if count <= 0:
             return
-        yield replace(block, rows=block.rows[:count]) if isinstance(block, Bullets | Table) else block  # type: ignore[arg-type]
+        yield replace(block, rows=block.rows[:count]) if isinstance(block, Bullets | TableBlock) else block  # type: ignore[arg-type]
         count -= _rows(block)

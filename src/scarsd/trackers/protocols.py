@@ -65,7 +65,7 @@ class Remark(Frozen):
         return f"{self.id}:{digest(self.body)[:12]}"
 
 
-class Heard(Frozen):
+class TrustedRemarks(Frozen):
     """What those in `hears` said, oldest first. scarsd's own comments are neither here nor in the count."""
 
     remarks: tuple[Remark, ...]
@@ -139,7 +139,7 @@ class Forge(Protocol):
     def log(self, pull: Pull, check: Check) -> str:
         """The last `LOG_CHARACTERS` of a check's log, with any cut stated. Without a log, its summary and why."""
 
-    def remarks(self, number: int) -> Heard:
+    def remarks(self, number: int) -> TrustedRemarks:
         """The pull request's comments, reviews and review comments."""
 
     def reply(self, number: int, post: Post, *, once: str) -> None:

@@ -15,7 +15,18 @@ from scarsd.ledger.state.change import ChangeState
 from scarsd.ledger.state.gate_status import GateStatus
 from scarsd.ledger.state.reopenings import Reopening
 from scarsd.ledger.state.ticket import TicketState
-from scarsd.trackers.posts import Block, Bullets, Code, Heading, Line, Link, Listing, Paragraph, Post, Table
+from scarsd.trackers.posts import (
+    Block,
+    Bullets,
+    Code,
+    CodeBlock,
+    Heading,
+    Hyperlink,
+    Inline,
+    Paragraph,
+    Post,
+    TableBlock,
+)
 from scarsd.views.cautions import cautions
 from scarsd.workspace.git.repository import Change
 
@@ -33,8 +44,8 @@ _ANSWERS = {"accept": "Accepted", "defend": "Left as it is", "defer": "Deferred"
 def receipt_in_brief(state: TicketState, commit: str, changes: Sequence[Change]) -> Post:
     """What a reviewer must not miss comes first, since a long post is cut from its end."""
     ticket, gate_status = state.ticket, GateStatus(state)
-    name = Link(ticket.id, ticket.source) if ticket.key else Code(ticket.id)
-    files: list[Line] = [(Code(each.path), f" +{each.added} -{each.removed}") for each in changes]
+    name = Hyperlink(ticket.id, ticket.source) if ticket.key else Code(ticket.id)
+    files: list[Inline] = [(Code(each.path), f" +{each.added} -{each.removed}") for each in changes]
     summary = state.planning.plan.plan.summary if state.planning.plan else ""
     held = [each for each in gate_status.conditions if each not in gate_status.waived]
     return [
@@ -72,10 +83,10 @@ def status_line(state: TicketState) -> str:
 
 def answers(reopening: Reopening) -> Post:
     rows = [(_author(feedback), _said(feedback), _answer(decision)) for feedback, decision in reopening.answers]
-    lead: Line = "Nothing was changed for these."
+    lead: Inline = "Nothing was changed for these."
     if reopening.accepted and reopening.delivery:
         lead = ("What was accepted is addressed as of ", Code(reopening.delivery.commit[:12]), ".")
-    return [Paragraph(lead), Table(("From", "Feedback", "Triage's answer"), rows)]
+    return [Paragraph(lead), TableBlock(("From", "Feedback", "Triage's answer"), rows)]
 
 
 def handover(state: TicketState) -> Post:
@@ -90,7 +101,7 @@ def question(state: TicketState, asked: Question) -> Post:
     if asked.reason is Reason.PLAN and state.planning.offer:
         blocks = list(_offer(state.planning.offer, asked))
     else:
-        held: list[Line] = [(Code(each), f": {why}") for each in gate_status.open if (why := gate_status.why(each))]
+        held: list[Inline] = [(Code(each), f": {why}") for each in gate_status.open if (why := gate_status.why(each))]
         blocks = [Heading("A question from scarsd"), Paragraph(asked.text), Bullets(held)]
     how = ("A reply here decides nothing. Where scarsd runs, ", Code(f"scarsd status {name}"), " lists the answers.")
     return [*blocks, Paragraph(how)]
@@ -106,11 +117,11 @@ def _offer(offer: Proposed, asked: Question) -> Iterator[Block]:
         yield Paragraph(f"{premise.status.capitalize()}: {premise.claim}")
         for citation in premise.citations:
             yield Paragraph((Code(citation.path), *((" at ", Code(citation.commit[:12])) if citation.commit else ())))
-            yield Listing(dedent(citation.quote))
+            yield CodeBlock(dedent(citation.quote))
     yield from _section("It would change", [Code(path) for path in plan.files])
 
 
-def _waivers(change: ChangeState, gate_status: GateStatus) -> Iterator[Line]:
+def _waivers(change: ChangeState, gate_status: GateStatus) -> Iterator[Inline]:
     for name in gate_status.waived:
         if waiver := change.waiver(name):
             yield Code(name), ", by ", Code(waiver[0].removeprefix("person ")), f": {waiver[1].because}"
@@ -129,10 +140,10 @@ def _proof(proof: Proof) -> Iterator[Block]:
         if (tally := proof.squares.get(name)) and not tally.problem:
             counts = (tally.passed, tally.failed, tally.skipped, tally.broken)
             rows.append((title + ("" if tally.whole else " (some files)"), *(f"{count:,}" for count in counts)))
-    yield Table(("Run by scarsd", "Passed", "Failed", "Skipped", "Load errors"), rows)
+    yield TableBlock(("Run by scarsd", "Passed", "Failed", "Skipped", "Load errors"), rows)
 
 
-def _reviewers(state: TicketState) -> Iterator[Line]:
+def _reviewers(state: TicketState) -> Iterator[Inline]:
     for review in state.verdicts:
         yield "The model ", Code(review.model), f": {review.verdict.verdict}"
         for finding in review.verdict.findings:
@@ -142,7 +153,7 @@ def _reviewers(state: TicketState) -> Iterator[Line]:
         yield Code(word.person), f": {'approved' if isinstance(word, SignedOff) else 'objected'} ({how})"
 
 
-def _notes(change: ChangeState) -> Iterator[Line]:
+def _notes(change: ChangeState) -> Iterator[Inline]:
     if change.proved and change.candidate:
         proof, diff = change.proved.proof, change.candidate.diff
         yield from ((Code(test), " is an old test that rejects the new code") for test in proof.changed_expectations)
@@ -152,22 +163,22 @@ def _notes(change: ChangeState) -> Iterator[Line]:
         yield from ((Code(test), " is flaky") for test in proof.flaky)
 
 
-def _author(feedback: Feedback) -> Line:
+def _author(feedback: Feedback) -> Inline:
     return ("The check ", Code(feedback.author)) if feedback.kind == "check" else feedback.author
 
 
-def _said(feedback: Feedback) -> Line:
+def _said(feedback: Feedback) -> Inline:
     text = " ".join(feedback.text.split())
     return Code(feedback.place), " ", text if len(text) <= _QUOTED else f"{text[:_QUOTED]}…"
 
 
-def _answer(decision: Decision) -> Line:
+def _answer(decision: Decision) -> Inline:
     return f"{_ANSWERS[decision.action]}: {decision.reason}"
 
 
-def _section(title: str, rows: Sequence[Line]) -> list[Block]:
+def _section(title: str, rows: Sequence[Inline]) -> list[Block]:
     return [Heading(title), Bullets(_first(rows))] if rows else []
 
 
-def _first(rows: Sequence[Line]) -> list[Line]:
+def _first(rows: Sequence[Inline]) -> list[Inline]:
     return [*rows[:_LISTED], *([f"and {len(rows) - _LISTED:,} more"] if len(rows) > _LISTED else [])]

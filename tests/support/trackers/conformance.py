@@ -3,7 +3,7 @@
 import pytest
 
 from scarsd.trackers.errors import BadToken, BranchMoved, Forbidden, NotFound
-from scarsd.trackers.posts import Bullets, Code, Heading, Listing, Paragraph, Table
+from scarsd.trackers.posts import Bullets, Code, CodeBlock, Heading, Paragraph, TableBlock
 from scarsd.trackers.protocols import LOG_CHARACTERS
 from tests.support.project import wait_for
 from tests.support.repos import Repo
@@ -61,7 +61,7 @@ class TrackerConformance:
     def test_a_comment_is_posted_once_and_never_heard(self, host):
         key = host.issue()
         before = host.connect(hears="everyone").ticket(key)
-        post = [Heading("Question"), Bullets([("See ", Code("a.py"))]), Table(["A"], [[""]]), Listing("x = 1")]
+        post = [Heading("Question"), Bullets([("See ", Code("a.py"))]), TableBlock(["A"], [[""]]), CodeBlock("x = 1")]
         for once in ("first", "first", "second"):
             host.connect().comment(key, post, once=once)
         assert [("Question" in text, "x = 1" in text) for text in host.comments(key)] == [(True, True)] * 2
@@ -82,7 +82,7 @@ class TrackerConformance:
     def test_a_comment_that_is_too_long_is_cut_and_says_so(self, host):
         key, tracker = host.issue(), host.connect()
         for _ in range(2):
-            tracker.comment(key, [Table(["Finding"], [["é" * 1500]] * 60)], once="long")
+            tracker.comment(key, [TableBlock(["Finding"], [["é" * 1500]] * 60)], once="long")
         [text] = host.comments(key)
         assert "Cut to fit" in text
 

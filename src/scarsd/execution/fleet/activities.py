@@ -11,14 +11,14 @@ from temporalio.client import AsyncActivityCancelledError, Client, WorkflowExecu
 from temporalio.service import RPCError
 from temporalio.worker import PollerBehaviorSimpleMaximum, Worker
 
-from scarsd.execution.fleet.connection import PATIENCE, is_unknown
-from scarsd.execution.fleet.jobs import NodeTask
-from scarsd.execution.fleet.messages import Call, Presence, Progress, Return
+from scarsd.execution.fleet.attempts import NodeTask
+from scarsd.execution.fleet.connection import RPC_TIMEOUT, is_unknown
+from scarsd.execution.fleet.messages import AttemptRequest, AttemptResult, Heartbeat, NodeStatus
 from scarsd.execution.fleet.server import WORKFLOWS
-from scarsd.execution.fleet.workflows import ANSWER, ATTEND
+from scarsd.execution.fleet.workflows import RUN_ACTIVITY, STATUS_ACTIVITY
 
 _BEAT_S = 0.5
-_MANNERS: dict[str, Any] = {
+_WORKER_OPTIONS: dict[str, Any] = {
     "graceful_shutdown_timeout": timedelta(days=30),
     "max_heartbeat_throttle_interval": timedelta(seconds=1),
     # Or the node that happens to run a workflow would be favoured with its attempt.
@@ -33,18 +33,20 @@ class Host(Protocol):
 
     def stop(self, job: NodeTask) -> None: ...
 
-    def presence(self, variables: list[str]) -> Presence: ...
+    def status(self, variables: list[str]) -> NodeStatus: ...
 
 
 class Activities:
-    def __init__(self, client: Client, host: Host, me: Progress) -> None:
+    def __init__(self, client: Client, host: Host, me: Heartbeat) -> None:
         self._client, self._host, self._me = client, host, me
         self._jobs: dict[str, NodeTask] = {}
         self._leaving, self._left = asyncio.Event(), asyncio.Event()
 
-    async def listen_for_own(self) -> None:
+    async def listen_on_own_queue(self) -> None:
         """For attempts that this node claimed earlier, and the roll. Until it has left the shared queue."""
-        async with Worker(self._client, task_queue=self._me.queue, activities=[self.attend, self.answer], **_MANNERS):
+        async with Worker(
+            self._client, task_queue=self._me.queue, activities=[self.run_attempt, self.answer], **_WORKER_OPTIONS
+        ):
             await self._left.wait()
 
     async def listen(self, queue: str, slots: int, on_listening: Callable[[], None]) -> None:
@@ -52,13 +54,13 @@ class Activities:
         async with Worker(
             self._client,
             task_queue=queue,
-            activities=[self.attend],
+            activities=[self.run_attempt],
             max_concurrent_activities=slots,
             activity_task_poller_behavior=PollerBehaviorSimpleMaximum(min(slots, 5)),
             # A machine that loses power closes no connection, and each poll that it left swallows a task for a while.
             workflow_task_poller_behavior=PollerBehaviorSimpleMaximum(1),
             **WORKFLOWS,
-            **_MANNERS,
+            **_WORKER_OPTIONS,
         ):
             on_listening()
             await self._leaving.wait()
@@ -67,26 +69,26 @@ class Activities:
     async def leave(self) -> None:
         self._leaving.set()
 
-    @activity.defn(name=ANSWER)
-    async def answer(self, variables: list[str]) -> Presence:
-        return self._host.presence(variables)
+    @activity.defn(name=STATUS_ACTIVITY)
+    async def answer(self, variables: list[str]) -> NodeStatus:
+        return self._host.status(variables)
 
-    @activity.defn(name=ATTEND)
-    async def attend(self, call: Call) -> Return:
+    @activity.defn(name=RUN_ACTIVITY)
+    async def run_attempt(self, call: AttemptRequest) -> AttemptResult:
         """Asked a second time about an attempt, it joins the job in hand. No worker is ever begun twice."""
         if call.attempt not in self._jobs and call.progress is None and not await self._claim():
-            return Return("withdrawn")
+            return AttemptResult("withdrawn")
         if (job := self._jobs.get(call.attempt)) is None:
             me = self._me
             job = NodeTask(
-                call, Progress(me.node, me.queue, me.life, call.progress.transcript if call.progress else None)
+                call, Heartbeat(me.node, me.queue, me.life, call.progress.transcript if call.progress else None)
             )
             self._jobs[call.attempt] = job
             self._host.begin(job)
         if call.stop:
             self._host.stop(job)
         try:
-            return await self._stand_by(job)
+            return await self._heartbeat_until_done(job)
         finally:
             self._jobs.pop(call.attempt, None)
 
@@ -95,7 +97,7 @@ class Activities:
         handle = self._client.get_async_activity_handle(task_token=activity.info().task_token)
         while True:
             try:
-                await handle.heartbeat(self._me, rpc_timeout=PATIENCE)
+                await handle.heartbeat(self._me, rpc_timeout=RPC_TIMEOUT)
             except AsyncActivityCancelledError:
                 return False
             except RPCError as error:
@@ -106,21 +108,21 @@ class Activities:
             else:
                 return True
 
-    async def _stand_by(self, job: NodeTask) -> Return:
+    async def _heartbeat_until_done(self, job: NodeTask) -> AttemptResult:
         """Even once Temporal has written this activity off, so that the job goes on holding its slot."""
-        returned = asyncio.wrap_future(job.returned)
-        while not returned.done():
+        outcome = asyncio.wrap_future(job.outcome)
+        while not outcome.done():
             activity.heartbeat(job.progress)
             try:
-                await asyncio.wait([returned], timeout=_BEAT_S)
+                await asyncio.wait([outcome], timeout=_BEAT_S)
                 if why := activity.cancellation_details():
-                    await self._heed(job, why)
+                    await self._on_cancellation(job, why)
             except asyncio.CancelledError:
                 if activity.cancellation_details() is None:
                     raise
-        return returned.result()
+        return outcome.result()
 
-    async def _heed(self, job: NodeTask, why: activity.ActivityCancellationDetails) -> None:
+    async def _on_cancellation(self, job: NodeTask, why: activity.ActivityCancellationDetails) -> None:
         if why.cancel_requested and not (why.not_found or why.timed_out):
             self._host.stop(job)
         elif not job.given_up and await self._has_ended(job.call.attempt):

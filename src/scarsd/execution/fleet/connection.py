@@ -18,9 +18,9 @@ from temporalio.service import RPCError, RPCStatusCode, TLSConfig
 from scarsd.contracts.base import SetupError
 from scarsd.contracts.settings import Fleet
 from scarsd.contracts.text import printable
-from scarsd.execution.fleet.messages import Listener
+from scarsd.execution.fleet.messages import NodeIdentity
 
-PATIENCE = timedelta(seconds=10)
+RPC_TIMEOUT = timedelta(seconds=10)
 _DENIED = (RPCStatusCode.UNAUTHENTICATED, RPCStatusCode.PERMISSION_DENIED)
 
 
@@ -33,11 +33,11 @@ async def connect(fleet: Fleet, root: Path, identity: str) -> Client:
     assert fleet.address
     tls, key = _tls(fleet, root), _api_key(fleet)
     try:
-        async with asyncio.timeout(PATIENCE.total_seconds()):
+        async with asyncio.timeout(RPC_TIMEOUT.total_seconds()):
             client = await Client.connect(
                 fleet.address, namespace=fleet.namespace, api_key=key, tls=tls, identity=identity, runtime=_runtime()
             )
-        await listeners(client, fleet.queue)
+        await nodes(client, fleet.queue)
     except RPCError as error:
         if error.status is RPCStatusCode.NOT_FOUND:
             raise SetupError(
@@ -50,15 +50,15 @@ async def connect(fleet: Fleet, root: Path, identity: str) -> Client:
     return client
 
 
-async def listeners(client: Client, queue: str) -> list[Listener]:
+async def nodes(client: Client, queue: str) -> list[NodeIdentity]:
     """The nodes, each in its latest life. They are found by their workflow polls, which go on while they are busy."""
     request = DescribeTaskQueueRequest(
         namespace=client.namespace,
         task_queue=TaskQueue(name=queue),
         task_queue_type=TaskQueueType.TASK_QUEUE_TYPE_WORKFLOW,
     )
-    described = await client.workflow_service.describe_task_queue(request, retry=True, timeout=PATIENCE)
-    found = filter(None, (Listener.of(poller.identity) for poller in described.pollers))
+    described = await client.workflow_service.describe_task_queue(request, retry=True, timeout=RPC_TIMEOUT)
+    found = filter(None, (NodeIdentity.of(poller.identity) for poller in described.pollers))
     latest = {each.queue: each for each in sorted(found, key=lambda each: each.life)}
     return sorted(latest.values(), key=lambda each: each.name)
 
@@ -69,13 +69,13 @@ def is_unknown(error: RPCError) -> bool:
 
 
 def explained(fleet: Fleet, error: Exception) -> SetupError:
-    said = str(error)
+    message = str(error)
     if key := os.environ.get(fleet.api_key_env or "", "").strip():
-        said = said.replace(key, "[key]")
+        message = message.replace(key, "[key]")
     # The SDK's text is a nest of Rust's errors, with the cause innermost.
-    quoted = re.findall(r'"([^"]+)"|(Invalid\w+\([\w ]+|AlertReceived\(\w+)', said)
-    cause = printable("".join(quoted[-1]).replace("(", ": ") if quoted else said or "no answer")[:200]
-    if getattr(error, "status", None) in _DENIED or re.search("Unauthenticated|PermissionDenied", said):
+    quoted = re.findall(r'"([^"]+)"|(Invalid\w+\([\w ]+|AlertReceived\(\w+)', message)
+    cause = printable("".join(quoted[-1]).replace("(", ": ") if quoted else message or "no answer")[:200]
+    if getattr(error, "status", None) in _DENIED or re.search("Unauthenticated|PermissionDenied", message):
         return SetupError(
             f"Temporal at {fleet.address} refuses this client ({cause}). "
             f"Check fleet.api_key_env or fleet.tls_cert, and their rights in the namespace {fleet.namespace}."

@@ -13,10 +13,10 @@ from scarsd.contracts.suite import SuiteOrder, SuiteRun
 from scarsd.contracts.team import StageOrder, StageRun
 from scarsd.execution.concurrency import beside
 from scarsd.execution.executor import Capacity, Executor, Handle, WorkerExit
-from scarsd.execution.fleet.courier import Courier
+from scarsd.execution.fleet.dispatcher import Dispatcher
 from scarsd.execution.fleet.runs import Runs
 from scarsd.execution.fleet.server import open_server
-from scarsd.execution.fleet.workers import RemoteWorker, Turns
+from scarsd.execution.fleet.workers import AttemptLocks, RemoteWorker
 from scarsd.ledger.state.ticket import TicketState
 from scarsd.workspace.git.repository import Repository
 
@@ -34,9 +34,9 @@ class _Waitable:
 
 
 class FleetExecutor:
-    def __init__(self, courier: Courier, local: Executor) -> None:
-        self._courier, self._local, self._turns = courier, local, Turns()
-        self._runs = Runs(courier, self._turns)
+    def __init__(self, dispatcher: Dispatcher, local: Executor) -> None:
+        self._dispatcher, self._local, self._locks = dispatcher, local, AttemptLocks()
+        self._runs = Runs(dispatcher, self._locks)
 
     async def ready(self) -> None:
         await trio.lowlevel.checkpoint()
@@ -48,12 +48,12 @@ class FleetExecutor:
 
     async def start(self, record: Record) -> None:
         if not self._began_here(record):
-            await RemoteWorker(self._courier, self._turns, record).start()
+            await RemoteWorker(self._dispatcher, self._locks, record).start()
 
     def attach(self, record: Record) -> Handle:
         if self._began_here(record):
             return self._local.attach(record)
-        worker = RemoteWorker(self._courier, self._turns, record)
+        worker = RemoteWorker(self._dispatcher, self._locks, record)
         return _Waitable(worker.wait) if record.job.role is Role.CRITIC else worker
 
     async def run_suite(self, order: SuiteOrder) -> SuiteRun:
@@ -64,13 +64,13 @@ class FleetExecutor:
 
     def _began_here(self, record: Record) -> bool:
         """Before there was a fleet. A second copy on a node would be a way around a critic."""
-        files = self._courier.repo.state.worker(record.id)
+        files = self._dispatcher.repo.state.worker(record.id)
         return not files.dispatch.exists() and (files.process.exists() or files.transcript.exists())
 
 
 @asynccontextmanager
 async def fleet_executor(
-    repo: Repository, fleet: Fleet, local: Executor, tell: Callable[[str], None]
+    repo: Repository, fleet: Fleet, local: Executor, notify: Callable[[str], None]
 ) -> AsyncIterator[Executor]:
     if (repo.state.fleet / "home").exists():
         raise SetupError(
@@ -78,11 +78,11 @@ async def fleet_executor(
             f"or end the node and remove {repo.state.fleet}."
         )
     async with open_server(repo, fleet) as server:
-        courier = Courier(repo, fleet, server, tell)
-        await courier.remote.try_out(courier.origin)
+        dispatcher = Dispatcher(repo, fleet, server, notify)
+        await dispatcher.remote.check_access(dispatcher.origin)
         try:
-            async with server.deciding(), beside(courier.keep_tidy):
-                yield FleetExecutor(courier, local)
+            async with server.running_workflows(), beside(dispatcher.delete_spent_refs):
+                yield FleetExecutor(dispatcher, local)
         finally:
             with trio.move_on_after(_LAST_SWEEP_S, shield=True):
-                await courier.sweep()
+                await dispatcher.sweep()

@@ -3,11 +3,11 @@
 from dataclasses import dataclass, field
 from typing import Literal
 
-Kind = Literal["worker", "suite", "stage"]
+AttemptKind = Literal["worker", "suite", "stage"]
 
 
 @dataclass(frozen=True)
-class Seal:
+class PayloadId:
     """Names a parcel: the commit that holds it, and the SHA-256 of what is in it."""
 
     commit: str
@@ -15,7 +15,7 @@ class Seal:
 
 
 @dataclass(frozen=True)
-class Progress:
+class Heartbeat:
     """A node's heartbeat. The first one is its claim, made before it starts anything."""
 
     node: str
@@ -23,45 +23,45 @@ class Progress:
     """The task queue that this node alone listens on."""
     life: int
     """When the node's process started."""
-    transcript: Seal | None = None
+    transcript: PayloadId | None = None
 
 
 @dataclass(frozen=True)
-class Call:
+class AttemptRequest:
     """Asks for one attempt."""
 
     attempt: str
-    kind: Kind
+    kind: AttemptKind
     origin: str
     """The clone that is asking, under whose name the attempt's refs are."""
-    order: Seal
+    order: PayloadId
     version: str
     lost_after_s: float
     stoppable: bool
     stop: bool = False
-    progress: Progress | None = None
+    progress: Heartbeat | None = None
     """Set when the node that claimed the attempt is asked to go on with it."""
 
 
 @dataclass(frozen=True)
-class Return:
+class AttemptResult:
     """How an attempt ended. `failed` is the fleet's failure: a worker's own is in its transcript, and is `answered`."""
 
     how: Literal["answered", "failed", "lost", "withdrawn"]
-    progress: Progress | None = None
-    answer: Seal | None = None
+    progress: Heartbeat | None = None
+    answer: PayloadId | None = None
     reason: str = ""
 
 
 @dataclass(frozen=True)
-class RollCall:
+class StatusQuery:
     queues: list[str]
     variables: list[str]
     """The names of the variables that should hold keys."""
 
 
 @dataclass(frozen=True)
-class Presence:
+class NodeStatus:
     """A node's answer to a roll call."""
 
     queue: str
@@ -73,7 +73,7 @@ class Presence:
 
 
 @dataclass(frozen=True)
-class Listener:
+class NodeIdentity:
     """A node as Temporal lists it among a queue's pollers, which it does for some minutes after the node has gone."""
 
     name: str
@@ -85,7 +85,7 @@ class Listener:
         return f"node {self.name} {self.queue} {self.life}"
 
     @classmethod
-    def of(cls, identity: str) -> "Listener | None":
+    def of(cls, identity: str) -> "NodeIdentity | None":
         match identity.split(" "):
             case ["node", name, queue, life] if life.isdecimal():
                 return cls(name, queue, int(life))

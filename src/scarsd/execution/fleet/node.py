@@ -18,11 +18,11 @@ from scarsd.contracts.settings import Environment, Role, Settings
 from scarsd.contracts.text import counted
 from scarsd.execution.concurrency import in_abandoned_thread, tasks
 from scarsd.execution.fleet.activities import Activities
+from scarsd.execution.fleet.attempts import AttemptRunner, NodeTask
 from scarsd.execution.fleet.bridge import Bridge, open_bridge
 from scarsd.execution.fleet.connection import connect, explained
-from scarsd.execution.fleet.jobs import NodeTask, Workshop
-from scarsd.execution.fleet.messages import Listener, Presence, Progress, Return
-from scarsd.execution.fleet.parcels import Remote, lasting_name
+from scarsd.execution.fleet.messages import AttemptResult, Heartbeat, NodeIdentity, NodeStatus
+from scarsd.execution.fleet.transport import GitTransport, clone_id
 from scarsd.execution.local import local_executor
 from scarsd.execution.zygote import Zygote
 from scarsd.settings.resolve import require_keys, resolve_environment, resolve_models
@@ -40,7 +40,7 @@ _ENDINGS = {
 }
 
 
-async def be_node(repo: Repository, settings: Settings, name: str, slots: int, say: Callable[[str], None]) -> None:
+async def be_node(repo: Repository, settings: Settings, name: str, slots: int, notify: Callable[[str], None]) -> None:
     """Until a signal. What would make every attempt fail here is refused before the first is taken."""
     fleet, path = settings.fleet, os.environ.get("PATH", os.defpath)
     assert fleet.remote
@@ -54,15 +54,15 @@ async def be_node(repo: Repository, settings: Settings, name: str, slots: int, s
     if (lock := claim(repo.state.fleet / "node.lock")) is None:
         raise SetupError("A node is up in this clone already. Give that one more --slots, or make another clone.")
     with lock, open_bridge() as bridge:
-        home, remote = lasting_name(repo.state.fleet / "home"), Remote(repo, fleet.remote, fleet.lost_after_s)
-        me = Listener(name, f"{fleet.queue}/{home}", time.time_ns() // 1_000_000)
+        home, remote = clone_id(repo.state.fleet / "home"), GitTransport(repo, fleet.remote, fleet.lost_after_s)
+        me = NodeIdentity(name, f"{fleet.queue}/{home}", time.time_ns() // 1_000_000)
         client = await bridge.call(connect(fleet, repo.root, me.identity))
         async with (
             local_executor(repo, Zygote(repo.state.log, repo.root), suites=slots) as executor,
             tasks() as nursery,
         ):
-            node = _Node(nursery, Workshop(remote, executor, path, say), me, slots, say)
-            activities = Activities(client, node, Progress(me.name, me.queue, me.life))
+            node = _Node(nursery, AttemptRunner(remote, executor, path, notify), me, slots, notify)
+            activities = Activities(client, node, Heartbeat(me.name, me.queue, me.life))
 
             async def poll(listening: Coroutine[Any, Any, None]) -> None:
                 try:
@@ -73,17 +73,17 @@ async def be_node(repo: Repository, settings: Settings, name: str, slots: int, s
             nursery.start_soon(node.leave_on_signal, bridge, activities)
             async with tasks() as polls:
                 # Before the slow checks, so that a node which was restarted is back in time for its workers.
-                polls.start_soon(poll, activities.listen_for_own())
-                await in_abandoned_thread(_require_fit, repo, settings, path)
-                await remote.try_out(home)
+                polls.start_soon(poll, activities.listen_on_own_queue())
+                await in_abandoned_thread(_require_ready, repo, settings, path)
+                await remote.check_access(home)
                 await executor.ready()
                 node.is_open = True
                 greeting = f"{name} is listening on {fleet.place}, with {counted(slots, 'slot')}."
-                await poll(activities.listen(fleet.queue, slots, lambda: say(greeting)))
+                await poll(activities.listen(fleet.queue, slots, lambda: notify(greeting)))
             nursery.cancel_scope.cancel()
 
 
-def _require_fit(repo: Repository, settings: Settings, path: str) -> None:
+def _require_ready(repo: Repository, settings: Settings, path: str) -> None:
     """By this clone's own settings. An attempt brings its ticket's, and those are tried when it comes."""
     roles = [role for role in Role if settings.pool(role)]
     try:
@@ -102,9 +102,9 @@ def _require_fit(repo: Repository, settings: Settings, path: str) -> None:
 
 class _Node:
     def __init__(
-        self, nursery: trio.Nursery, workshop: Workshop, me: Listener, slots: int, say: Callable[[str], None]
+        self, nursery: trio.Nursery, runner: AttemptRunner, me: NodeIdentity, slots: int, notify: Callable[[str], None]
     ) -> None:
-        self._nursery, self._workshop, self._me, self._slots, self._say = nursery, workshop, me, slots, say
+        self._nursery, self._runner, self._me, self._slots, self._notify = nursery, runner, me, slots, notify
         self._token = trio.lowlevel.current_trio_token()
         self._busy = 0
         self._draining = False
@@ -116,9 +116,9 @@ class _Node:
     def stop(self, job: NodeTask) -> None:
         self._token.run_sync_soon(job.stopped.set)
 
-    def presence(self, variables: list[str]) -> Presence:
+    def status(self, variables: list[str]) -> NodeStatus:
         unset = [name for name in variables if not os.environ.get(name, "").strip()]
-        return Presence(self._me.queue, __version__, self._slots, self._busy, self._draining, unset)
+        return NodeStatus(self._me.queue, __version__, self._slots, self._busy, self._draining, unset)
 
     async def leave_on_signal(self, bridge: Bridge, activities: Activities) -> None:
         with trio.open_signal_receiver(*stop_signals()) as signals:
@@ -128,10 +128,12 @@ class _Node:
                 return
             self._draining = True
             if self._busy:
-                self._say(f"Taking no more, and finishing {counted(self._busy, 'attempt')}. Signal again to leave now.")
+                self._notify(
+                    f"Taking no more, and finishing {counted(self._busy, 'attempt')}. Signal again to leave now."
+                )
             await bridge.call(activities.leave())
             await anext(signals)
-            self._say("Leaving now. Workers go on, and are adopted if this node is back before they count as lost.")
+            self._notify("Leaving now. Workers go on, and are adopted if this node is back before they count as lost.")
             self._nursery.cancel_scope.cancel()
 
     def _start(self, job: NodeTask) -> None:
@@ -140,15 +142,15 @@ class _Node:
 
     async def _perform(self, job: NodeTask) -> None:
         attempt, began = job.call.attempt, trio.current_time()
-        self._say(f"{attempt} {'adopted' if job.call.progress else 'taken'}")
+        self._notify(f"{attempt} {'adopted' if job.call.progress else 'taken'}")
         self._busy += 1
         try:
-            returned = await self._workshop.perform(job)
+            outcome = await self._runner.perform(job)
         except Exception as error:
             # A fault of scarsd's own must not cost the node's other attempts.
             log.error("crashed", attempt=attempt, traceback=traceback.format_exc())
             reason = f"its node crashed with {type(error).__name__}. The traceback is in the node's scarsd.log"
-            returned = Return("failed", job.progress, reason=reason)
+            outcome = AttemptResult("failed", job.progress, reason=reason)
         self._busy -= 1
-        self._say(f"{attempt} {_ENDINGS[returned.how]}, after {trio.current_time() - began:.1f} s")
-        job.returned.set_result(returned)
+        self._notify(f"{attempt} {_ENDINGS[outcome.how]}, after {trio.current_time() - began:.1f} s")
+        job.outcome.set_result(outcome)

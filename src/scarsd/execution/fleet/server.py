@@ -18,17 +18,24 @@ from temporalio.worker import UnsandboxedWorkflowRunner, Worker
 
 from scarsd.contracts.settings import Fleet
 from scarsd.execution.fleet.bridge import Bridge, open_bridge
-from scarsd.execution.fleet.connection import PATIENCE, connect, explained, is_unknown, listeners
-from scarsd.execution.fleet.messages import Call, Listener, Presence, Progress, Return, RollCall
-from scarsd.execution.fleet.workflows import ANSWER_WITHIN, Attempt, Roll
+from scarsd.execution.fleet.connection import RPC_TIMEOUT, connect, explained, is_unknown, nodes
+from scarsd.execution.fleet.messages import (
+    AttemptRequest,
+    AttemptResult,
+    Heartbeat,
+    NodeIdentity,
+    NodeStatus,
+    StatusQuery,
+)
+from scarsd.execution.fleet.workflows import STATUS_TIMEOUT, AttemptWorkflow, StatusWorkflow
 from scarsd.workspace.git.repository import Repository
 
 T = TypeVar("T")
 _LEAVE_WITHIN_S = 5
-_DECIDE_WITHIN = timedelta(seconds=5)
+_WORKFLOW_TASK_TIMEOUT = timedelta(seconds=5)
 # Each has a handful of events, so replaying them is cheap. A cache would tie a workflow to a process that may die.
 WORKFLOWS: dict[str, Any] = {
-    "workflows": [Attempt, Roll],
+    "workflows": [AttemptWorkflow, StatusWorkflow],
     "workflow_runner": UnsandboxedWorkflowRunner(),
     "max_cached_workflows": 0,
 }
@@ -40,71 +47,75 @@ class Server:
     def __init__(self, fleet: Fleet, bridge: Bridge, client: Client) -> None:
         self._fleet, self._bridge, self._client = fleet, bridge, client
 
-    async def start(self, call: Call) -> None:
+    async def start(self, call: AttemptRequest) -> None:
         """Unless it was started before, whether or not it has ended."""
         with suppress(WorkflowAlreadyStartedError):
             await self._ask(
                 self._client.start_workflow(
-                    Attempt.run,
+                    AttemptWorkflow.run,
                     call,
                     id=call.attempt,
                     task_queue=self._fleet.queue,
                     id_reuse_policy=WorkflowIDReusePolicy.REJECT_DUPLICATE,
-                    task_timeout=_DECIDE_WITHIN,
-                    rpc_timeout=PATIENCE,
+                    task_timeout=_WORKFLOW_TASK_TIMEOUT,
+                    rpc_timeout=RPC_TIMEOUT,
                 )
             )
 
     async def stop(self, attempt: str) -> None:
-        await self._ask(_if_known(self._client.get_workflow_handle(attempt).signal(Attempt.stop, rpc_timeout=PATIENCE)))
+        await self._ask(
+            _if_known(self._client.get_workflow_handle(attempt).signal(AttemptWorkflow.stop, rpc_timeout=RPC_TIMEOUT))
+        )
 
     async def knows(self, attempt: str) -> bool:
         handle = self._client.get_workflow_handle(attempt)
-        return await self._ask(_if_known(handle.describe(rpc_timeout=PATIENCE))) is not None
+        return await self._ask(_if_known(handle.describe(rpc_timeout=RPC_TIMEOUT))) is not None
 
-    async def ending(self, attempt: str) -> Return:
+    async def result(self, attempt: str) -> AttemptResult:
         """Wait for it."""
-        handle = self._client.get_workflow_handle_for(Attempt.run, attempt)
+        handle = self._client.get_workflow_handle_for(AttemptWorkflow.run, attempt)
         try:
-            return await self._ask(_if_known(handle.result())) or Return("lost", reason="Temporal has no record of it")
+            return await self._ask(_if_known(handle.result())) or AttemptResult(
+                "lost", reason="Temporal has no record of it"
+            )
         except WorkflowFailureError:
-            return Return("lost", reason="someone ended its workflow in Temporal")
+            return AttemptResult("lost", reason="someone ended its workflow in Temporal")
 
-    async def progress(self, attempt: str) -> Progress | None:
+    async def progress(self, attempt: str) -> Heartbeat | None:
         """The latest heartbeat of an attempt that is on a node."""
 
-        async def look() -> Progress | None:
-            described = await self._client.get_workflow_handle(attempt).describe(rpc_timeout=PATIENCE)
+        async def look() -> Heartbeat | None:
+            described = await self._client.get_workflow_handle(attempt).describe(rpc_timeout=RPC_TIMEOUT)
             pending = described.raw_description.pending_activities
             beats = [payload for activity in pending for payload in activity.heartbeat_details.payloads]
             if not beats:
                 return None
-            heard: list[Progress] = await self._client.data_converter.decode(beats[:1], [Progress])
-            return heard[0]
+            heartbeat: list[Heartbeat] = await self._client.data_converter.decode(beats[:1], [Heartbeat])
+            return heartbeat[0]
 
         return await self._ask(_if_known(look()))
 
-    async def listeners(self) -> list[Listener]:
-        return await self._ask(listeners(self._client, self._fleet.queue))
+    async def nodes(self) -> list[NodeIdentity]:
+        return await self._ask(nodes(self._client, self._fleet.queue))
 
-    async def roll(self, variables: Sequence[str] = ()) -> dict[Listener, Presence | None]:
+    async def roll(self, variables: Sequence[str] = ()) -> dict[NodeIdentity, NodeStatus | None]:
         """Each node that Temporal lists, and its answer if it is still there to give one."""
-        listed, answers = await self.listeners(), []
+        listed, answers = await self.nodes(), []
         if listed:
             with suppress(WorkflowFailureError):  # No node was there to call the roll.
                 answers = await self._ask(
                     self._client.execute_workflow(
-                        Roll.run,
-                        RollCall([each.queue for each in listed], list(variables)),
+                        StatusWorkflow.run,
+                        StatusQuery([each.queue for each in listed], list(variables)),
                         id=f"roll-{uuid.uuid4().hex}",
                         task_queue=self._fleet.queue,
-                        execution_timeout=ANSWER_WITHIN * 2,
+                        execution_timeout=STATUS_TIMEOUT * 2,
                     )
                 )
         return {each: next((answer for answer in answers if answer.queue == each.queue), None) for each in listed}
 
     @asynccontextmanager
-    async def deciding(self) -> AsyncIterator[None]:
+    async def running_workflows(self) -> AsyncIterator[None]:
         """Run workflows here too, or with the last node gone there would be nobody to find its attempts lost."""
 
         async def begin() -> tuple[Worker, asyncio.Task[None]]:

@@ -14,29 +14,29 @@ from scarsd.contracts.settings import Role
 from scarsd.contracts.text import printable
 from scarsd.execution.concurrency import beside, in_thread
 from scarsd.execution.executor import WorkerExit
-from scarsd.execution.fleet.courier import Courier, Order, node_of, why_unanswered
-from scarsd.execution.fleet.messages import Return, Seal
-from scarsd.execution.fleet.parcels import ORDER, REFUSAL, TRANSCRIPT, Damaged, Files, with_blobs
+from scarsd.execution.fleet.dispatcher import Dispatcher, Outgoing, failure_reason, node_of
+from scarsd.execution.fleet.messages import AttemptResult, PayloadId
+from scarsd.execution.fleet.transport import ORDER, REFUSAL, TRANSCRIPT, DamagedPayload, PayloadFiles, with_blobs
 from scarsd.execution.local import worker_exit
 from scarsd.storage.blobs import write_atomically
 from scarsd.storage.dispatches import amend_dispatch
 from scarsd.storage.locks import try_lock
 
-_LOOK_S, _LOCK_S, _START_S = 1, 0.1, 10
+_POLL_S, _LOCK_S, _START_S = 1, 0.1, 10
 
 
-class Turns:
+class AttemptLocks:
     """Lets one task of one process at a time see an attempt back. Those who come later find the result on disk."""
 
     def __init__(self) -> None:
         self._locks: WeakValueDictionary[Path, trio.Lock] = WeakValueDictionary()
 
-    def here(self, path: Path) -> trio.Lock:
+    def in_process(self, path: Path) -> trio.Lock:
         return self._locks.setdefault(path, trio.Lock())
 
     @asynccontextmanager
-    async def anywhere(self, path: Path) -> AsyncIterator[None]:
-        async with self.here(path):
+    async def across_processes(self, path: Path) -> AsyncIterator[None]:
+        async with self.in_process(path):
             while (lock := try_lock(path)) is None:
                 await trio.sleep(_LOCK_S)
             with lock:
@@ -44,77 +44,79 @@ class Turns:
 
 
 class RemoteWorker:
-    def __init__(self, courier: Courier, turns: Turns, record: Record) -> None:
-        self._courier, self._turns, self._record = courier, turns, record
-        self._files = courier.repo.state.worker(record.id)
+    def __init__(self, dispatcher: Dispatcher, locks: AttemptLocks, record: Record) -> None:
+        self._dispatcher, self._locks, self._record = dispatcher, locks, record
+        self._files = dispatcher.repo.state.worker(record.id)
 
     async def start(self) -> None:
         """A start cannot be interrupted, so it does not sit out an outage. `wait` sends what this could not."""
-        self._courier.note(self._files.dispatch, self._record.id)
+        self._dispatcher.record_dispatch(self._files.dispatch, self._record.id)
         with trio.move_on_after(_START_S, shield=True):
             await self._send()
 
     async def wait(self) -> WorkerExit:
         files = self._files
-        async with self._turns.anywhere(files.lock):
-            if not self._courier.note(files.dispatch, self._record.id).over:
-                await self._see_back()
+        async with self._locks.across_processes(files.lock):
+            if not self._dispatcher.record_dispatch(files.dispatch, self._record.id).over:
+                await self._collect()
         return worker_exit(files)
 
     async def stop(self) -> None:
-        courier, path, attempt = self._courier, self._files.dispatch, self._record.id
-        if (dispatch := courier.note(path, attempt)).over:
+        dispatcher, path, attempt = self._dispatcher, self._files.dispatch, self._record.id
+        if (dispatch := dispatcher.record_dispatch(path, attempt)).over:
             return
-        if not dispatch.sent and not await courier.server.knows(attempt):
-            self._conclude(None, Absence(outcome="stopped", reason=why_unanswered(Return("withdrawn"), courier.fleet)))
+        if not dispatch.sent and not await dispatcher.server.knows(attempt):
+            self._conclude(
+                None, Absence(outcome="stopped", reason=failure_reason(AttemptResult("withdrawn"), dispatcher.fleet))
+            )
         # Either way, since another task may be sending it at this moment.
-        async with self._turns.here(path):
-            await courier.server.stop(attempt)
+        async with self._locks.in_process(path):
+            await dispatcher.server.stop(attempt)
 
     async def _send(self) -> None:
-        record, blobs = self._record, self._courier.repo.state.blobs
+        record, blobs = self._record, self._dispatcher.repo.state.blobs
 
-        def files() -> Files:
+        def files() -> PayloadFiles:
             named = with_blobs(blobs, (record.prompt, record.brief, record.rubric))
             return {ORDER: record.model_dump_json().encode(), **named}
 
-        order = Order("worker", files, (record.commit, record.base), stoppable=record.job.role is not Role.CRITIC)
-        async with self._turns.here(self._files.dispatch):
-            await self._courier.send(self._files.dispatch, record.id, order)
+        order = Outgoing("worker", files, (record.commit, record.base), stoppable=record.job.role is not Role.CRITIC)
+        async with self._locks.in_process(self._files.dispatch):
+            await self._dispatcher.send(self._files.dispatch, record.id, order)
 
-    async def _see_back(self) -> None:
-        courier = self._courier
+    async def _collect(self) -> None:
+        dispatcher = self._dispatcher
         await self._send()
-        if courier.note(self._files.dispatch, self._record.id).over:
+        if dispatcher.record_dispatch(self._files.dispatch, self._record.id).over:
             return
-        async with beside(self._follow), beside(courier.watch_for_nodes):
-            returned = await courier.ending(self._record.id)
+        async with beside(self._follow), beside(dispatcher.watch_for_nodes):
+            outcome = await dispatcher.result(self._record.id)
         try:
-            absence = await self._take_answer(returned.answer) if returned.answer else await self._give_up(returned)
-        except Damaged as error:
+            absence = await self._take_answer(outcome.answer) if outcome.answer else await self._give_up(outcome)
+        except DamagedPayload as error:
             absence = Absence(reason=f"its answer was not accepted. {error}")
-        self._conclude(node_of(returned), absence)
+        self._conclude(node_of(outcome), absence)
 
     async def _follow(self) -> None:
         """Mirror the transcript, for `tail -f` and the live view. Nothing that is decided rests on it."""
         mirrored = None
         while True:
-            await trio.sleep(_LOOK_S)
+            await trio.sleep(_POLL_S)
             with suppress(SetupError):
-                if progress := await self._courier.server.progress(self._record.id):
+                if progress := await self._dispatcher.server.progress(self._record.id):
                     amend_dispatch(self._files.dispatch, node=printable(progress.node))
                     if progress.transcript and progress.transcript != mirrored:
                         await self._mirror(progress.transcript)
                         mirrored = progress.transcript
 
-    async def _mirror(self, seal: Seal) -> None:
-        content = (await self._courier.receive(self._record.id, seal)).get(TRANSCRIPT, b"")
+    async def _mirror(self, payload: PayloadId) -> None:
+        content = (await self._dispatcher.receive(self._record.id, payload)).get(TRANSCRIPT, b"")
         path = self._files.transcript
         if len(content) > (path.stat().st_size if path.exists() else 0):
             await in_thread(write_atomically, path, content)
 
-    async def _take_answer(self, seal: Seal) -> Absence:
-        files = await self._courier.receive(self._record.id, seal)
+    async def _take_answer(self, payload: PayloadId) -> Absence:
+        files = await self._dispatcher.receive(self._record.id, payload)
         if REFUSAL in files:
             return Absence(outcome="failed", reason=printable(files[REFUSAL].decode(errors="replace")))
         if TRANSCRIPT not in files:
@@ -122,16 +124,16 @@ class RemoteWorker:
         await in_thread(write_atomically, self._files.transcript, files[TRANSCRIPT])
         return Absence()
 
-    async def _give_up(self, returned: Return) -> Absence:
+    async def _give_up(self, outcome: AttemptResult) -> Absence:
         """It is charged from what its node had synced. That never includes an `end` line, so no result comes late."""
-        if returned.progress and returned.progress.transcript:
-            with suppress(Damaged):
-                await self._mirror(returned.progress.transcript)
-        reason = why_unanswered(returned, self._courier.fleet)
-        if returned.how == "withdrawn":
+        if outcome.progress and outcome.progress.transcript:
+            with suppress(DamagedPayload):
+                await self._mirror(outcome.progress.transcript)
+        reason = failure_reason(outcome, self._dispatcher.fleet)
+        if outcome.how == "withdrawn":
             return Absence(outcome="stopped", reason=reason)
-        return Absence(outcome="lost" if returned.how == "lost" else "failed", reason=reason)
+        return Absence(outcome="lost" if outcome.how == "lost" else "failed", reason=reason)
 
     def _conclude(self, node: str | None, absence: Absence) -> None:
         amend_dispatch(self._files.dispatch, over=True, absence=absence, **({"node": node} if node else {}))
-        self._courier.finish(self._record.id)
+        self._dispatcher.finish(self._record.id)

@@ -8,17 +8,17 @@ from temporalio import workflow
 from temporalio.common import RetryPolicy
 from temporalio.exceptions import ActivityError, CancelledError, TimeoutError, TimeoutType
 
-from scarsd.execution.fleet.messages import Call, Presence, Progress, Return, RollCall
+from scarsd.execution.fleet.messages import AttemptRequest, AttemptResult, Heartbeat, NodeStatus, StatusQuery
 
-ATTEND, ANSWER = "scarsd.attend", "scarsd.answer"
-ANSWER_WITHIN = timedelta(seconds=3)
+RUN_ACTIVITY, STATUS_ACTIVITY = "scarsd.attend", "scarsd.answer"
+STATUS_TIMEOUT = timedelta(seconds=3)
 _ONCE = RetryPolicy(maximum_attempts=1)
 # Temporal insists on a limit. Workers and test runs keep their own, which the settings cap at a week.
 _LONGEST = timedelta(days=30)
 
 
 @workflow.defn(name="scarsd.attempt")
-class Attempt:
+class AttemptWorkflow:
     """One worker or one test run, on one node, at most once.
 
     Silence does not end it at once, since a server that was down hears from nobody. The node that claimed it is first
@@ -33,30 +33,30 @@ class Attempt:
         self._stop = True
 
     @workflow.run
-    async def run(self, call: Call) -> Return:
+    async def run(self, call: AttemptRequest) -> AttemptResult:
         while True:
             call = replace(call, stop=self._stop and call.stoppable)
             if call.stop and call.progress is None:
-                return Return("withdrawn")
+                return AttemptResult("withdrawn")
             try:
-                return await self._attend(call)
+                return await self._run_activity(call)
             except ActivityError as error:
                 match error.cause:
-                    case TimeoutError(type=TimeoutType.HEARTBEAT, last_heartbeat_details=[heard]):
-                        call = replace(call, progress=_progress(heard))
+                    case TimeoutError(type=TimeoutType.HEARTBEAT, last_heartbeat_details=[heartbeat]):
+                        call = replace(call, progress=_progress(heartbeat))
                     case TimeoutError(type=TimeoutType.HEARTBEAT) | CancelledError():
                         pass  # It reached no node. A node claims an attempt before it starts anything.
                     case TimeoutError():
-                        return Return("lost", call.progress)
+                        return AttemptResult("lost", call.progress)
                     case cause:
-                        return Return("failed", call.progress, reason=str(cause)[:500])
+                        return AttemptResult("failed", call.progress, reason=str(cause)[:500])
 
-    async def _attend(self, call: Call) -> Return:
+    async def _run_activity(self, call: AttemptRequest) -> AttemptResult:
         silence = min(call.lost_after_s / 3, 20)
-        attending = workflow.start_activity(
-            ATTEND,
+        running = workflow.start_activity(
+            RUN_ACTIVITY,
             call,
-            result_type=Return,
+            result_type=AttemptResult,
             task_queue=call.progress.queue if call.progress else None,
             schedule_to_start_timeout=timedelta(seconds=call.lost_after_s - silence) if call.progress else None,
             heartbeat_timeout=timedelta(seconds=silence),
@@ -65,34 +65,34 @@ class Attempt:
             cancellation_type=workflow.ActivityCancellationType.WAIT_CANCELLATION_COMPLETED,
         )
         if call.stoppable and not call.stop:
-            await workflow.wait_condition(lambda: self._stop or attending.done())
-            attending.cancel()
-        result: Return = await attending
+            await workflow.wait_condition(lambda: self._stop or running.done())
+            running.cancel()
+        result: AttemptResult = await running
         return result
 
 
-def _progress(heard: object) -> Progress:
+def _progress(heartbeat: object) -> Heartbeat:
     """A timeout's details come without their type."""
     converter = workflow.payload_converter()
-    progress: Progress = converter.from_payload(converter.to_payload(heard), Progress)
+    progress: Heartbeat = converter.from_payload(converter.to_payload(heartbeat), Heartbeat)
     return progress
 
 
 @workflow.defn(name="scarsd.roll")
-class Roll:
+class StatusWorkflow:
     """Asks each node how it is. Those that do not answer are left out."""
 
     @workflow.run
-    async def run(self, roll: RollCall) -> list[Presence]:
+    async def run(self, roll: StatusQuery) -> list[NodeStatus]:
         asked = [
             workflow.start_activity(
-                ANSWER,
+                STATUS_ACTIVITY,
                 roll.variables,
-                result_type=Presence,
+                result_type=NodeStatus,
                 task_queue=queue,
-                schedule_to_close_timeout=ANSWER_WITHIN,
+                schedule_to_close_timeout=STATUS_TIMEOUT,
                 retry_policy=_ONCE,
             )
             for queue in roll.queues
         ]
-        return [each for each in await asyncio.gather(*asked, return_exceptions=True) if isinstance(each, Presence)]
+        return [each for each in await asyncio.gather(*asked, return_exceptions=True) if isinstance(each, NodeStatus)]

@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from scarsd.trackers import posts
 from scarsd.trackers.posts import code_span, fenced
 
-Json = dict[str, Any]
+_Json = dict[str, Any]
 
 _WRAPPERS = {"strong": "**", "em": "*", "strike": "~~"}
 _LISTS = ("bulletList", "orderedList", "taskList", "decisionList")
@@ -26,7 +26,7 @@ class Node(BaseModel):
 
     type: str
     text: str = ""
-    attrs: Json = {}
+    attrs: _Json = {}
     marks: list["Node"] = []
     content: list["Node"] = []
 
@@ -75,7 +75,7 @@ def to_markdown(node: Node) -> str:
             return _children(node) or node.text or str(attrs.get("text") or attrs.get("shortName") or "")
 
 
-def from_post(post: posts.Post) -> Json:
+def from_post(post: posts.Post) -> _Json:
     blocks = [block for block in post if not isinstance(block, posts.Bullets) or block.rows]
     return {"version": 1, **_parent("doc", map(_block, blocks))}
 
@@ -146,12 +146,12 @@ def _table(node: Node) -> str:
     return "\n\n".join(["\n".join(f"| {' | '.join(row)} |" for row in rows), *listings])
 
 
-def _number(attrs: Json, name: str) -> int:
+def _number(attrs: _Json, name: str) -> int:
     value = attrs.get(name)
     return value if isinstance(value, int) and value >= 0 else 1
 
 
-def _block(block: posts.Block) -> Json:
+def _block(block: posts.Block) -> _Json:
     match block:
         case posts.Heading(text):
             return _paragraph(text) | {"type": "heading", "attrs": {"level": 3}}
@@ -159,28 +159,28 @@ def _block(block: posts.Block) -> Json:
             return _paragraph(line)
         case posts.Bullets(rows):
             return _parent("bulletList", (_parent("listItem", [_paragraph(row)]) for row in rows))
-        case posts.Table(header, rows):
+        case posts.TableBlock(header, rows):
             return _parent("table", [_row("tableHeader", header), *(_row("tableCell", row) for row in rows)])
-        case posts.Listing():
+        case posts.CodeBlock():
             return _parent("codeBlock", [{"type": "text", "text": block.shown or " "}])
         case _:
             assert_never(block)
 
 
-def _row(kind: str, cells: Iterable[posts.Line]) -> Json:
+def _row(kind: str, cells: Iterable[posts.Inline]) -> _Json:
     return _parent("tableRow", (_parent(kind, [_paragraph(cell)]) for cell in cells))
 
 
-def _paragraph(line: posts.Line) -> Json:
+def _paragraph(line: posts.Inline) -> _Json:
     return _parent("paragraph", map(_span, posts.spans(line)))
 
 
-def _span(span: posts.Span) -> Json:
+def _span(span: posts.Span) -> _Json:
     if isinstance(span, str):
         return {"type": "text", "text": span}
-    mark = {"type": "link", "attrs": {"href": span.url}} if isinstance(span, posts.Link) else {"type": "code"}
+    mark = {"type": "link", "attrs": {"href": span.url}} if isinstance(span, posts.Hyperlink) else {"type": "code"}
     return {"type": "text", "text": span.text or " ", "marks": [mark]}
 
 
-def _parent(kind: str, content: Iterable[Json]) -> Json:
+def _parent(kind: str, content: Iterable[_Json]) -> _Json:
     return {"type": kind, "content": list(content)}

@@ -12,7 +12,7 @@ from pydantic import BaseModel, ConfigDict, TypeAdapter, ValidationError
 
 from scarsd.contracts.settings import Service
 from scarsd.contracts.text import storable
-from scarsd.trackers.adapters.replies import Reply, error_for, throttled_for
+from scarsd.trackers.adapters.replies import HttpReply, error_for, throttled_for
 from scarsd.trackers.errors import ServiceError, Unavailable
 
 T = TypeVar("T")
@@ -66,7 +66,7 @@ class Client:
 
     def pages(self, path: str, shape: type[T], what: str, query: Query) -> Iterator[T]:
         """Each page in turn. Only the query of a `Link` is used, so that it cannot lead anywhere else."""
-        for _ in self.turns(what):
+        for _ in self.page_numbers(what):
             reply = self.request("GET", path, what, query=query)
             yield self.parse(reply, shape, what)
             if (following := reply.next_query) is None:
@@ -77,7 +77,7 @@ class Client:
         for page in self.pages(path, list[shape], what, {"per_page": 100, **(query or {})}):  # type: ignore[valid-type]
             yield from page
 
-    def turns(self, what: str) -> Iterator[int]:
+    def page_numbers(self, what: str) -> Iterator[int]:
         """Page numbers. A list without an end is an error, since its start would pass for the whole."""
         yield from range(1, MAX_PAGES + 1)
         raise ServiceError(f"Could not {what}: {self._url.host} has over {MAX_PAGES} pages of it. Ask for less.")
@@ -90,7 +90,7 @@ class Client:
         whole = f"the first {MAX_LOG_BYTES:,} bytes" if reply.size > MAX_LOG_BYTES else f"a log of {reply.size:,} bytes"
         return f"[The last {limit:,} characters of {whole}]\n{reply.text[-limit:]}"
 
-    def parse(self, reply: Reply, shape: type[T], what: str) -> T:
+    def parse(self, reply: HttpReply, shape: type[T], what: str) -> T:
         try:
             # Through `json` first: it accepts the lone surrogates that pydantic's parser does not.
             text = storable(json.dumps(json.loads(reply.text), ensure_ascii=False))
@@ -113,7 +113,7 @@ class Client:
         body: object = None,
         repeatable: bool = False,
         keep: int | None = None,
-    ) -> Reply:
+    ) -> HttpReply:
         """A successful reply. A POST that may have arrived is not sent again, unless it is `repeatable`."""
         url = httpx.URL(self._root + path, params=query)
         content = None if body is None else self.hide(json.dumps(body)).encode()
@@ -144,7 +144,7 @@ class Client:
                 raise problem
             self.sleep(wait)
 
-    def _follow(self, method: str, url: httpx.URL, content: bytes | None, keep: int | None, what: str) -> Reply:
+    def _follow(self, method: str, url: httpx.URL, content: bytes | None, keep: int | None, what: str) -> HttpReply:
         is_home = True
         for _ in range(_MAX_REDIRECTS + 1):
             headers = {"Accept": "application/json" if keep is None else "*/*", **(self._headers if is_home else {})}
@@ -166,7 +166,7 @@ class Client:
                 )
         raise ServiceError(f"Could not {what}: {self._url.host} redirects without end. Check url in the settings.")
 
-    def _read(self, response: httpx.Response, keep: int | None, what: str, *, is_home: bool) -> Reply:
+    def _read(self, response: httpx.Response, keep: int | None, what: str, *, is_home: bool) -> HttpReply:
         data, size, deadline = bytearray(), 0, time.monotonic() + _DEADLINE_S
         for chunk in response.iter_bytes():
             data += chunk
@@ -181,7 +181,7 @@ class Client:
                 raise ServiceError(f"Could not {what}: the answer is over {MAX_BYTES >> 20} MiB. Check the url.")
         text = self.hide(data.decode(errors="replace"))
         link = response.links.get("next", {}).get("url")
-        return Reply(response.status_code, dict(response.headers), text, size, link, is_home)
+        return HttpReply(response.status_code, dict(response.headers), text, size, link, is_home)
 
 
 @cache

@@ -7,12 +7,12 @@ from scarsd.contracts.settings import Service
 from scarsd.contracts.text import clipped, printable
 from scarsd.trackers.adapters.tracker import TrackerAdapter, create_once
 from scarsd.trackers.errors import Forbidden, NotFound
-from scarsd.trackers.hearing import Said
 from scarsd.trackers.inert import inert_title
 from scarsd.trackers.names import site
 from scarsd.trackers.posts import Post, as_markdown, fitted
-from scarsd.trackers.protocols import LOG_CHARACTERS, STATUS_NAME, Check, Heard, Pull, State
+from scarsd.trackers.protocols import LOG_CHARACTERS, STATUS_NAME, Check, Pull, State, TrustedRemarks
 from scarsd.trackers.remote import Remote, basic_credentials
+from scarsd.trackers.trust import RawComment
 from scarsd.workspace.git.repository import Repository
 
 _DESCRIPTION_LENGTH = 140  # GitHub's limit, and the lowest.
@@ -60,13 +60,13 @@ class ForgeAdapter(TrackerAdapter):
             why = str(error)
         return printable(f"{clipped(check.summary, LOG_CHARACTERS)}\n[{why}]").strip()
 
-    def remarks(self, number: int) -> Heard:
-        return self._hear([*self._conversation(number), *self._reviews(number)])
+    def remarks(self, number: int) -> TrustedRemarks:
+        return self._trusted([*self._conversation(number), *self._reviews(number)])
 
     def reply(self, number: int, post: Post, *, once: str) -> None:
         self._post_once(post, once, lambda: self._conversation(number), lambda signed: self._add_reply(number, signed))
 
-    def _conversation(self, number: int) -> Iterable[Said]:
+    def _conversation(self, number: int) -> Iterable[RawComment]:
         """On GitHub and Gitea, a pull request is an issue too."""
         return self._comments(str(number))
 
@@ -99,7 +99,7 @@ class ForgeAdapter(TrackerAdapter):
     def _log_path(self, pull: Pull, check: Check) -> str | None: ...
 
     @abstractmethod
-    def _reviews(self, number: int) -> Iterable[Said]:
+    def _reviews(self, number: int) -> Iterable[RawComment]:
         """Reviews and their comments, where they are kept apart from the conversation."""
 
     def _find_project(self) -> object:

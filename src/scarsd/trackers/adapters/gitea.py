@@ -12,8 +12,8 @@ from scarsd.contracts.settings import Service
 from scarsd.trackers.adapters.client import Query, Wire
 from scarsd.trackers.adapters.github_like import GitHubLike, WireIssue, WirePermission, WirePull, status_check
 from scarsd.trackers.errors import Forbidden, NotFound
-from scarsd.trackers.hearing import NOBODY, Person, Said, visible
 from scarsd.trackers.protocols import Check, Pull
+from scarsd.trackers.trust import NOBODY, Person, RawComment, visible
 
 T = TypeVar("T")
 
@@ -80,7 +80,7 @@ class Gitea(GitHubLike):
 
     def _all(self, path: str, shape: type[T], what: str, query: Query | None = None) -> Iterator[T]:
         """Some lists send no `Link`, and a server may cap the size of a page, so only an empty page is the end."""
-        for page in self.client.turns(what):
+        for page in self.client.page_numbers(what):
             asked = {**(query or {}), "page": page, "limit": _PAGE}
             if not (items := self.client.get(self._repo + path, list[shape] | None, what, asked)):  # type: ignore[valid-type,arg-type]
                 return
@@ -103,10 +103,10 @@ class Gitea(GitHubLike):
                 user.login == person.id for user in self.client.get(f"{self._repo}/assignees", list[_User], what)
             )
 
-    def _comments(self, key: str) -> Iterator[Said]:
+    def _comments(self, key: str) -> Iterator[RawComment]:
         # This list comes whole, whatever page is asked for.
         comments = self.client.items(f"{self._repo}/issues/{key}/comments", _Comment, f"read the comments on {key}")
-        return map(_said, comments)
+        return map(_raw_comment, comments)
 
     def _with_label(self, label: str) -> list[str]:
         query = {"state": "open", "type": "issues"} | ({} if "," in label else {"labels": label})
@@ -128,7 +128,7 @@ class Gitea(GitHubLike):
 
     def _checks(self, pull: Pull) -> Iterator[Check]:
         path, what = f"{self._repo}/commits/{pull.head}/status", f"read the checks of pull request {pull.number}"
-        for page in self.client.turns(what):
+        for page in self.client.page_numbers(what):
             if not (statuses := self.client.get(path, _Statuses, what, {"page": page, "limit": _PAGE}).statuses):
                 return
             for each in statuses:
@@ -146,16 +146,18 @@ class Gitea(GitHubLike):
                         return f"{actions}/jobs/{job.id}/logs"
         return None
 
-    def _reviews(self, number: int) -> Iterator[Said]:
+    def _reviews(self, number: int) -> Iterator[RawComment]:
         path, what = f"/pulls/{number}/reviews", f"read the reviews of pull request {number}"
         # Not filtered by `dismissed`: Gitea sets that on a person's earlier review whenever they give another.
         for review in self._all(path, _Review, what):
             if review.state == "PENDING":
                 continue
             body = visible(review.body) or ("Changes requested." if review.state == "REQUEST_CHANGES" else "")
-            yield Said(f"review-{review.id}", _person(review.user), body, review.submitted_at)
+            yield RawComment(f"review-{review.id}", _person(review.user), body, review.submitted_at)
             if review.comments_count:
-                yield from map(_said, self.client.items(f"{self._repo}{path}/{review.id}/comments", _Comment, what))
+                yield from map(
+                    _raw_comment, self.client.items(f"{self._repo}{path}/{review.id}/comments", _Comment, what)
+                )
 
 
 def _person(user: _User | None) -> Person:
@@ -163,8 +165,10 @@ def _person(user: _User | None) -> Person:
     return Person(user.login, is_bot=user.id < -1) if user and user.id != -1 else NOBODY
 
 
-def _said(comment: _Comment) -> Said:
+def _raw_comment(comment: _Comment) -> RawComment:
     # A migrated comment can carry the name of whoever imported it.
     by = NOBODY if comment.original_author else _person(comment.user)
     line = comment.position or comment.original_position or None
-    return Said(f"comment-{comment.id}", by, visible(comment.body), comment.created_at, path=comment.path, line=line)
+    return RawComment(
+        f"comment-{comment.id}", by, visible(comment.body), comment.created_at, path=comment.path, line=line
+    )

@@ -18,8 +18,8 @@ from scarsd.trackers.adapters.github_like import (
     status_check,
 )
 from scarsd.trackers.errors import Forbidden, NotFound
-from scarsd.trackers.hearing import NOBODY, Person, Said, visible
 from scarsd.trackers.protocols import Check, Pull, State
+from scarsd.trackers.trust import NOBODY, Person, RawComment, visible
 
 _MEMBERS = ("OWNER", "MEMBER", "COLLABORATOR")
 _ACTIONS = "github-actions"
@@ -119,9 +119,9 @@ class GitHub(GitHubLike):
         path = f"{self._repo}/collaborators/{quote(person.id, safe='')}/permission"
         return self.client.get(path, WirePermission, f"ask whether {person.id} may push").may_push
 
-    def _comments(self, key: str) -> Iterator[Said]:
+    def _comments(self, key: str) -> Iterator[RawComment]:
         comments = self.client.items(f"{self._repo}/issues/{key}/comments", _Comment, f"read the comments on {key}")
-        return _said("comment", list(comments))
+        return _raw_comments("comment", list(comments))
 
     def _with_label(self, label: str) -> Iterator[str]:
         query = {"state": "open", "sort": "created", "direction": "asc"} | ({} if "," in label else {"labels": label})
@@ -163,14 +163,14 @@ class GitHub(GitHubLike):
         kind, _, number = check.id.partition("-")
         return f"{self._repo}/actions/jobs/{number}/logs" if kind == "job" else None
 
-    def _reviews(self, number: int) -> Iterator[Said]:
+    def _reviews(self, number: int) -> Iterator[RawComment]:
         path, what = f"{self._repo}/pulls/{number}", f"read the reviews of pull request {number}"
         reviews = list(self.client.items(f"{path}/reviews", _Comment, what))
         # The token's owner is shown their own drafts.
         void = {review.id for review in reviews if review.state in ("PENDING", "DISMISSED")}
-        yield from _said("review", [review for review in reviews if review.id not in void])
+        yield from _raw_comments("review", [review for review in reviews if review.id not in void])
         lines = self.client.items(f"{path}/comments", _Comment, what)
-        yield from _said("line", [comment for comment in lines if comment.pull_request_review_id not in void])
+        yield from _raw_comments("line", [comment for comment in lines if comment.pull_request_review_id not in void])
 
 
 def _run_check(run: _Run) -> Check:
@@ -186,10 +186,10 @@ def _run_check(run: _Run) -> Check:
     )
 
 
-def _said(kind: str, comments: list[_Comment]) -> Iterator[Said]:
+def _raw_comments(kind: str, comments: list[_Comment]) -> Iterator[RawComment]:
     for each in comments:
         user, is_member = each.user, each.author_association in _MEMBERS
         by = Person(user.login, is_member=is_member, is_bot=user.type == "Bot") if user else NOBODY
         body = visible(each.body) or ("Changes requested." if each.state == "CHANGES_REQUESTED" else "")
         at = each.created_at or each.submitted_at or datetime.fromtimestamp(0)
-        yield Said(f"{kind}-{each.id}", by, body, at, path=each.path, line=each.line or each.original_line)
+        yield RawComment(f"{kind}-{each.id}", by, body, at, path=each.path, line=each.line or each.original_line)

@@ -6,9 +6,9 @@ from scarsd.trackers.adapters.client import Wire
 from scarsd.trackers.adapters.forge import ForgeAdapter
 from scarsd.trackers.adapters.tracker import Issue, priority_in
 from scarsd.trackers.errors import NotFound
-from scarsd.trackers.hearing import visible
 from scarsd.trackers.posts import Post, as_markdown
 from scarsd.trackers.protocols import STATUS_NAME, Check, Pull, State
+from scarsd.trackers.trust import visible
 
 _STATUS_WORDS: dict[State, str] = {"pending": "pending", "passed": "success", "failed": "failure"}
 

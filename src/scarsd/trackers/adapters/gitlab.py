@@ -12,9 +12,9 @@ from scarsd.trackers.adapters.client import Query, Wire
 from scarsd.trackers.adapters.forge import ForgeAdapter
 from scarsd.trackers.adapters.tracker import Issue, priority_in
 from scarsd.trackers.errors import Forbidden, NotFound, RequestRejected
-from scarsd.trackers.hearing import NOBODY, Person, Said, visible
 from scarsd.trackers.posts import Post, as_markdown
 from scarsd.trackers.protocols import STATUS_NAME, Check, Pull, State
+from scarsd.trackers.trust import NOBODY, Person, RawComment, visible
 
 _DEVELOPER = 30  # The lowest role that may push.
 _STATUS_WORDS: dict[State, str] = {"pending": "pending", "passed": "success", "failed": "failed"}
@@ -147,12 +147,12 @@ class GitLab(ForgeAdapter):
         is_closed = issue.state == "closed"
         return Issue(issue.title, visible(issue.description), issue.web_url, is_closed, priority_in(issue.labels))
 
-    def _notes(self, path: str, what: str) -> Iterator[Said]:
+    def _notes(self, path: str, what: str) -> Iterator[RawComment]:
         query = {"order_by": "created_at", "sort": "asc"}
         for note in self.client.items(f"{self._repo}/{path}/notes", _Note, f"read the comments on {what}", query):
             if not note.system:
                 place = note.position or _Position()
-                yield Said(
+                yield RawComment(
                     f"note-{note.id}",
                     # An imported note can carry the name of whoever imported it.
                     NOBODY if note.imported else self._person(note.author),
@@ -163,10 +163,10 @@ class GitLab(ForgeAdapter):
                     line=place.new_line or place.old_line,
                 )
 
-    def _comments(self, key: str) -> Iterator[Said]:
+    def _comments(self, key: str) -> Iterator[RawComment]:
         return self._notes(f"issues/{key}", key)
 
-    def _conversation(self, number: int) -> Iterator[Said]:
+    def _conversation(self, number: int) -> Iterator[RawComment]:
         return self._notes(f"merge_requests/{number}", f"merge request {number}")
 
     def _reviews(self, number: int) -> tuple[()]:

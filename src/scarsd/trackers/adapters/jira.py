@@ -13,10 +13,10 @@ from scarsd.trackers.adapters import adf
 from scarsd.trackers.adapters.client import Wire
 from scarsd.trackers.adapters.tracker import Issue, TrackerAdapter
 from scarsd.trackers.errors import NotFound
-from scarsd.trackers.hearing import NOBODY, Person, Said, without_invisible
 from scarsd.trackers.names import site
 from scarsd.trackers.posts import Post
 from scarsd.trackers.remote import basic_credentials
+from scarsd.trackers.trust import NOBODY, Person, RawComment, without_invisible
 
 _PAGE = 100
 _POST_CHARACTERS = 30_000  # Jira stops at 32,767.
@@ -115,14 +115,16 @@ class Jira(TrackerAdapter):
         is_closed = fields.category == "done"
         return Issue(fields.summary, _markdown(fields.description), url, is_closed, priority_named(fields.priority))
 
-    def _comments(self, key: str) -> Iterator[Said]:
+    def _comments(self, key: str) -> Iterator[RawComment]:
         start, what = 0, f"read the comments on {key}"
-        for _ in self.client.turns(what):
+        for _ in self.client.page_numbers(what):
             query: dict[str, str | int] = {"startAt": start, "maxResults": _PAGE, "orderBy": "created"}
             page = self.client.get(f"/issue/{key}/comment", _Comments, what, query)
             for each in page.comments:
                 is_internal = bool(each.visibility) or not each.jsdPublic
-                yield Said(f"comment-{each.id}", _person(each.author), _markdown(each.body), each.created, is_internal)
+                yield RawComment(
+                    f"comment-{each.id}", _person(each.author), _markdown(each.body), each.created, is_internal
+                )
             start += len(page.comments)
             if start >= page.total or not page.comments:
                 return
@@ -140,7 +142,7 @@ class Jira(TrackerAdapter):
         jql = f"project = {project} AND labels = {quoted} AND statusCategory != Done ORDER BY created ASC"
         query: dict[str, str | int] = {"jql": jql, "fields": "key", "maxResults": _PAGE}
         what = f"list the tickets of {self._project}"
-        for _ in self.client.turns(what):
+        for _ in self.client.page_numbers(what):
             page = self.client.get("/search/jql", _Found, what, query)
             yield from (issue.key for issue in page.issues)
             if not page.nextPageToken:
@@ -150,7 +152,7 @@ class Jira(TrackerAdapter):
     def _labeller(self, key: str, label: str) -> Person:
         changes: list[_Change] = []
         what = f"read who labelled {key}"
-        for _ in self.client.turns(what):
+        for _ in self.client.page_numbers(what):
             query = {"startAt": len(changes), "maxResults": _PAGE}
             page = self.client.get(f"/issue/{key}/changelog", _Changes, what, query)
             changes += page.values

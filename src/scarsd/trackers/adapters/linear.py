@@ -10,8 +10,8 @@ from scarsd.contracts.settings import Service
 from scarsd.trackers.adapters.client import Wire
 from scarsd.trackers.adapters.tracker import Issue, TrackerAdapter
 from scarsd.trackers.errors import NotFound, RequestRejected
-from scarsd.trackers.hearing import NOBODY, Person, Said, without_invisible
 from scarsd.trackers.posts import Post, as_markdown
+from scarsd.trackers.trust import NOBODY, Person, RawComment, without_invisible
 
 T = TypeVar("T")
 
@@ -99,7 +99,7 @@ class Linear(TrackerAdapter):
 
     def _all(self, query: str, shape: type[T], what: str, **variables: object) -> Iterator[T]:
         after = None
-        for _ in self.client.turns(what):
+        for _ in self.client.page_numbers(what):
             page = self._ask(query, _Page[shape], what, after=after, **variables)  # type: ignore[valid-type]
             yield from page.nodes
             if not page.has_more:
@@ -125,9 +125,9 @@ class Linear(TrackerAdapter):
         priority = issue.priority - 1 if issue.priority else None  # Linear's run from 1, urgent, and 0 is none.
         return Issue(issue.title, without_invisible(issue.description or ""), issue.url, is_closed, priority)
 
-    def _comments(self, key: str) -> Iterator[Said]:
+    def _comments(self, key: str) -> Iterator[RawComment]:
         for each in self._all(_COMMENTS, _Comment, f"read the comments on {key}", id=key):
-            yield Said(f"comment-{each.id}", _person(each.user), without_invisible(each.body), each.createdAt)
+            yield RawComment(f"comment-{each.id}", _person(each.user), without_invisible(each.body), each.createdAt)
 
     def _add_comment(self, key: str, post: Post) -> None:
         fields = {"issueId": self._read(key).id, "body": as_markdown(post)}

@@ -19,7 +19,7 @@ _USUAL_WAIT_S = 60.0
 
 
 @dataclass(frozen=True)
-class Reply:
+class HttpReply:
     status: int
     headers: Mapping[str, str]
     text: str
@@ -34,7 +34,7 @@ class Reply:
         return {"page": page} if (page := self.headers.get("x-next-page")) else None
 
 
-def error_for(reply: Reply, service: Service, what: str) -> ServiceError | None:
+def error_for(reply: HttpReply, service: Service, what: str) -> ServiceError | None:
     status, title, variable = _meant_status(reply, service), service.title, service.token_env
     if 200 <= status < 300:
         return None
@@ -57,7 +57,7 @@ def error_for(reply: Reply, service: Service, what: str) -> ServiceError | None:
     return RequestRejected(said)
 
 
-def throttled_for(reply: Reply) -> float | None:
+def throttled_for(reply: HttpReply) -> float | None:
     """How many seconds the service asks for, if it asks for any."""
     headers = reply.headers
     is_limit = (
@@ -82,7 +82,7 @@ def throttled_for(reply: Reply) -> float | None:
     return _USUAL_WAIT_S
 
 
-def _meant_status(reply: Reply, service: Service) -> int:
+def _meant_status(reply: HttpReply, service: Service) -> int:
     # Jira goes on as an anonymous user, who finds nothing.
     if reply.headers.get("x-seraph-loginreason", "").startswith(("AUTHENTICATED_FAILED", "AUTHENTICATION_DENIED")):
         return 401
@@ -95,7 +95,7 @@ def _meant_status(reply: Reply, service: Service) -> int:
     return next((status for sign, status in signs.items() if sign in errors), 400)
 
 
-def _reason(reply: Reply) -> str:
+def _reason(reply: HttpReply) -> str:
     words = " ".join(printable("; ".join(dict.fromkeys(_reasons(_body(reply))))).split())
     return f" ({words[:300].rstrip('.')})" if words else ""
 
@@ -110,7 +110,7 @@ def _reasons(value: object) -> Iterator[str]:
         yield from _reasons([value[name] for name in _REASON_FIELDS if name in value] or list(value.values()))
 
 
-def _body(reply: Reply) -> dict[str, object]:
+def _body(reply: HttpReply) -> dict[str, object]:
     with suppress(ValueError, RecursionError):
         if isinstance(body := json.loads(reply.text), dict):
             return body

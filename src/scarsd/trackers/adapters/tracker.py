@@ -13,10 +13,10 @@ from scarsd.contracts.text import printable
 from scarsd.contracts.ticket import USUAL_PRIORITY, Comment, Ticket, priority_named
 from scarsd.trackers.adapters.client import Client
 from scarsd.trackers.errors import BadToken, RequestRejected, ServiceError, Throttled, Unavailable
-from scarsd.trackers.hearing import NOBODY, Person, Said, hear, name_of, signature, without_invisible
 from scarsd.trackers.names import api_root
 from scarsd.trackers.posts import Paragraph, Post, as_markdown, fitted
-from scarsd.trackers.protocols import Heard, Labelled
+from scarsd.trackers.protocols import Labelled, TrustedRemarks
+from scarsd.trackers.trust import NOBODY, Person, RawComment, name_of, signature, trusted_remarks, without_invisible
 
 T = TypeVar("T")
 
@@ -54,7 +54,7 @@ class TrackerAdapter(ABC):
 
     def ticket(self, key: str) -> Ticket:
         issue = self._issue(key)
-        heard = self._hear(self._comments(key))
+        trusted = self._trusted(self._comments(key))
         ticket = Ticket(
             id=key,
             key=key,
@@ -62,8 +62,8 @@ class TrackerAdapter(ABC):
             body=issue.body,
             source=printable(issue.url),
             priority=USUAL_PRIORITY if issue.priority is None else issue.priority,
-            comments=tuple(Comment(author=remark.author, body=remark.body) for remark in heard.remarks),
-            left_out=heard.left_out,
+            comments=tuple(Comment(author=remark.author, body=remark.body) for remark in trusted.remarks),
+            left_out=trusted.left_out,
             is_closed=issue.is_closed,
         )
         if len(ticket.text) > _TICKET_CHARACTERS:
@@ -95,12 +95,12 @@ class TrackerAdapter(ABC):
     def comment(self, key: str, post: Post, *, once: str) -> None:
         self._post_once(post, once, lambda: self._comments(key), lambda signed: self._add_comment(key, signed))
 
-    def _hear(self, said: Iterable[Said]) -> Heard:
+    def _trusted(self, said: Iterable[RawComment]) -> TrustedRemarks:
         # Cached for this call only: a daemon outlives people's rights.
-        return hear(said, self._service.hears, cache(self._maintains))
+        return trusted_remarks(said, self._service.hears, cache(self._maintains))
 
     def _post_once(
-        self, post: Post, once: str, existing: Callable[[], Iterable[Said]], add: Callable[[Post], object]
+        self, post: Post, once: str, existing: Callable[[], Iterable[RawComment]], add: Callable[[Post], object]
     ) -> None:
         mark = signature(once)
 
@@ -137,7 +137,7 @@ class TrackerAdapter(ABC):
     def _issue(self, key: str) -> Issue: ...
 
     @abstractmethod
-    def _comments(self, key: str) -> Iterable[Said]: ...
+    def _comments(self, key: str) -> Iterable[RawComment]: ...
 
     @abstractmethod
     def _add_comment(self, key: str, post: Post) -> None: ...

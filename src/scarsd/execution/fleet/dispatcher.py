@@ -19,17 +19,17 @@ from scarsd.contracts.settings import Fleet
 from scarsd.contracts.text import printable
 from scarsd.execution.concurrency import in_thread
 from scarsd.execution.fleet.connection import Unreachable
-from scarsd.execution.fleet.messages import Call, Kind, Listener, Return, Seal
-from scarsd.execution.fleet.parcels import Files, Remote, lasting_name, ref_of
+from scarsd.execution.fleet.messages import AttemptKind, AttemptRequest, AttemptResult, NodeIdentity, PayloadId
 from scarsd.execution.fleet.server import Server
+from scarsd.execution.fleet.transport import GitTransport, PayloadFiles, clone_id, ref_of
 from scarsd.storage.dispatches import amend_dispatch, read_dispatch, write_dispatch
 from scarsd.storage.locks import is_held
 from scarsd.workspace.git.repository import Repository
 
 T = TypeVar("T")
 log = structlog.get_logger()
-_AGAIN_S = 1
-_FRESH_S = 2
+_RETRY_S = 1
+_NODE_LIST_S = 2
 _BATCH_S = 3
 _RECONNECT_S = 15
 _SWEEP_S = 300
@@ -39,27 +39,27 @@ _ABANDONED_S = 86_400
 
 
 @dataclass(frozen=True)
-class Order:
-    kind: Kind
-    files: Callable[[], Files]
+class Outgoing:
+    kind: AttemptKind
+    files: Callable[[], PayloadFiles]
     commits: Collection[str]
     stoppable: bool = True
 
 
-class Courier:
-    def __init__(self, repo: Repository, fleet: Fleet, server: Server, tell: Callable[[str], None]) -> None:
+class Dispatcher:
+    def __init__(self, repo: Repository, fleet: Fleet, server: Server, notify: Callable[[str], None]) -> None:
         assert fleet.remote
         assert fleet.place
         self.repo, self.fleet, self.server, self._place = repo, fleet, server, fleet.place
-        self.remote = Remote(repo, fleet.remote, fleet.lost_after_s)
-        self.origin = lasting_name(repo.state.fleet / "origin")
-        self._tell = tell
-        self._told: dict[str, float] = defaultdict(lambda: -math.inf)
-        self._listeners: tuple[float, list[Listener]] = (-math.inf, [])
+        self.remote = GitTransport(repo, fleet.remote, fleet.lost_after_s)
+        self.origin = clone_id(repo.state.fleet / "origin")
+        self._notify = notify
+        self._notified: dict[str, float] = defaultdict(lambda: -math.inf)
+        self._nodes: tuple[float, list[NodeIdentity]] = (-math.inf, [])
         self._last_listed = -math.inf
         self._finished: list[str] = []
 
-    def note(self, path: Path, attempt: str) -> Dispatch:
+    def record_dispatch(self, path: Path, attempt: str) -> Dispatch:
         """The attempt's dispatch, which is written here unless there is one."""
         if (dispatch := read_dispatch(path)) is None:
             write_dispatch(path, dispatch := Dispatch(attempt=attempt, place=self._place))
@@ -67,56 +67,58 @@ class Courier:
             raise dispatch.elsewhere(path)
         return dispatch
 
-    async def send(self, path: Path, attempt: str, order: Order) -> None:
+    async def send(self, path: Path, attempt: str, order: Outgoing) -> None:
         """Both halves can be repeated: the parcel is the same commit, and Temporal refuses a second start."""
-        if (dispatch := self.note(path, attempt)).sent or dispatch.over:
+        if (dispatch := self.record_dispatch(path, attempt)).sent or dispatch.over:
             return
-        seal = await self.remote.send(
+        payload = await self.remote.send(
             ref_of(self.origin, attempt, "order"), await in_thread(order.files), order.commits
         )
-        call = Call(attempt, order.kind, self.origin, seal, __version__, self.fleet.lost_after_s, order.stoppable)
-        await self.patiently(lambda: self.server.start(call))
+        call = AttemptRequest(
+            attempt, order.kind, self.origin, payload, __version__, self.fleet.lost_after_s, order.stoppable
+        )
+        await self.retrying(lambda: self.server.start(call))
         amend_dispatch(path, sent=True)
         log.info("sent", attempt=attempt)
 
-    async def ending(self, attempt: str) -> Return:
-        returned = await self.patiently(lambda: self.server.ending(attempt))
-        log.info("returned", attempt=attempt, how=returned.how, node=node_of(returned))
-        return returned
+    async def result(self, attempt: str) -> AttemptResult:
+        outcome = await self.retrying(lambda: self.server.result(attempt))
+        log.info("returned", attempt=attempt, how=outcome.how, node=node_of(outcome))
+        return outcome
 
-    async def receive(self, attempt: str, seal: Seal) -> Files:
-        return await self.remote.receive(ref_of(self.origin, attempt, "answer"), seal)
+    async def receive(self, attempt: str, payload: PayloadId) -> PayloadFiles:
+        return await self.remote.receive(ref_of(self.origin, attempt, "answer"), payload)
 
     def finish(self, attempt: str) -> None:
         """Its refs are of no more use."""
         self._finished.append(attempt)
 
-    async def listeners(self) -> list[Listener]:
-        if trio.current_time() - self._listeners[0] >= _FRESH_S:
-            asked, had_nodes = trio.current_time(), bool(self._listeners[1])
-            self._listeners = (asked, await self.patiently(self.server.listeners))
+    async def nodes(self) -> list[NodeIdentity]:
+        if trio.current_time() - self._nodes[0] >= _NODE_LIST_S:
+            asked, had_nodes = trio.current_time(), bool(self._nodes[1])
+            self._nodes = (asked, await self.retrying(self.server.nodes))
             if had_nodes:
                 self._last_listed = trio.current_time()
-        return self._listeners[1]
+        return self._nodes[1]
 
     async def watch_for_nodes(self) -> None:
         """Run beside a wait, to say why it may be a long one."""
         while True:
-            await trio.sleep(_FRESH_S)
+            await trio.sleep(_NODE_LIST_S)
             # A server that has just come back lists no node until each has tried it again.
-            if not await self.listeners() and trio.current_time() - self._last_listed > _RECONNECT_S:
-                self._remind("nodes", f"No node is listening on {self._place}. Work waits for a `scarsd node`.")
+            if not await self.nodes() and trio.current_time() - self._last_listed > _RECONNECT_S:
+                self._notify_rarely("nodes", f"No node is listening on {self._place}. Work waits for a `scarsd node`.")
 
-    async def patiently(self, ask: Callable[[], Awaitable[T]]) -> T:
+    async def retrying(self, ask: Callable[[], Awaitable[T]]) -> T:
         """An outage costs nothing but time, since the nodes go on without the server."""
         while True:
             try:
                 return await ask()
             except Unreachable:
-                self._remind("server", f"Temporal at {self.fleet.address} does not answer. Waiting for it.")
-            await trio.sleep(_AGAIN_S)
+                self._notify_rarely("server", f"Temporal at {self.fleet.address} does not answer. Waiting for it.")
+            await trio.sleep(_RETRY_S)
 
-    async def keep_tidy(self) -> None:
+    async def delete_spent_refs(self) -> None:
         """Refs go in batches. Every so often the remote is swept for those that a crash or a lost node left."""
         swept = trio.current_time()
         while True:
@@ -127,7 +129,9 @@ class Courier:
             elif self._finished:
                 attempts, self._finished = self._finished[: _REFS_A_PUSH // 2], self._finished[_REFS_A_PUSH // 2 :]
                 with suppress(SetupError):
-                    refs = [ref_of(self.origin, each, way) for each in attempts for way in ("order", "answer")]
+                    refs = [
+                        ref_of(self.origin, each, direction) for each in attempts for direction in ("order", "answer")
+                    ]
                     await self.remote.delete(refs)
 
     async def sweep(self) -> None:
@@ -148,17 +152,17 @@ class Courier:
         dispatches = map(read_dispatch, (state.worker(attempt).dispatch, run))
         return any(each and each.attempt == attempt and not each.over for each in dispatches)
 
-    def _remind(self, subject: str, text: str) -> None:
-        if trio.current_time() - self._told[subject] >= _REMIND_S:
-            self._told[subject] = trio.current_time()
-            self._tell(text)
+    def _notify_rarely(self, subject: str, text: str) -> None:
+        if trio.current_time() - self._notified[subject] >= _REMIND_S:
+            self._notified[subject] = trio.current_time()
+            self._notify(text)
 
 
-def node_of(returned: Return) -> str | None:
-    return printable(returned.progress.node) if returned.progress else None
+def node_of(outcome: AttemptResult) -> str | None:
+    return printable(outcome.progress.node) if outcome.progress else None
 
 
-def why_unanswered(returned: Return, fleet: Fleet) -> str:
-    if returned.how == "withdrawn":
+def failure_reason(outcome: AttemptResult, fleet: Fleet) -> str:
+    if outcome.how == "withdrawn":
         return "it was stopped before a node took it"
-    return printable(returned.reason) or f"its node was not heard from for {fleet.lost_after_s:g} s"
+    return printable(outcome.reason) or f"its node was not heard from for {fleet.lost_after_s:g} s"

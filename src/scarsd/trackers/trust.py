@@ -7,7 +7,7 @@ from datetime import datetime
 
 from scarsd.contracts.base import digest
 from scarsd.contracts.text import printable
-from scarsd.trackers.protocols import Heard, Remark
+from scarsd.trackers.protocols import Remark, TrustedRemarks
 
 # In plain sight, since Jira and Linear keep no hidden comments. The token may be a person's, so its name tells nothing.
 _SIGNATURE = re.compile(r"(?:\A|\n)(Posted by scarsd, ref [0-9a-f]{16})\s*\Z")
@@ -33,7 +33,7 @@ NOBODY = Person("", "a deleted or outside account")
 
 
 @dataclass(frozen=True)
-class Said:
+class RawComment:
     id: str
     by: Person
     body: str
@@ -52,12 +52,14 @@ def signature(once: str) -> str:
     return f"Posted by scarsd, ref {digest(once)[:16]}"
 
 
-def hear(said: Iterable[Said], hears: Iterable[str], maintains: Callable[[Person], bool]) -> Heard:
+def trusted_remarks(
+    said: Iterable[RawComment], hears: Iterable[str], maintains: Callable[[Person], bool]
+) -> TrustedRemarks:
     """An internal note is left out whoever wrote it, because what a worker reads can end up in a pull request."""
     words = {word.lower() for word in hears}
     names = {word.removeprefix("@") for word in words - {"everyone", "maintainers"}}
 
-    def is_heard(person: Person) -> bool:
+    def is_trusted(person: Person) -> bool:
         if "everyone" in words:
             return True
         return bool(person.id) and (person.id.lower() in names or ("maintainers" in words and maintains(person)))
@@ -69,9 +71,9 @@ def hear(said: Iterable[Said], hears: Iterable[str], maintains: Callable[[Person
             id=each.id, author=name_of(each.by), body=each.body, at=each.at.timestamp(), path=each.path, line=each.line
         )
         for each in sorted(others, key=lambda each: each.at.timestamp())
-        if not each.is_internal and is_heard(each.by)
+        if not each.is_internal and is_trusted(each.by)
     )
-    return Heard(remarks=remarks, left_out=len(others) - len(remarks))
+    return TrustedRemarks(remarks=remarks, left_out=len(others) - len(remarks))
 
 
 def name_of(person: Person) -> str:

@@ -19,20 +19,20 @@ from scarsd.contracts.text import storable
 from scarsd.contracts.transcript import End, parse_line
 from scarsd.execution.concurrency import beside, in_thread
 from scarsd.execution.executor import Executor, Handle, Stoppable
-from scarsd.execution.fleet.messages import Call, Progress, Return
-from scarsd.execution.fleet.parcels import (
+from scarsd.execution.fleet.messages import AttemptRequest, AttemptResult, Heartbeat
+from scarsd.execution.fleet.runs import blobs_of
+from scarsd.execution.fleet.transport import (
     ORDER,
     REFUSAL,
     RESULT,
     TRANSCRIPT,
-    Damaged,
-    Files,
-    Remote,
+    DamagedPayload,
+    GitTransport,
+    PayloadFiles,
     keep_blobs,
     ref_of,
     with_blobs,
 )
-from scarsd.execution.fleet.runs import blobs_of
 from scarsd.storage.locks import is_held
 from scarsd.workspace.git.repository import GitError
 from scarsd.workspace.runs.probe import probe_sandbox
@@ -46,40 +46,42 @@ _SYNC_S = 1
 class NodeTask:
     """An attempt that this node has claimed. Temporal's thread reads `progress` and waits for `returned`."""
 
-    call: Call
-    progress: Progress
+    call: AttemptRequest
+    progress: Heartbeat
     stopped: trio.Event = field(default_factory=trio.Event)
     given_up: bool = False
     """Its workflow has ended without it, so nobody would accept its answer."""
-    returned: Future[Return] = field(default_factory=Future)
+    outcome: Future[AttemptResult] = field(default_factory=Future)
 
 
-class Workshop:
-    def __init__(self, remote: Remote, executor: Executor, path: str, say: Callable[[str], None]) -> None:
-        self._repo, self._remote, self._executor, self._path, self._say = remote.repo, remote, executor, path, say
+class AttemptRunner:
+    def __init__(self, remote: GitTransport, executor: Executor, path: str, notify: Callable[[str], None]) -> None:
+        self._repo, self._remote, self._executor, self._path, self._notify = remote.repo, remote, executor, path, notify
         self._probed: set[str] = set()
 
-    async def perform(self, job: NodeTask) -> Return:
+    async def perform(self, job: NodeTask) -> AttemptResult:
         try:
             files, commits = await self._work(job)
         except (SetupError, OSError) as error:
-            if isinstance(error, Damaged) and job.stopped.is_set():  # Its order was withdrawn with it.
-                return Return("withdrawn", job.progress)
-            self._say(f"{job.call.attempt} cannot run here: {explain(error)}")
+            if isinstance(error, DamagedPayload) and job.stopped.is_set():  # Its order was withdrawn with it.
+                return AttemptResult("withdrawn", job.progress)
+            self._notify(f"{job.call.attempt} cannot run here: {explain(error)}")
             # In a parcel like any answer, since it may quote a command's output.
             files, commits = {REFUSAL: storable(explain(error)).encode()}, []
         if job.given_up:
-            return Return("lost", job.progress)
+            return AttemptResult("lost", job.progress)
         if not files:
-            return Return("withdrawn", job.progress)
+            return AttemptResult("withdrawn", job.progress)
         try:
             answer = await self._remote.send(_answer_ref(job), files, [*_synced(job), *commits])
         except (SetupError, OSError) as error:
-            self._say(f"{job.call.attempt} could not be handed in: {explain(error)}")
-            return Return("failed", job.progress, reason="its node could not push to fleet.remote, and has printed why")
-        return Return("answered", job.progress, answer)
+            self._notify(f"{job.call.attempt} could not be handed in: {explain(error)}")
+            return AttemptResult(
+                "failed", job.progress, reason="its node could not push to fleet.remote, and has printed why"
+            )
+        return AttemptResult("answered", job.progress, answer)
 
-    async def _work(self, job: NodeTask) -> tuple[Files, list[str]]:
+    async def _work(self, job: NodeTask) -> tuple[PayloadFiles, list[str]]:
         call = job.call
         # Before anything that can fail. Refused now, it would go on spending beside the worker that replaces it.
         if call.kind == "worker" and (record := self._begun(call.attempt)):
@@ -90,11 +92,11 @@ class Workshop:
         await in_thread(keep_blobs, self._repo.state.blobs, files)
         match call.kind:
             case "worker":
-                return await self._worker(job, await self._made_local(Record, files))
+                return await self._worker(job, await self._local_order(Record, files))
             case "suite":
-                return await self._run(job, self._executor.run_suite, await self._made_local(SuiteOrder, files)), []
+                return await self._run(job, self._executor.run_suite, await self._local_order(SuiteOrder, files)), []
             case "stage":
-                return await self._run(job, self._executor.run_stage, await self._made_local(StageOrder, files)), []
+                return await self._run(job, self._executor.run_stage, await self._local_order(StageOrder, files)), []
             case _:
                 assert_never(call.kind)
 
@@ -106,7 +108,7 @@ class Workshop:
                 return Record.model_validate_json(files.record.read_bytes())
         return None
 
-    async def _run(self, job: NodeTask, run: Callable[[T], Awaitable[SuiteRun | StageRun]], order: T) -> Files:
+    async def _run(self, job: NodeTask, run: Callable[[T], Awaitable[SuiteRun | StageRun]], order: T) -> PayloadFiles:
         """No files, if it is stopped."""
         with trio.CancelScope() as scope:
             async with beside(lambda: _cancel_when(job.stopped, scope)):
@@ -115,7 +117,7 @@ class Workshop:
             return {RESULT: ran.model_dump_json().encode(), **named}
         return {}
 
-    async def _made_local(self, shape: type[Ordered], files: Files) -> Ordered:
+    async def _local_order(self, shape: type[Ordered], files: PayloadFiles) -> Ordered:
         """The order with this node's PATH, once its sandbox is known to work here."""
         try:
             order = shape.model_validate_json(files[ORDER])
@@ -133,7 +135,7 @@ class Workshop:
         with suppress(GitError):
             self._repo.keep("fleet/latest", commit)
 
-    async def _worker(self, job: NodeTask, record: Record) -> tuple[Files, list[str]]:
+    async def _worker(self, job: NodeTask, record: Record) -> tuple[PayloadFiles, list[str]]:
         """A worker that this node started in an earlier life is adopted, as an orchestrator adopts its own."""
         transcript = self._repo.state.worker(record.id).transcript
         is_unwanted = job.given_up or (job.stopped.is_set() and job.call.stoppable)
@@ -156,8 +158,8 @@ class Workshop:
                     lines = unfinished(await in_thread(transcript.read_bytes))
                     # Or a push that was left behind could land on top of the answer.
                     with trio.CancelScope(shield=True):
-                        seal = await self._remote.send(_answer_ref(job), {TRANSCRIPT: lines}, _synced(job))
-                        job.progress, size = replace(job.progress, transcript=seal), now
+                        payload = await self._remote.send(_answer_ref(job), {TRANSCRIPT: lines}, _synced(job))
+                        job.progress, size = replace(job.progress, transcript=payload), now
 
 
 def unfinished(transcript: bytes) -> bytes:

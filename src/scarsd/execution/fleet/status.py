@@ -10,18 +10,18 @@ from scarsd.contracts.settings import Fleet
 from scarsd.contracts.suite import SuiteOrder, SuiteRun
 from scarsd.contracts.text import counted, listed, printable
 from scarsd.execution.choice import open_executor, require_sdk
-from scarsd.execution.fleet.messages import Listener, Presence
+from scarsd.execution.fleet.messages import NodeIdentity, NodeStatus
 from scarsd.workspace.git.repository import Repository
 
 
 @dataclass(frozen=True)
-class Roster:
+class FleetStatus:
     place: str
-    nodes: dict[Listener, Presence | None]
+    nodes: dict[NodeIdentity, NodeStatus | None]
 
     @property
-    def present(self) -> list[Presence]:
-        return [presence for presence in self.nodes.values() if presence]
+    def present(self) -> list[NodeStatus]:
+        return [status for status in self.nodes.values() if status]
 
     @property
     def is_fit(self) -> bool:
@@ -39,17 +39,17 @@ class Roster:
     @property
     def rows(self) -> list[str]:
         width = max((len(each.name) for each in self.nodes), default=0)
-        return [printable(f"{each.name:<{width}}  {_state(presence)}") for each, presence in self.nodes.items()]
+        return [printable(f"{each.name:<{width}}  {_state(status)}") for each, status in self.nodes.items()]
 
 
-def call_roll(repo: Repository, fleet: Fleet, variables: Sequence[str] = ()) -> Roster:
+def fleet_status(repo: Repository, fleet: Fleet, variables: Sequence[str] = ()) -> FleetStatus:
     """Each node is also asked whether these variables are set. None is asked what they hold."""
     require_sdk()
     from scarsd.execution.fleet.server import open_server
 
-    async def ask() -> Roster:
+    async def ask() -> FleetStatus:
         async with open_server(repo, fleet) as server:
-            return Roster(fleet.place or "", await server.roll(variables))
+            return FleetStatus(fleet.place or "", await server.roll(variables))
 
     return trio.run(ask)
 
@@ -72,11 +72,11 @@ def run_on_a_node(repo: Repository, fleet: Fleet, order: SuiteOrder) -> SuiteRun
     return trio.run(ask)
 
 
-def _state(presence: Presence | None) -> str:
-    if presence is None:
+def _state(status: NodeStatus | None) -> str:
+    if status is None:
         return "does not answer"
-    notes = [f"{presence.busy} of {presence.slots} busy"]
-    notes += ["leaving"] if presence.draining else []
-    notes += [f"lacks {listed(presence.unset)}: export it there, and restart the node"] if presence.unset else []
-    notes += [f"has scarsd {presence.version}: install {__version__}"] if presence.version != __version__ else []
+    notes = [f"{status.busy} of {status.slots} busy"]
+    notes += ["leaving"] if status.draining else []
+    notes += [f"lacks {listed(status.unset)}: export it there, and restart the node"] if status.unset else []
+    notes += [f"has scarsd {status.version}: install {__version__}"] if status.version != __version__ else []
     return "; ".join(notes)

@@ -18,20 +18,20 @@ import trio
 from scarsd.contracts.base import SetupError, digest
 from scarsd.contracts.text import printable
 from scarsd.execution.concurrency import in_abandoned_thread, in_thread
-from scarsd.execution.fleet.messages import Seal
+from scarsd.execution.fleet.messages import PayloadId
 from scarsd.storage.blobs import Blobs, write_atomically
 from scarsd.storage.locks import held
 from scarsd.workspace.git.program import run_git, split_names
 from scarsd.workspace.git.repository import GitError, Repository
 
 T = TypeVar("T")
-Files = dict[str, bytes]
-Way = Literal["order", "answer"]
+PayloadFiles = dict[str, bytes]
+Direction = Literal["order", "answer"]
 ORDER, RESULT, TRANSCRIPT, REFUSAL = "order.json", "result.json", "transcript.jsonl", "refusal.txt"
 _PREFIX = "refs/scarsd-fleet"
 _BLOB = "blobs/"
-_TRANSFER_S, _GREETING_S = 900, 20
-_SIGNING_IN = ("GIT_ASKPASS", "GIT_SSH", "GIT_SSL_", "GIT_PROXY_", "GIT_ALLOW_PROTOCOL")
+_TRANSFER_S, _SHORT_REQUEST_S = 900, 20
+_CREDENTIAL_VARIABLES = ("GIT_ASKPASS", "GIT_SSH", "GIT_SSL_", "GIT_PROXY_", "GIT_ALLOW_PROTOCOL")
 _PUSH = ("push", "--quiet", "--no-verify", "--no-follow-tags", "--no-signed", "--recurse-submodules=no")
 _FETCH = ("fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-gc", "--no-recurse-submodules")
 
@@ -40,15 +40,15 @@ class RemoteError(SetupError):
     """The remote did not answer or did not agree, which may pass."""
 
 
-class Damaged(SetupError):
+class DamagedPayload(SetupError):
     """A parcel is gone from the remote, or is not what its seal says."""
 
 
-def ref_of(origin: str, attempt: str, way: Way) -> str:
-    return f"{_PREFIX}/{origin}/{attempt}.{way}"
+def ref_of(origin: str, attempt: str, direction: Direction) -> str:
+    return f"{_PREFIX}/{origin}/{attempt}.{direction}"
 
 
-def lasting_name(path: Path) -> str:
+def clone_id(path: Path) -> str:
     """A random name that a clone gives itself once. Host names are neither unique nor tied to a disk."""
     with held(path.with_suffix(".lock")):
         if not path.exists():
@@ -56,55 +56,57 @@ def lasting_name(path: Path) -> str:
         return path.read_text().strip()
 
 
-def with_blobs(blobs: Blobs, names: Iterable[str | None]) -> Files:
+def with_blobs(blobs: Blobs, names: Iterable[str | None]) -> PayloadFiles:
     return {_BLOB + name: blobs.get(name) for name in names if name}
 
 
-def keep_blobs(blobs: Blobs, files: Files) -> set[str]:
+def keep_blobs(blobs: Blobs, files: PayloadFiles) -> set[str]:
     """Each is stored under the digest of what arrived, whatever it was called. Returns those digests."""
     return {blobs.put(content) for name, content in files.items() if name.startswith(_BLOB)}
 
 
 @dataclass(frozen=True)
-class Remote:
+class GitTransport:
     """One that hangs must not hold up a stop, so transfers can be abandoned. What they leave is swept up later."""
 
     repo: Repository
     address: str
-    patience_s: float
+    retry_s: float
     """How long a transfer is tried again."""
 
-    async def send(self, ref: str, files: Files, commits: Collection[str] = ()) -> Seal:
-        commit = await in_thread(self._wrap, files, commits)
-        await self._patiently(lambda: self._reach(*_PUSH, self.address, f"+{commit}:{ref}"))
-        return Seal(commit, _digest(files))
+    async def send(self, ref: str, files: PayloadFiles, commits: Collection[str] = ()) -> PayloadId:
+        commit = await in_thread(self._commit, files, commits)
+        await self._retrying(lambda: self._git(*_PUSH, self.address, f"+{commit}:{ref}"))
+        return PayloadId(commit, _digest(files))
 
-    async def receive(self, ref: str, seal: Seal) -> Files:
+    async def receive(self, ref: str, payload: PayloadId) -> PayloadFiles:
         """The parcel's files. Its commits are in the repository afterwards."""
-        await self._patiently(lambda: self._reach(*_FETCH, "--refmap=", self.address, ref))
-        return await in_thread(self._unwrap, seal)
+        await self._retrying(lambda: self._git(*_FETCH, "--refmap=", self.address, ref))
+        return await in_thread(self._read_commit, payload)
 
     async def attempts(self, origin: str) -> dict[str, str]:
         """The attempt that each of a clone's refs belongs to."""
         prefix = f"{_PREFIX}/{origin}/"
         listing = await in_abandoned_thread(
-            lambda: self._reach("ls-remote", self.address, f"{prefix}*", timeout_s=_GREETING_S)
+            lambda: self._git("ls-remote", self.address, f"{prefix}*", timeout_s=_SHORT_REQUEST_S)
         )
         refs = (line.partition("\t")[2] for line in listing.decode(errors="replace").splitlines())
         return {ref: ref.removeprefix(prefix).rpartition(".")[0] for ref in refs if ref.startswith(prefix)}
 
     async def delete(self, refs: Collection[str]) -> None:
         if refs:
-            await in_abandoned_thread(lambda: self._reach(*_PUSH, self.address, *(f":{ref}" for ref in refs)))
+            await in_abandoned_thread(lambda: self._git(*_PUSH, self.address, *(f":{ref}" for ref in refs)))
 
-    async def try_out(self, origin: str) -> None:
+    async def check_access(self, origin: str) -> None:
         """Push a ref and delete it, since being able to read says nothing of being allowed to."""
         ref = ref_of(origin, f"trial-{secrets.token_hex(4)}", "order")
-        commit = await in_thread(self._wrap, {"trial": b""}, ())
-        await in_abandoned_thread(lambda: self._reach(*_PUSH, self.address, f"{commit}:{ref}", timeout_s=_GREETING_S))
+        commit = await in_thread(self._commit, {"trial": b""}, ())
+        await in_abandoned_thread(
+            lambda: self._git(*_PUSH, self.address, f"{commit}:{ref}", timeout_s=_SHORT_REQUEST_S)
+        )
         await self.delete([ref])
 
-    def _wrap(self, files: Files, commits: Collection[str]) -> str:
+    def _commit(self, files: PayloadFiles, commits: Collection[str]) -> str:
         """One process, however many files. The same parcel is the same commit, and no ref is left behind."""
         parents = [f"{'merge' if index else 'from'} {commit}\n" for index, commit in enumerate(dict.fromkeys(commits))]
         head = f"commit {_PREFIX}/wrapping\nmark :1\ncommitter scarsd <scarsd@localhost> 946684800 +0000\ndata 0\n"
@@ -114,36 +116,36 @@ class Remote:
         stream.append(f"\nget-mark :1\nreset {_PREFIX}/wrapping\n".encode())
         return self.repo.git("fast-import", "--quiet", input=b"".join(stream)).decode().strip()
 
-    def _unwrap(self, seal: Seal) -> Files:
-        damaged = Damaged(f"What came through {self.address} does not match its digest.")
-        if not re.fullmatch("[0-9a-f]{40,64}", seal.commit):
+    def _read_commit(self, payload: PayloadId) -> PayloadFiles:
+        damaged = DamagedPayload(f"What came through {self.address} does not match its digest.")
+        if not re.fullmatch("[0-9a-f]{40,64}", payload.commit):
             raise damaged
         try:
-            listing = split_names(self.repo.git("ls-tree", "-r", "-z", seal.commit))
+            listing = split_names(self.repo.git("ls-tree", "-r", "-z", payload.commit))
             ids = {name: header.split()[2] for header, name in (entry.split("\t", 1) for entry in listing)}
             batch = io.BytesIO(self.repo.git("cat-file", "--batch", input="\n".join(ids.values()).encode()))
             files = {name: batch.read(int(batch.readline().split()[-1]) + 1)[:-1] for name in ids}
         except (GitError, ValueError):
             raise damaged from None
-        if _digest(files) != seal.digest:
+        if _digest(files) != payload.digest:
             raise damaged
         return files
 
-    def _reach(self, *args: str, timeout_s: float = _TRANSFER_S) -> bytes:
-        env = {name: value for name, value in os.environ.items() if name.startswith(_SIGNING_IN)}
+    def _git(self, *args: str, timeout_s: float = _TRANSFER_S) -> bytes:
+        env = {name: value for name, value in os.environ.items() if name.startswith(_CREDENTIAL_VARIABLES)}
         try:
             return run_git(self.repo.root, args, env=env, timeout_s=timeout_s).stdout
         except GitError as error:
             if "couldn't find remote ref" in str(error):
-                raise Damaged(f"Its files are no longer on {self.address}.") from None
-            said = " ".join(printable(str(error)).partition("\n\n")[0].split())[:400].rstrip(".")
+                raise DamagedPayload(f"Its files are no longer on {self.address}.") from None
+            message = " ".join(printable(str(error)).partition("\n\n")[0].split())[:400].rstrip(".")
             raise RemoteError(
-                f"The remote {self.address} cannot be used ({said}). Check fleet.remote, "
+                f"The remote {self.address} cannot be used ({message}). Check fleet.remote, "
                 f"and that this machine can push and delete refs under {_PREFIX}/ there without a prompt."
             ) from None
 
-    async def _patiently(self, transfer: Callable[[], T]) -> T:
-        deadline, pause = trio.current_time() + self.patience_s, 0.1
+    async def _retrying(self, transfer: Callable[[], T]) -> T:
+        deadline, pause = trio.current_time() + self.retry_s, 0.1
         while True:
             try:
                 return await in_abandoned_thread(transfer)
