@@ -1,4 +1,4 @@
-"""The loop: fold, switch, do one step, append."""
+"""The main loop: read a ticket's state, ask the switch for its next step, do that step, and record the result."""
 
 from contextlib import suppress
 from typing import assert_never
@@ -21,8 +21,8 @@ from scarsd.orchestrator.steps.assign import assign
 from scarsd.orchestrator.steps.collect import collect, wind_down
 from scarsd.orchestrator.steps.context import StepContext
 from scarsd.orchestrator.steps.deliver import deliver
-from scarsd.orchestrator.steps.prove import measure, prove
-from scarsd.orchestrator.steps.repros import freeze
+from scarsd.orchestrator.steps.prove import prove, run_baseline
+from scarsd.orchestrator.steps.repros import add_repros
 from scarsd.orchestrator.steps.stages import run_stages
 from scarsd.workspace.git.repository import Repository
 
@@ -30,7 +30,7 @@ log = structlog.get_logger()
 
 
 async def drive_or_stop(repo: Repository, executor: Executor, journal: Journal) -> None:
-    """Drive a ticket, and record whatever keeps it from going on as a stop, for whoever follows it or looks later."""
+    """Drive a ticket. An error is recorded as a stop, where whoever follows the ticket or looks later will see it."""
     try:
         await drive(repo, executor, journal)
     except OutOfFunds as error:
@@ -48,7 +48,9 @@ async def halt(repo: Repository, executor: Executor, journal: Journal, stop: Sto
 
 async def drive(repo: Repository, executor: Executor, journal: Journal) -> None:
     """Take a ticket as far as it goes without a person. The caller holds the ticket's lock."""
-    async with beside(lambda: _run_baseline_early(StepContext.now(repo, executor, journal))):
+    context, state = StepContext.now(repo, executor, journal), journal.state
+    is_planning = not state.delivery.end and isinstance(switch(state), OpenRequest)
+    async with context.running_ahead(context.base, when=is_planning and not state.change.baseline):
         while journal.state.delivery.end is None:
             context = StepContext.now(repo, executor, journal)
             case = switch(context.state)
@@ -77,9 +79,9 @@ async def _perform(context: StepContext, step: Step) -> None:
         case Declare(offer):
             context.decide(Declared(worker=offer.worker))
         case RunBaseline():
-            await measure(context)
+            await run_baseline(context)
         case AddRepros():
-            await freeze(context)
+            await add_repros(context)
         case Prove():
             await prove(context, step)
         case RunStages(candidate):
@@ -107,14 +109,3 @@ def _revoke(context: StepContext, retraction: Refusal) -> None:
     name = f"retracted/{retraction.worker.record.id}"
     context.repo.keep(name, retraction.commit or retraction.worker.record.commit)
     context.decide(Revoked(kept=f"refs/scarsd/{name}"))
-
-
-async def _run_baseline_early(context: StepContext) -> None:
-    """Fill the cache while the Archaeologist works. Whatever is wrong with the baseline, its own step reports."""
-    if (
-        context.state.delivery.end is None
-        and context.state.change.baseline is None
-        and isinstance(switch(context.state), OpenRequest)
-    ):
-        with suppress(SetupError):
-            await context.run_suite(context.base)

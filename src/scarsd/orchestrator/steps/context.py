@@ -1,9 +1,11 @@
-"""What one step works with."""
+"""The repository, executor and ticket state that one step works with."""
 
+from contextlib import AbstractAsyncContextManager, suppress
 from dataclasses import dataclass
 
+from scarsd.contracts.base import SetupError
 from scarsd.contracts.suite import SuiteOrder, SuiteRun
-from scarsd.execution.concurrency import in_thread
+from scarsd.execution.concurrency import beside, in_thread
 from scarsd.execution.executor import Executor
 from scarsd.ledger.entries import Body
 from scarsd.ledger.journal import Journal
@@ -30,8 +32,20 @@ class StepContext:
         return self.state.opened.base
 
     def decide(self, *bodies: Body) -> None:
-        """Append the step's decision, unless a person has had a word since the turn began."""
+        """Append the step's decision, or raise HeadMoved if anything was appended since the step was chosen."""
         self.journal.decide(*bodies, seen=self.head)
+
+    def running_ahead(
+        self, commit: str, files: tuple[str, ...] | None = None, attempt: int = 1, *, when: object
+    ) -> AbstractAsyncContextManager[None]:
+        """Run the suite during the block, if `when` holds, so that its result is cached by the time it is needed."""
+
+        async def run() -> None:
+            if when:
+                with suppress(SetupError):  # The step that needs the result meets the same error, and reports it.
+                    await self.run_suite(commit, files, attempt)
+
+        return beside(run)
 
     async def run_suite(self, commit: str, files: tuple[str, ...] | None = None, attempt: int = 1) -> SuiteRun:
         tree = await in_thread(self.repo.tree_of, commit)

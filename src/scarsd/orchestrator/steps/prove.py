@@ -1,123 +1,119 @@
-"""Running the squares: as few as decide the matter, and a second time wherever a finding rests on one run."""
+"""Runs the tests that a proof needs: as few as decide the matter, and twice wherever a finding rests on one run.
+
+A square is one pairing of code and tests: baseline (old, old), red (old, new), green (new, new) and replay (new, old).
+"""
 
 from collections.abc import Iterable
 from functools import cache
 
 from scarsd.contracts.suite import Report, SuiteRun, file_of
-from scarsd.execution.concurrency import beside, in_thread, tasks
+from scarsd.execution.concurrency import in_thread, tasks
 from scarsd.gate.proof import Comparison
 from scarsd.gate.square import Square, SquareName
-from scarsd.ledger.entries import BaselineRan, Candidate, Proved
+from scarsd.ledger.entries import BaselineRan, Proved
 from scarsd.ledger.next_step import Prove
 from scarsd.orchestrator.steps.context import StepContext
 from scarsd.workspace.diff.split import square_commits
 from scarsd.workspace.runs.baseline import require_usable
 from scarsd.workspace.runs.suite import load_report
 
-Selection = tuple[str, ...] | None
+Selection = tuple[str, ...] | None  # The test files to run, or None for the whole suite.
 
 
-async def measure(context: StepContext) -> None:
+async def run_baseline(context: StepContext) -> None:
     run = await context.run_suite(context.base)
     await in_thread(require_usable, context.repo, run, context.state.environment)
     context.decide(BaselineRan(run=run))
 
 
 async def prove(context: StepContext, step: Prove) -> None:
-    commits = await in_thread(
-        square_commits, context.repo, context.base, step.candidate.commit, context.state.settings.tests
-    )
-    squares = _Squares(context, step.candidate, commits)
-    await squares.fill(step)
-    runs = {name: tuple(run for run, _ in pairs) for name, pairs in squares.runs.items()}
-    context.decide(Proved(tree=step.candidate.tree, runs=runs, proof=squares.compare().proof()))
+    tests = context.state.settings.tests
+    commits = await in_thread(square_commits, context.repo, context.base, step.candidate.commit, tests)
+    prover = _Prover(context, step, commits)
+    await prover.run_squares()
+    runs = {name: tuple(run for run, _ in pairs) for name, pairs in prover.runs.items()}
+    context.decide(Proved(tree=step.candidate.tree, runs=runs, proof=prover.comparison().proof()))
 
 
-class _Squares:
-    def __init__(self, context: StepContext, candidate: Candidate, commits: dict[SquareName, str]) -> None:
+class _Prover:
+    def __init__(self, context: StepContext, step: Prove, commits: dict[SquareName, str]) -> None:
         self.runs: dict[SquareName, list[tuple[SuiteRun, Report | None]]] = {}
-        self._turn = context
-        self._commits = commits
-        self._candidate = candidate
-        self._requirements = context.state.requirements(candidate)
+        self._context, self._step, self._commits = context, step, commits
+        self._requirements = context.state.requirements(step.candidate)
         self._squares: dict[SquareName, Square] = {}
-        self._files = cache(lambda commit: frozenset(context.repo.files(commit)))
+        self._files = cache(lambda name: frozenset(context.repo.files(commits[name])))
+        self.comparison = cache(lambda: Comparison(dict(self._squares), self._requirements))
+        """What the runs so far show. Each new run clears it."""
 
-    def compare(self) -> Comparison:
-        return Comparison(dict(self._squares), self._requirements)
-
-    async def fill(self, step: Prove) -> None:
-        """A try at a fix nearly always needs its new tests run, so that starts while the old squares are read."""
-        own_tests = (self._candidate.diff.runnable or ()) if step.reach == "first fault" else ()
-        async with beside(lambda: self._run_early("green", self._select("green", own_tests), attempt=1)):
-            await self._fill(step)
-
-    async def _fill(self, step: Prove) -> None:
-        await self._run("baseline", None)
-        if self._squares["baseline"].whole is None:
-            require_usable(self._turn.repo, self.runs["baseline"][-1][0], self._turn.state.environment)
-        if self._requirements.kind == "red_green":
-            is_red = await self._red(whole=self._requirements.is_check)
-            if step.reach == "red" or (step.reach == "first fault" and not is_red):
+    async def run_squares(self) -> None:
+        # A fix nearly always gets as far as green, so that run starts while the squares of the old code are read.
+        likely = self._concerned_files() if self._step.reach == "first fault" else None
+        async with self._context.running_ahead(self._commits["green"], likely, when=likely):
+            await self._run("baseline", None)
+            if self._squares["baseline"].whole is None:
+                require_usable(self._context.repo, self.runs["baseline"][-1][0], self._context.state.environment)
+            if self._requirements.kind == "red_green":
+                is_red = await self._run_red()
+                if self._step.reach == "red" or (self._step.reach == "first fault" and not is_red):
+                    return
+            if self._step.reach == "first fault" and await self._fails_concerned_tests():
                 return
-        if step.reach == "first fault" and (concerned := self._select("green", self._concerned())):
-            await self._run("green", concerned)
-            found = await self._confirmed()
-            if found.green.problem or ((found.unfixed or found.regressions) and not found.green.whole):
-                return
+            await self._run_whole_suite_on_new_code()
+
+    async def _run_red(self) -> bool:
+        """Run the new tests on the old code, and return whether any of them fails."""
+        runnable, files = self._step.candidate.diff.runnable, None
+        if runnable is not None and not self._requirements.is_check:
+            files = self._select("red", [*runnable, *self._requirements.failing_tests])
+        # New tests nearly always fail, and then need a second run.
+        async with self._context.running_ahead(self._commits["red"], files, attempt=2, when=files):
+            await self._run("red", files)
+            if _is_red(await self._confirm()):
+                return True
+        # A changed file can make a test fail in another, so the whole suite is run before the tests are blamed.
+        await self._run_whole_once("red")
+        return _is_red(await self._confirm())
+
+    async def _fails_concerned_tests(self) -> bool:
+        """Run only the tests that the fix concerns, so that a bad fix is sent back without a run of the whole suite."""
+        if not (files := self._concerned_files(self.comparison().proof().newly_failing)):
+            return False
+        await self._run("green", files)
+        found = await self._confirm()
+        return bool(found.green.problem or ((found.unfixed or found.regressions) and not found.green.whole))
+
+    async def _run_whole_suite_on_new_code(self) -> None:
         async with tasks() as nursery:
             for name in ("green", "replay"):
                 nursery.start_soon(self._run_whole_once, name)
-        found = await self._confirmed()
+        found = await self._confirm()
         if found.order_dependent and found.baseline.whole_runs < 2:
             await self._run("baseline", None)
 
-    async def _red(self, *, whole: bool) -> bool:
-        runnable = self._candidate.diff.runnable
-        files = [*(runnable or ()), *self._requirements.failing_tests]
-        selection = None if whole or runnable is None else self._select("red", files)
-        # New tests nearly always fail, and then need a second run.
-        async with beside(lambda: self._run_early("red", selection, attempt=2)):
-            await self._run("red", selection)
-            found = await self._confirmed()
-        if not self._is_red(found):
-            # A changed file can make a test fail in another, so the whole suite is asked before the tests are blamed.
-            await self._run_whole_once("red")
-        return self._is_red(await self._confirmed())
+    def _concerned_files(self, newly_failing: Iterable[str] = ()) -> Selection:
+        """Select the tests that this fix is about, and those that earlier tries broke."""
+        bodies = (link.entry.body for link in self._context.journal.links)
+        broken_before = [test for body in bodies if isinstance(body, Proved) for test in body.proof.regressions]
+        changed, planned = self._step.candidate.diff.runnable or (), self._requirements.failing_tests
+        tests = [*changed, *planned, *newly_failing, *broken_before]
+        return self._select("green", (test for test in tests if file_of(test) in self._files("green")))
 
-    async def _run_early(self, name: SquareName, files: Selection, attempt: int) -> None:
-        """Put a run of some files in the cache, ahead of the step that asks for it."""
-        if files:
-            await self._turn.run_suite(self._commits[name], files, attempt)
+    def _select(self, name: SquareName, tests: Iterable[str]) -> Selection:
+        """Return the files that hold these tests, or None where only the whole suite will do."""
+        files = {file_of(test) for test in tests}
+        if self._context.state.settings.tests.select and files and files <= self._files(name):
+            return tuple(sorted(files))
+        return None
 
-    @staticmethod
-    def _is_red(found: Comparison) -> bool:
-        return bool(found.proof().newly_failing or found.red.problem)
-
-    def _concerned(self) -> list[str]:
-        """The tests that this fix is about, and those that earlier tries broke."""
-        proofs = [link.entry.body.proof for link in self._turn.journal.links if isinstance(link.entry.body, Proved)]
-        broken_before = [test for proof in proofs for test in proof.regressions]
-        wanted = [*(self._candidate.diff.runnable or ()), *self.compare().proof().newly_failing, *broken_before]
-        return [test for test in wanted if file_of(test) in self._files(self._commits["green"])]
-
-    async def _confirmed(self) -> Comparison:
+    async def _confirm(self) -> Comparison:
         """Run a second time whatever a finding would rest on. One second run can raise doubts about another square."""
         for _ in self._commits:
-            doubts = self.compare().unconfirmed()
-            if not doubts:
+            if not (doubts := self.comparison().unconfirmed()):
                 break
             async with tasks() as nursery:
                 for name, tests in doubts.items():
                     nursery.start_soon(self._run, name, self._select(name, tests))
-        return self.compare()
-
-    def _select(self, name: SquareName, tests: Iterable[str]) -> Selection:
-        """The files that hold these tests, or None where only the whole suite will do."""
-        files = {file_of(test) for test in tests}
-        if self._turn.state.settings.tests.select and files and files <= self._files(self._commits[name]):
-            return tuple(sorted(files))
-        return None
+        return self.comparison()
 
     async def _run_whole_once(self, name: SquareName) -> None:
         square = self._squares.get(name)
@@ -125,13 +121,18 @@ class _Squares:
             await self._run(name, None)
 
     async def _run(self, name: SquareName, files: Selection) -> None:
-        """A run that gives no report is tried once more, whole, in case the selection was the cause."""
-        runs = self.runs.setdefault(name, [])
+        """Add a run to a square. One that gives no report is tried again, whole, in case the selection is the cause."""
+        context, runs = self._context, self.runs.setdefault(name, [])
         for selection in (files, None):
             attempt = 1 + sum(run.files == selection for run, _ in runs)
-            run = await self._turn.run_suite(self._commits[name], selection, attempt)
-            report = await in_thread(load_report, self._turn.repo.state.blobs, run.report) if run.report else None
+            run = await context.run_suite(self._commits[name], selection, attempt)
+            report = await in_thread(load_report, context.repo.state.blobs, run.report) if run.report else None
             runs.append((run, report))
             if report is not None:
                 break
-        self._squares[name] = Square(runs, self._turn.state.settings.tests.quarantine)
+        self._squares[name] = Square(runs, context.state.settings.tests.quarantine)
+        self.comparison.cache_clear()
+
+
+def _is_red(found: Comparison) -> bool:
+    return bool(found.proof().newly_failing or found.red.problem)

@@ -55,7 +55,7 @@ async def _tried(context: StepContext, candidate: Candidate, number: str, findin
     return Item(id=number, finding=finding, repro_run=run, repro_fails=names, observed=observed)
 
 
-async def freeze(context: StepContext) -> None:
+async def add_repros(context: StepContext) -> None:
     state, repo = context.state, context.repo
     files = {
         path: item.finding.repro.content.encode() for path, item in state.repairs.repros.items() if item.finding.repro
