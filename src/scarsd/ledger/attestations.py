@@ -1,4 +1,4 @@
-"""Whether work that was handed in was any good."""
+"""Rates each worker's finished work as sound or flagged, for the models' track records."""
 
 from scarsd.ledger.entries import Attested
 from scarsd.ledger.next_step import Work, next_step
@@ -6,7 +6,7 @@ from scarsd.ledger.state.ticket import TicketState
 
 
 def attestations_due(state: TicketState) -> list[Attested]:
-    """Work is flagged as soon as it needs repair. The rest is known to be sound only when the ticket ends."""
+    """Return the ratings to record. Work is flagged once it needs repair, and sound only when the ticket ends."""
     faulted = state.repairs.faulted | _overturned(state)
     if state.delivery.end is None and state.planning.retraction is None:
         step = next_step(state)
@@ -20,7 +20,7 @@ def attestations_due(state: TicketState) -> list[Attested]:
 
 
 def _overturned(state: TicketState) -> set[str]:
-    """Critics and Triage write nothing that could need repair. Their work is poor where its judgement did not stand.
+    """Return the critics and Triage workers whose judgement did not stand. They write nothing that could need repair.
 
     It takes a person or a failing test to overturn one. If other models could, the record would favour harsh critics.
     """
@@ -28,15 +28,15 @@ def _overturned(state: TicketState) -> set[str]:
     wrong, triages = set[str](), []
     for tree, triaged in state.repairs.triage_results.items():
         items = tuple(item for item, _ in triaged.decided)
-        is_replaced = tree not in waived and tree != (state.change.candidate and state.change.candidate.tree)
+        is_replaced = tree not in waived and tree != state.change.tree
         # A disputed tree is replaced only once a person has sided with the critic.
         if is_replaced and (triaged.disputed or any(item.repro_fails for item in items)):
             wrong.add(tree)
-        if is_replaced if triaged.disputed else tree in waived:
+        if (triaged.disputed and is_replaced) or (not triaged.disputed and tree in waived):
             triages.append((tree, items))
     wrong_on = {"fail": waived, "pass": wrong}
     critics = {review.worker for review in state.history.reviews if review.tree in wrong_on[review.verdict.verdict]}
-    # By its items, since Triage may also sort a stage's failure or a person's feedback on the same tree.
+    # A Triage worker is found by its items, since another may decide on a stage or on feedback for the same tree.
     return critics | {
         name for name, worker in state.history.workers.items() if (worker.record.tree, worker.items) in triages
     }

@@ -1,4 +1,4 @@
-"""Five properties of a history. Finding no violation says something of that history alone, and proves nothing."""
+"""Checks recorded tickets for five properties. A clean result speaks only for the entries that were read."""
 
 import math
 from collections import Counter, defaultdict
@@ -72,7 +72,7 @@ class Pool:
         return sum(self.chosen.values()) >= TURNS_NEEDED * len(self.chosen)
 
 
-# When the clock of a worker that is open in the ledger began, or None if its recorder shows that it has ended.
+# When the clock of a worker that is open in the ledger began, or None if its transcript shows that it has ended.
 Clock = Callable[[Worker], float | None]
 
 
@@ -130,14 +130,14 @@ class Audit:
                 finding.violations += [Violation(each, entry.ticket, entry.seq) for each in unsafe(before, entry)]
 
     def _deadlock_freedom(self, history: History, entries: Sequence[Entry]) -> None:
-        """A chain is followed by model, since a retry is a new worker. Each `run` gives every model new tries."""
+        """Look for a job that came back to a model. It goes by model, since a retry is a new worker, and by run."""
         finding = self._findings[Property.DEADLOCK_FREEDOM]
-        gave_way: dict[tuple[int, Role], list[Worker]] = defaultdict(list)
+        handed_off: dict[tuple[int, Role], list[Worker]] = defaultdict(list)
         for entry in entries:
             if not isinstance(entry.body, HandedOff):
                 continue
             old, new = history.workers[entry.body.worker], history.workers[entry.body.successor]
-            chain = gave_way[new.run_number, new.record.job.role]
+            chain = handed_off[new.run_number, new.record.job.role]
             chain.append(old)
             if entry.at in self._window:
                 finding.examined += 1
@@ -176,7 +176,7 @@ def unsafe(before: TicketState, entry: Entry) -> Iterator[str]:
         yield f"{entry.actor} declared work done, which no worker may"
     match body := entry.body:
         case Delivered() | Passed():
-            if before.change.candidate is None or before.change.candidate.tree != body.tree:
+            if before.change.tree != body.tree:
                 yield "its tree is not the candidate's"
             if not (gate_status := GateStatus(before)).complete:
                 yield f"the gate did not hold: {', '.join(gate_status.open)}"

@@ -1,4 +1,4 @@
-"""One ticket's view of the ledger: read it, fold it, append to it."""
+"""Reads one ticket's entries from the ledger, keeps its state up to date, and appends to it."""
 
 import time
 from collections.abc import Iterable
@@ -50,7 +50,7 @@ class Journal:
         self.links, self._state = links, state
 
     def record(self, *bodies: Body, actor: str = ORCHESTRATOR) -> None:
-        """Append what is so whatever else has happened, such as a worker's ending."""
+        """Append a fact, such as a worker's ending, that stays true whatever others have appended."""
         while True:
             try:
                 return self.decide(*bodies, seen=self.head, actor=actor)
@@ -61,14 +61,7 @@ class Journal:
         links = list(links)
         for body in bodies:
             previous = links[-1].hash if links else GENESIS
-            entry = Entry(
-                ticket=self.ticket,
-                seq=len(links),
-                previous=previous,
-                at=time.time(),
-                actor=actor,
-                act=body.act,
-                body=body,
-            )
+            seq, at = len(links), time.time()
+            entry = Entry(ticket=self.ticket, seq=seq, previous=previous, at=at, actor=actor, act=body.act, body=body)
             links.append(Link.of(entry))
         return links

@@ -1,10 +1,13 @@
-"""What a ticket needs next, if nothing operational stands in the way."""
+"""Decides what a ticket needs next. This is the real control flow, and `switch` adds only stops and limits to it.
+
+Each phase is a function, in the order of the work. It returns a step, a question for a person, or None if it is done.
+"""
 
 from dataclasses import dataclass
 from enum import StrEnum
 from typing import Literal
 
-from scarsd.contracts.results import Job
+from scarsd.contracts.results import Decision, Job
 from scarsd.contracts.text import counted
 from scarsd.gate.team import SIGNED_OFF
 from scarsd.ledger.entries import Candidate, Proposed
@@ -36,12 +39,12 @@ class RunBaseline:
 
 @dataclass(frozen=True)
 class AddRepros:
-    """Add accepted repros to the tests."""
+    """Add the failing tests that came with accepted findings to the candidate."""
 
 
 @dataclass(frozen=True)
 class Prove:
-    """Run the squares: red alone, up to the first that calls for a repair, or all whatever they show."""
+    """Run the tests: only the new ones on the old code, or until a repair is called for, or all that a proof takes."""
 
     candidate: Candidate
     reach: Literal["red", "first fault", "all"]
@@ -104,131 +107,128 @@ def next_step(state: TicketState) -> Step | Question:
 
 
 def _next_for_ticket(state: TicketState) -> Step | Question:
-    """Plan, run the baseline, write the change, prove it, run the team's stages, have it reviewed, and deliver it."""
-    if offer := state.planning.offer:
-        doubts = _doubts(state, offer)
-        return Question(Reason.PLAN, " ".join(doubts)) if doubts else Declare(offer)
-    if not state.planning.plan:
-        return Work(Job.PLAN)
-    if not state.change.baseline:
-        return RunBaseline()
-    if state.delivery.awaits_triage:
-        return Work(Job.TRIAGE)
-    if state.repairs.repros_pending:
-        return AddRepros()
-    if Job.TESTS in state.repairs.owed:
-        return Work(Job.TESTS)
+    if step := _plan(state) or _run_baseline(state) or _write_tests(state):
+        return step
     if not (candidate := state.change.candidate):
         return Work(Job.FIX)
-    gate_status = GateStatus(state)
-    if step := _prove(state, candidate, gate_status):
-        return step
-    if gate_status.ready_stages:
-        return RunStages(candidate)
-    if faults := gate_status.faults:
-        return _repair(state, faults)
+    gate = GateStatus(state)
     return (
-        _unfinished_stages(state, gate_status)
-        or _review(state, candidate, gate_status)
-        or _conclude(candidate, gate_status)
+        _fix_and_prove(state, candidate, gate)
+        or _run_stages(state, candidate, gate)
+        or _review(state, candidate, gate)
+        or _deliver(candidate, gate)
     )
 
 
 def _next_for_check(state: TicketState, candidate: Candidate) -> Step | Question:
-    """Run the baseline, prove the change, run the team's stages, and have it reviewed. Nothing is ever repaired."""
-    if not state.change.baseline:
-        return RunBaseline()
+    """A check has no plan, writes nothing and repairs nothing."""
+    if step := _run_baseline(state):
+        return step
     if not state.change.proved:
         return Prove(candidate, "all")
-    gate_status = GateStatus(state)
-    unproven = Question(Reason.UNPROVEN, "The branch is not proven.")
-    if gate_status.fails("reviewed") or not all(map(gate_status.holds, ("red", "green", "no_regression"))):
-        return unproven
-    if gate_status.ready_stages:
-        return RunStages(candidate)
-    if gate_status.faults:
-        return unproven
-    return (
-        _unfinished_stages(state, gate_status)
-        or _review(state, candidate, gate_status)
-        or _conclude(candidate, gate_status)
-    )
+    gate = GateStatus(state)
+    is_proven = all(map(gate.holds, ("red", "green", "no_regression")))
+    if not is_proven or gate.fails("reviewed") or (gate.faults and not gate.ready_stages):
+        return Question(Reason.UNPROVEN, "The branch is not proven.")
+    return _run_stages(state, candidate, gate) or _review(state, candidate, gate) or _deliver(candidate, gate)
 
 
-def _doubts(state: TicketState, offer: Proposed) -> list[str]:
-    """Why policy cannot declare this plan."""
-    plan = offer.plan
-    unproven = [premise for premise in plan.premises if premise.status != "established"]
-    doubts = {
-        f"{counted(len(unproven), 'premise')} of the ticket could not be established.": bool(unproven),
-        "The plan checks no premise.": not plan.premises,
-        "The plan is to change nothing.": not plan.files,
-        "The plan forgoes a failing test.": offer.proof == "no_regression" and state.ticket.proof != "no_regression",
-        "The plan is ready for you to read.": state.settings.approvals.plan or state.run.config.plan_only,
-    }
-    return [doubt for doubt, applies in doubts.items() if applies]
+def _plan(state: TicketState) -> Step | Question | None:
+    """Get a plan, and approve it unless there is a reason to ask a person."""
+    if not (offer := state.planning.offer):
+        return None if state.planning.plan else Work(Job.PLAN)
+    doubts = []
+    if unproven := [premise for premise in offer.plan.premises if premise.status != "established"]:
+        doubts.append(f"{counted(len(unproven), 'premise')} of the ticket could not be established.")
+    if not offer.plan.premises:
+        doubts.append("The plan checks no premise.")
+    if not offer.plan.files:
+        doubts.append("The plan is to change nothing.")
+    if offer.proof == "no_regression" and state.ticket.proof != "no_regression":
+        doubts.append("The plan forgoes a failing test.")
+    if state.settings.approvals.plan or state.run.config.plan_only:
+        doubts.append("The plan is ready for you to read.")
+    return Question(Reason.PLAN, " ".join(doubts)) if doubts else Declare(offer)
 
 
-def _prove(state: TicketState, candidate: Candidate, gate_status: GateStatus) -> Step | None:
-    if gate_status.fails("red"):
+def _run_baseline(state: TicketState) -> Step | None:
+    return None if state.change.baseline else RunBaseline()
+
+
+def _write_tests(state: TicketState) -> Step | None:
+    """Triage the feedback that reopened the ticket, add the critics' failing tests, and run the tests job."""
+    if state.delivery.awaits_triage:
+        return Work(Job.TRIAGE)
+    if state.repairs.repros_pending:
+        return AddRepros()
+    return Work(Job.TESTS) if Job.TESTS in state.repairs.owed else None
+
+
+def _fix_and_prove(state: TicketState, candidate: Candidate, gate: GateStatus) -> Step | None:
+    """See the new tests fail, get a fix, and repair it until they pass and nothing else has broken."""
+    change, reopening = state.change, state.delivery.reopening
+    if gate.fails("red"):
         return Work(Job.TESTS, repair=True)
-    if gate_status.fails("frozen"):
-        return Work(state.change.handed_in_by or Job.FIX, repair=True)
+    if gate.fails("frozen"):
+        return Work(change.handed_in_by or Job.FIX, repair=True)
     if Job.FIX in state.repairs.owed:
-        unchecked = state.change.handed_in_by is Job.TESTS and not state.change.proved and not gate_status.holds("red")
-        return Prove(candidate, "red") if unchecked else Work(Job.FIX)
-    if state.delivery.reopening and state.delivery.reopening.faulted_tree == candidate.tree:
-        return Work(state.planning.repairer(state.delivery.reopening.accepted[0][1]), repair=True)
-    if not state.change.proved:
+        has_unrun_tests = change.handed_in_by is Job.TESTS and not change.proved and not gate.holds("red")
+        return Prove(candidate, "red") if has_unrun_tests else Work(Job.FIX)
+    if reopening and reopening.faulted_tree == candidate.tree:
+        return Work(state.planning.repairer(reopening.accepted[0][1]), repair=True)
+    if not change.proved:
         return Prove(candidate, "first fault")
-    if state.change.proved.proof.extent != "whole" and not (
-        gate_status.fails("green") or gate_status.fails("no_regression")
-    ):
+    if change.proved.proof.extent != "whole" and not (gate.fails("green") or gate.fails("no_regression")):
         return Prove(candidate, "all")  # The fault that cut the proof short has been waived.
-    if not (gate_status.holds("green") and gate_status.holds("no_regression")):
+    if not (gate.holds("green") and gate.holds("no_regression")):
         return Work(state.planning.repairer(), repair=True)
     return None
 
 
-def _unfinished_stages(state: TicketState, gate_status: GateStatus) -> Question | None:
-    if unfinished := [name for name in state.gate.stages if state.change.staged(name) and not gate_status.holds(name)]:
+def _run_stages(state: TicketState, candidate: Candidate, gate: GateStatus) -> Step | Question | None:
+    """Run the team's own stages. Triage decides on each failure of a tree once, so the rounds limit this loop too."""
+    if gate.ready_stages:
+        return RunStages(candidate)
+    if faults := gate.faults:
+        rulings = [ruling for ruling in map(state.ruling, faults) if ruling]
+        if len(rulings) < len(faults):
+            return Work(Job.TRIAGE)
+        if accepted := next((ruling for ruling in rulings if ruling.action == "accept"), None):
+            return Work(state.planning.repairer(accepted), repair=True)  # The very tree that failed came back.
+        return _disputed(f"Triage asked for no repair of {', '.join(faults)}.", rulings)
+    if unfinished := [name for name in state.gate.stages if state.change.staged(name) and not gate.holds(name)]:
         return Question(Reason.UNFINISHED, f"No result came from {', '.join(unfinished)}, so nothing is known of it.")
     return None
 
 
-def _repair(state: TicketState, faults: list[str]) -> Work | Question:
-    """Triage hears of each fault of a tree once, so this ends as a repair does: with the rounds."""
-    rulings = [ruling for ruling in map(state.ruling, faults) if ruling]
-    if len(rulings) < len(faults):
-        return Work(Job.TRIAGE)
-    if accepted := next((ruling for ruling in rulings if ruling.action == "accept"), None):
-        return Work(state.planning.repairer(accepted), repair=True)  # The very tree that failed came back.
-    answers = " ".join(f"{ruling.action.capitalize()}: {ruling.reason}" for ruling in rulings)
-    return Question(Reason.DISPUTED, f"Triage asked for no repair of {', '.join(faults)}. {answers}")
-
-
-def _review(state: TicketState, candidate: Candidate, gate_status: GateStatus) -> Step | Question | None:
-    if gate_status.holds("reviewed"):
+def _review(state: TicketState, candidate: Candidate, gate: GateStatus) -> Step | Question | None:
+    """Ask the critics, and have Triage decide on what they reject."""
+    if gate.holds("reviewed"):
         return None
-    if not gate_status.fails("reviewed"):
+    if not gate.fails("reviewed"):
         return Work(Job.VERDICT, workers=state.settings.review.critics - len(state.verdicts))
     if not (triaged := state.repairs.triage_results.get(candidate.tree)):
         return Work(Job.TRIAGE)
     if triaged.disputed:
-        answers = " ".join(f"{decision.action.capitalize()}: {decision.reason}" for _, decision in triaged.disputed)
-        return Question(Reason.DISPUTED, f"Triage did not accept what the critic found. {answers}")
+        return _disputed("Triage did not accept what the critic found.", [each for _, each in triaged.disputed])
     # The very tree that was rejected came back.
     accepted = next((decision for _, decision in triaged.decided if decision.action == "accept"), None)
     return Work(state.planning.repairer(accepted), repair=True)
 
 
-def _conclude(candidate: Candidate, gate_status: GateStatus) -> Step | Question:
-    if gate_status.complete:
+def _deliver(candidate: Candidate, gate: GateStatus) -> Step | Question:
+    """Deliver if every condition holds, or else ask a person for what is missing."""
+    if gate.complete:
         return Deliver(candidate)
-    if not gate_status.holds("same_tree"):
+    if not gate.holds("same_tree"):
         return Question(Reason.UNPROVEN, "The tree to deliver is not the one that was tested.")
-    if gate_status.open == [SIGNED_OFF]:
+    if gate.open == [SIGNED_OFF]:
         return Question(Reason.SIGN_OFF, f"All else holds. Tree {candidate.tree[:12]} waits to be signed off.")
-    if unshown := [name for name in gate_status.open if name in gate_status.team]:
+    if unshown := [name for name in gate.open if name in gate.team]:
         return Question(Reason.EVIDENCE, f"Commit {candidate.commit[:12]} lacks evidence for {', '.join(unshown)}.")
     return Question(Reason.WAIVABLE, "All else holds. What is left is sometimes right, so it is yours to decide.")
+
+
+def _disputed(lead: str, decisions: list[Decision]) -> Question:
+    answers = " ".join(f"{decision.action.capitalize()}: {decision.reason}" for decision in decisions)
+    return Question(Reason.DISPUTED, f"{lead} {answers}")

@@ -1,4 +1,4 @@
-"""What a ticket has yet to send to its tracker or forge. It is apart from the switch, since it changes no work."""
+"""What a ticket has yet to send to its tracker or forge. Sending changes no work, so the switch is not involved."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -48,7 +48,7 @@ class HandOver:
 
 @dataclass(frozen=True)
 class AskQuestion:
-    """Put the question on the ticket."""
+    """Post the ticket's question as a comment on its tracker."""
 
     key: str
     question: Question
@@ -61,25 +61,25 @@ Outgoing = Push | WritePull | SetStatus | AnswerFeedback | HandOver | AskQuestio
 def next_outgoing(state: TicketState) -> Outgoing | None:
     posted, pull_request = state.services.posted, state.services.current
     if isinstance(state.delivery.end, Delivered) and pull_request:
-        letters = _for_the_forge(state, pull_request, state.delivery.end.commit)
+        outgoing = _for_the_forge(state, pull_request, state.delivery.end.commit)
     else:
-        letters = _for_the_tracker(state)
-    return next((each for each in letters if isinstance(each, Push | WritePull) or each.once not in posted), None)
+        outgoing = _for_the_tracker(state)
+    return next((each for each in outgoing if isinstance(each, Push | WritePull) or each.once not in posted), None)
 
 
 def is_busy(state: TicketState) -> bool:
-    """Whether there is work to do, or a letter that has not been tried yet."""
+    """Whether there is work to do, or something to send that has not been tried yet."""
     return has_work(state) or (state.services.service_error is None and next_outgoing(state) is not None)
 
 
 def watched(state: TicketState) -> PullRequestState | None:
     """The open pull request of a delivered ticket, once all has been sent to it."""
-    is_at_rest = isinstance(state.delivery.end, Delivered) and next_outgoing(state) is None
-    return state.services.current if is_at_rest else None
+    is_all_sent = isinstance(state.delivery.end, Delivered) and next_outgoing(state) is None
+    return state.services.current if is_all_sent else None
 
 
 def is_left_to_a_person(state: TicketState, watch: Watch) -> bool:
-    """Rounds count too, or a bot that answers every answer would keep Triage at work without one repair."""
+    """Whether feedback has used up its repairs or its rounds. Without the second, a chatty bot keeps Triage busy."""
     return (
         state.delivery.repairs_pushed >= watch.repairs
         or state.delivery.feedback_rounds >= _ROUNDS_PER_REPAIR * watch.repairs
@@ -109,14 +109,11 @@ def _for_the_tracker(state: TicketState) -> Iterator[Outgoing]:
     if state.delivery.end or not (key and tracker.questions) or state.run.config.plan_only or state.is_check:
         return
     if isinstance(case := switch(state), AwaitingDeclaration) and case.question.status == "waiting":
-        # By what is asked and not by when, so that neither a resume nor a fresh start asks it again.
-        about = (
-            state.planning.offer.plan.model_dump_json()
-            if state.planning.offer
-            else state.change.candidate and state.change.candidate.tree
-        )
+        # The key is what is asked and not when, so that neither a resume nor a fresh start asks it again.
+        about = state.planning.offer.plan.model_dump_json() if state.planning.offer else state.change.tree
         yield AskQuestion(key, case.question, _once("question", case.question.text, about))
 
 
 def _once(*parts: object) -> str:
+    """A key for a post, by which scarsd knows that it has been sent."""
     return digest(" ".join(map(str, parts)))[:16]

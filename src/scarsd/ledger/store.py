@@ -1,4 +1,4 @@
-"""The SQLite file: one hash chain a ticket, only ever appended to."""
+"""The ledger's SQLite file. It holds one hash chain for each ticket, and is only ever appended to."""
 
 import json
 import sqlite3
@@ -167,12 +167,12 @@ class Ledger:
             self._db.execute("REPLACE INTO heads VALUES (?, ?, last_insert_rowid(), ?)", (ticket, links[-1].hash, live))
 
     def tickets(self, *, live: bool, limit: int = -1) -> list[str]:
-        """The most recently active first. A ticket is live while it is unfinished, or its pull request is open."""
+        """List tickets, the most recently active first. A live one is unfinished, or has an open pull request."""
         rows = self._rows("SELECT ticket FROM heads WHERE live = ? ORDER BY entry DESC LIMIT ?", live, limit)
         return [ticket for (ticket,) in rows]
 
     def every_ticket(self) -> list[str]:
-        """Also those that have lost their head or their entries."""
+        """Every ticket, including damaged ones that have lost their head or their entries."""
         return [ticket for (ticket,) in self._rows("SELECT ticket FROM entries UNION SELECT ticket FROM heads")]
 
     def moved_since(self, mark: int) -> tuple[dict[str, bool], int]:
@@ -187,7 +187,7 @@ class Ledger:
         return [ticket for (ticket,) in rows]
 
     def reviews_asked(self) -> int:
-        """How many critics were ever started, which turns the rotation through their pool."""
+        """How many critics were ever started, which decides whose turn it is in their pool."""
         return int(self._rows("SELECT count(*) FROM entries WHERE topic IS NOT NULL")[0][0])
 
     def _head(self, ticket: str) -> str:

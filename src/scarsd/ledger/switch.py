@@ -1,4 +1,4 @@
-"""The orchestrator's whole control flow: one pure, total function of a ticket's state."""
+"""Sorts a ticket into one of four cases, from its next step and its limits. It is a pure function of the state."""
 
 from dataclasses import dataclass
 from typing import ClassVar
@@ -55,17 +55,15 @@ def switch(ticket: TicketState) -> Case:
 def has_work(ticket: TicketState) -> bool:
     """Whether the ticket can go further without a person."""
     # The switch puts a retraction before a stop, but a ticket that cannot act on one must not be taken up for ever.
-    return (
-        ticket.delivery.end is None and ticket.run.stop is None and not isinstance(switch(ticket), AwaitingDeclaration)
-    )
+    return not (ticket.delivery.end or ticket.run.stop or isinstance(switch(ticket), AwaitingDeclaration))
 
 
 def _within_limits(ticket: TicketState, step: Step | Question) -> Step | Question:
-    """Every job passes through here, which is why every loop ends."""
+    """Replace a step with a question if the ticket is stopped or has used up a limit. This is why every loop ends."""
     if ticket.run.stop is not None and not isinstance(step, Question):
         return Question(Reason.STOPPED, ticket.run.stop.because)
     if isinstance(step, AddRepros):
-        # Freezing makes a new tree. If no repair can follow, a person must still see the one that was judged.
+        # Adding them makes a new tree. If no repair can follow, a person must still see the one that was judged.
         repair = _within_limits(ticket, Work(Job.TESTS if Job.TESTS in ticket.repairs.owed else Job.FIX))
         return repair if isinstance(repair, Question) else step
     if not isinstance(step, Work):

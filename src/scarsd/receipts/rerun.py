@@ -84,8 +84,8 @@ def rerun(repo: Repository, state: TicketState, environment: Environment, starti
         if any(run.tree != repo.tree_of(commits[name]) for run in square):
             return [f"The {name} square was run on a tree that does not come from the base and the change"]
     found = summarize_diff(repo, base, commit, state.settings.tests, state.gate.checking)
-    current = replace(state.change.current, candidate=state.change.candidate.model_copy(update={"diff": found}))
-    surveyed = replace(state, change=replace(state.change, current=current))
+    candidate = state.change.candidate.model_copy(update={"diff": found})
+    surveyed = replace(state, change=replace(state.change, candidate=candidate))
     with _apart(repo) as apart:
         probe(apart, environment, base)
         runs: dict[SquareName, tuple[SuiteRun, ...]] = {}
@@ -97,7 +97,7 @@ def rerun(repo: Repository, state: TicketState, environment: Environment, starti
         for staged in stages_run(state):
             starting(staged.stage)
             stage_runs[recorded.tree, staged.stage] = _restage(apart, state, staged, commit, environment)
-    rerun_change = replace(state.change, current=replace(current, proved=again), stage_runs=stage_runs)
+    rerun_change = replace(state.change, candidate=candidate, proved=again, stage_runs=stage_runs)
     return [
         *_differences(recorded, again),
         *_changed_truths(GateStatus(state), GateStatus(replace(state, change=rerun_change))),

@@ -181,8 +181,7 @@ def _proof_problems(proved: Proved, before: TicketState, materials: Materials) -
 
 
 def _with_proof(state: TicketState, proved: Proved) -> TicketState:
-    current = replace(state.change.current, proved=proved)
-    return replace(state, change=replace(state.change, current=current))
+    return replace(state, change=replace(state.change, proved=proved))
 
 
 def _agrees(stored: object, recomputed: object) -> bool:

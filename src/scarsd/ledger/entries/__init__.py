@@ -10,17 +10,7 @@ from pydantic import Field, JsonValue
 from scarsd.contracts.base import Blob, Frozen
 from scarsd.contracts.feedback import Feedback
 from scarsd.contracts.record import Record
-from scarsd.contracts.results import (
-    Decline,
-    Finding,
-    FixWritten,
-    Job,
-    Plan,
-    Retraction,
-    TestsWritten,
-    Triage,
-    Verdict,
-)
+from scarsd.contracts.results import Decline, Finding, FixWritten, Job, Plan, Retraction, TestsWritten, Triage, Verdict
 from scarsd.contracts.settings import Environment, Settings, Stage
 from scarsd.contracts.suite import DiffSummary, SuiteRun
 from scarsd.contracts.team import StageRun, TeamGate
@@ -45,9 +35,9 @@ class Candidate(Frozen):
     forbidden_edits: tuple[str, ...] = Field(
         alias="strays", default=(), description="Files that the job changed and were not its to change."
     )
-    clean: str = Field(description="The same commit without the strays.")
+    clean: str = Field(description="The same commit without the forbidden edits.")
     altered_repros: tuple[str, ...] = ()
-    unresolved: dict[str, Job] = Field(default={}, description="Files with conflict markers, and whose they are.")
+    unresolved: dict[str, Job] = Field(default={}, description="Files with conflict markers, and each one's job.")
 
 
 class Conflict(Frozen):
@@ -60,9 +50,9 @@ class BranchBase(Frozen):
     """What work on a delivered branch starts from, and where its result will go."""
 
     base: str
-    stages: dict[str, Stage] = Field(description="The team's, which a new base changes through its scars.")
+    stages: dict[str, Stage] = Field(description="The team's stages, which a new base's scars can change.")
     tip: str = Field(description="Where the branch is. It moves only from there.")
-    parents: tuple[str, ...] = Field(description="Those of the commit to deliver.")
+    parents: tuple[str, ...] = Field(description="The parents of the commit to deliver.")
     candidate: Candidate
     conflicts: tuple[Conflict, ...] = ()
     sides: tuple[str, ...] = Field(default=(), description="If the candidate is a merge: their commit, then ours.")
@@ -98,7 +88,7 @@ class Flag(Frozen):
 
 
 class RunConfig(Frozen):
-    """What one `run` goes by."""
+    """The settings, flags and PATH with which one `scarsd run` was started."""
 
     settings: Settings
     path: str
@@ -112,7 +102,7 @@ class RunConfig(Frozen):
 
 
 class Opened(Frozen):
-    """Pins a ticket. A later one starts over, keeping only the spend and the verdicts."""
+    """Fixes a ticket's text, base and gate. A later one starts over, keeping only the spend and the verdicts."""
 
     act: ClassVar = Act.COMMAND
     kind: Literal["opened"] = "opened"
@@ -133,7 +123,7 @@ class Opened(Frozen):
 
 
 class Reopened(Frozen):
-    """Takes a delivered ticket up again. Its plan and its pins stand, and its jobs get their rounds anew."""
+    """Takes a delivered ticket up again. It keeps its plan and its gate, and each job gets its rounds back."""
 
     act: ClassVar = Act.COMMAND
     kind: Literal["reopened"] = "reopened"
@@ -152,7 +142,7 @@ class Assigned(Frozen):
 
 class _WorkerEnded(Frozen):
     worker: str
-    transcript: str | None = Field(description="The digest of its flight recorder.")
+    transcript: str | None = Field(description="The digest of its transcript.")
     usage: Usage
     node: str | None = Field(default=None, description="The node that ran it, in a fleet.")
 
@@ -160,7 +150,7 @@ class _WorkerEnded(Frozen):
 class Proposed(_WorkerEnded):
     act: ClassVar = Act.PROPOSE
     kind: Literal["proposed"] = "proposed"
-    plan: Plan = Field(description="With each premise's status, and its citations, as git bore them out.")
+    plan: Plan = Field(description="With only the citations that were found in git.")
     unfounded: tuple[str, ...] = Field(description="Citations that did not hold.")
     proof: ProofKind
     jobs: tuple[Job, ...]
@@ -196,7 +186,7 @@ class HandedOff(Frozen):
 
 
 class Rejected(Frozen):
-    """A person's no, to whatever was pending."""
+    """A person rejected the plan or the tree that was waiting for them."""
 
     act: ClassVar = Act.DECLINE
     kind: Literal["rejected"] = "rejected"
@@ -297,7 +287,7 @@ class Inherited(_Event):
 
 
 class ReprosAdded(_Event):
-    """Accepted repros joined the tests."""
+    """The failing tests that came with accepted findings were added to the candidate."""
 
     kind: Literal["froze"] = "froze"
     candidate: Candidate

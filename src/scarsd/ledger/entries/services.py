@@ -1,6 +1,6 @@
 """The entries for what passes between a ticket and its tracker or forge. None of them bears on the gate.
 
-Each is written after what it tells of. Whatever is sent can safely be sent again, so none needs an intent before it.
+Each is written after the request that it records. Every request is safe to repeat, so nothing is written before it.
 """
 
 from typing import ClassVar, Literal
@@ -58,18 +58,18 @@ class HandedOver(_Event):
     """More came back on the pull request after the last repair or round that the settings allow."""
 
     kind: Literal["handed_over"] = "handed_over"
-    items: tuple[str, ...] = Field(description="What the forge knows each by.")
+    items: tuple[str, ...] = Field(description="The forge's id for each piece of feedback.")
 
 
 class ServiceFailed(_Event):
-    """The tracker or the forge could not be served. The work itself stands."""
+    """A request to the tracker or the forge failed. The work itself is unaffected."""
 
     kind: Literal["setback"] = "setback"
     because: str
 
 
 class Retried(_Event):
-    """The last setback no longer holds anything back."""
+    """The last service error has been cleared."""
 
     kind: Literal["retried"] = "retried"
 

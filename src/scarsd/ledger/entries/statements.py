@@ -28,7 +28,7 @@ class SignedOff(Statement):
 
 
 class Objected(Statement):
-    """The no of someone whose sign-off counts."""
+    """Someone whose sign-off counts refused to give it."""
 
     act: ClassVar = Act.DECLINE
     kind: Literal["objected"] = "objected"

@@ -8,17 +8,12 @@ from scarsd.ledger.entries import Candidate, Proved, Staged, Waived
 
 
 @dataclass
-class CurrentTree:
-    """What each new tree replaces."""
-
+class ChangeState:
+    # Each new tree replaces these three.
     candidate: Candidate | None = None
     handed_in_by: Job | None = None
     proved: Proved | None = None
 
-
-@dataclass
-class ChangeState:
-    current: CurrentTree = field(default_factory=CurrentTree)
     baseline: SuiteRun | None = None
     frozen_tree: str | None = None
     """The tree that the tests job last handed in."""
@@ -28,18 +23,6 @@ class ChangeState:
     """The results of the team's stages, by tree and stage."""
     waivers: list[tuple[str, Waived]] = field(default_factory=list)
     """Each waiver, with the person who gave it."""
-
-    @property
-    def candidate(self) -> Candidate | None:
-        return self.current.candidate
-
-    @property
-    def handed_in_by(self) -> Job | None:
-        return self.current.handed_in_by
-
-    @property
-    def proved(self) -> Proved | None:
-        return self.current.proved
 
     @property
     def tree(self) -> str | None:
@@ -63,12 +46,12 @@ class ChangeState:
         return self.stage_runs.get((self.candidate.tree, stage)) if self.candidate else None
 
     def hand_in(self, candidate: Candidate, job: Job | None) -> None:
-        self.current = CurrentTree(candidate, job)
+        self.candidate, self.handed_in_by, self.proved = candidate, job, None
         if job is Job.TESTS:
             self.frozen_tree = candidate.tree
 
     def record_proof(self, proved: Proved) -> None:
-        self.current.proved, proof = proved, proved.proof
+        self.proved, proof = proved, proved.proof
         # Tests that were hidden in red, or written during a repair, are first seen in green.
         seen_failing = {*proof.newly_failing, *proof.witnesses, *proof.regressions} - set(proof.flaky)
         self.frozen_tests |= seen_failing & set(proof.new_tests)

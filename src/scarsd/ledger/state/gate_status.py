@@ -1,4 +1,4 @@
-"""Puts what the ledger knows before the gate, and says where each condition stands."""
+"""Evaluates the gate's conditions against a ticket's state, and says which hold and why the others do not."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -21,21 +21,18 @@ class GateStatus:
         review = None if state.is_check and not state.settings.roles.critic else state.settings.review
         conflicted = bool(state.delivery.branch_base and state.delivery.branch_base.conflicts)
         team = team_part(state.gate)
-        stages = conditions(
-            Scope(state.opened.rules, state.proof_kind, tree or "", review, state.is_check, conflicted), team
-        )
+        scope = Scope(state.opened.rules, state.proof_kind, tree or "", review, state.is_check, conflicted)
+        stages = conditions(scope, team)
         self._state = state
         self.team = [each.name for each in (*team.stages, *team.conditions)]
         """The names of the team's own stages and conditions."""
         self.conditions = {stage.name: stage for stage in stages}
         self.waived = [stage.name for stage in stages if stage.waivable and state.change.waiver(stage.name)]
         evidence = list(_evidence(state, tree, self.waived))
-        evidence_set = EvidenceSet(
-            [*evidence, *(team_evidence(state, tree, evidence) if tree else ())], tree, state.now
-        )
-        self._evidence_set = evidence_set
-        self.judgements = {stage.name: evidence_set.judge(stage.requirement) for stage in stages}
-        completion = evidence_set.judge(all_of(*(stage.or_waived for stage in stages)))
+        from_team = team_evidence(state, tree, evidence) if tree else ()
+        self._evidence_set = EvidenceSet([*evidence, *from_team], tree, state.now)
+        self.judgements = {stage.name: self._evidence_set.judge(stage.requirement) for stage in stages}
+        completion = self._evidence_set.judge(all_of(*(stage.or_waived for stage in stages)))
         self.complete = completion.truth is Truth.TRUE
         graph = {stage.name: stage.after for stage in stages}
         satisfied = [name for name, met in zip(graph, completion.members, strict=True) if met.truth is Truth.TRUE]
@@ -56,7 +53,7 @@ class GateStatus:
         """What was observed that keeps a condition from being true, in plain words."""
         state, judgement = self._state, self.judgements[name]
         is_condition = name in self.team and name not in state.gate.stages
-        # That nothing has been said is news only once it is time to say something.
+        # Missing evidence is worth mentioning only once the ticket is waiting for it.
         if (is_condition or name == SIGNED_OFF) and name not in self._ready and judgement.truth is not Truth.FALSE:
             return ""
         if name == SIGNED_OFF:
@@ -82,7 +79,7 @@ class GateStatus:
         """The conditions that hold the ticket now, not those of stages yet to come."""
         if self.fails("frozen"):
             return ["frozen"]  # Such a tree is never run, so the stages before this one stay unknown.
-        current = [name for name, stands in self.progress.items() if stands in (Progress.READY, Progress.OPEN)]
+        current = [name for name, at in self.progress.items() if at in (Progress.READY, Progress.OPEN)]
         return [name for name in current if self.progress[name] is Progress.OPEN] or current
 
 
@@ -101,20 +98,16 @@ def _evidence(state: TicketState, tree: str | None, waived: list[str]) -> Iterat
     def observed(fact: Fact, subject: str | None = tree) -> Evidence:
         return Evidence(fact.key, fact.value, subject, state.now, complete=fact.complete, detail=fact.detail)
 
-    def testified(fact: Fact) -> Evidence:
+    def submitted(fact: Fact) -> Evidence:
         return replace(observed(fact), arrival="submitted")
 
     if plan := state.planning.plan or state.planning.offer:
         doubtful = [f"{each.claim} ({each.status})" for each in plan.plan.premises if each.status != "established"]
         yield observed(count("plan.doubtful", doubtful, "premise", "did not check out"))
-        by_person = (
-            state.planning.plan is not None
-            and state.planning.declaration is not None
-            and state.planning.declaration[0] != ORCHESTRATOR
-        )
-        yield testified(Fact("plan.approved", by_person))
+        approval = state.planning.declaration if state.planning.plan else None
+        yield submitted(Fact("plan.approved", approval is not None and approval[0] != ORCHESTRATOR))
     for name in waived:
-        yield testified(Fact(f"waived.{name}", True))
+        yield submitted(Fact(f"waived.{name}", True))
     if not state.change.candidate:
         return
     yield from map(observed, _candidate_facts(state, state.change.candidate))
@@ -124,9 +117,9 @@ def _evidence(state: TicketState, tree: str | None, waived: list[str]) -> Iterat
         for run in sorted(state.change.proved.runs.get("green", ()), key=lambda run: run.tree == tree):
             yield observed(Fact("tree.tested", Digest(run.tree), "Another tree was tested"))
     rejections = state.rejections(state.change.candidate.tree)
-    yield testified(Fact("review.standing", len(rejections), ". ".join(map(_objections, rejections))))
-    for seat, review in enumerate(state.verdicts):
-        yield testified(Fact(f"review.{seat}", review.verdict.verdict))
+    yield submitted(Fact("review.standing", len(rejections), ". ".join(map(_objections, rejections))))
+    for number, review in enumerate(state.verdicts):
+        yield submitted(Fact(f"review.{number}", review.verdict.verdict))
 
 
 def _candidate_facts(state: TicketState, candidate: Candidate) -> Iterator[Fact]:

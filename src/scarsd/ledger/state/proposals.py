@@ -17,7 +17,7 @@ class Proposal(ProposedScar):
 
 
 def proposals(state: TicketState) -> Iterator[Proposal]:
-    """Only an accepted finding is a real failure. The id goes by the words, so one rule proposed twice has one."""
+    """Yield the scars proposed for accepted findings. An id is a digest of the text, so duplicates share one."""
     for worker in state.history.workers.values():
         if isinstance(worker.ending, Responded) and isinstance(worker.ending.result, Triage):
             for decision in worker.ending.result.items:

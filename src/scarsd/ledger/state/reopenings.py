@@ -1,4 +1,4 @@
-"""One return to a delivered ticket: what came back, what Triage made of it, and the delivery that ended it."""
+"""One reopening of a delivered ticket: the feedback, Triage's decisions on it, and the delivery that followed."""
 
 from dataclasses import dataclass
 
@@ -12,9 +12,7 @@ _PROBLEM_LIMIT = 7_000
 
 @dataclass
 class Reopening:
-    """A rebase has no feedback."""
-
-    feedback: tuple[Feedback, ...]
+    feedback: tuple[Feedback, ...]  # A rebase has none.
     decisions: tuple[Decision, ...] = ()
     """One for each piece of feedback, in order, once Triage has answered."""
     faulted_tree: str | None = None
@@ -43,7 +41,7 @@ class Reopening:
 
 
 def _item(number: str, feedback: Feedback) -> Item:
-    """A note, because unlike a critic's blocker it may be answered in any way."""
+    """Present feedback to Triage as a note, which it may turn down, unlike a critic's blocker."""
     finding = Finding(
         pillar="verification" if feedback.kind == "check" else "reviewer_defense",
         severity="note",

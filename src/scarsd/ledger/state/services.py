@@ -1,35 +1,25 @@
-"""What a ticket's exchanges with its tracker and its forge add up to."""
+"""The part of a ticket's state that says what has been sent to its tracker and its forge, and what came back."""
 
 from dataclasses import dataclass, field
 from typing import Literal, assert_never
 
-from scarsd.ledger.entries.services import (
-    Exchange,
-    HandedOver,
-    Posted,
-    PullAsked,
-    PullEnded,
-    PullWritten,
-    Pushed,
-    Retried,
-    ServiceFailed,
-)
+from scarsd.ledger.entries import services
 
 
 @dataclass
 class PullRequestState:
-    """One pull request, from the asking on."""
+    """One pull request, from the moment that `--pr` asked for it."""
 
-    asked: PullAsked
+    asked: services.PullAsked
     pushed: str | None = None
     pushed_at: float = 0
-    pull: PullWritten | None = None
+    pull: services.PullWritten | None = None
     ended: Literal["merged", "closed"] | None = None
-    handed_over: HandedOver | None = None
+    handed_over: services.HandedOver | None = None
 
     @property
     def into(self) -> str:
-        """People can point a pull request at another branch."""
+        """The branch that it would merge into, which people can change on the forge."""
         return self.pull.into if self.pull else self.asked.into
 
 
@@ -39,7 +29,7 @@ class ServiceState:
     service_error: str | None = None
     # These outlast `run --fresh`, as the branch and the threads on the services do.
     posted: set[str] = field(default_factory=set)
-    heard: set[str] = field(default_factory=set)
+    triaged_ids: set[str] = field(default_factory=set)
     authored: set[str] = field(default_factory=set)
     """The commits that scarsd made, which are all that a push may replace."""
 
@@ -49,31 +39,31 @@ class ServiceState:
         return self.pull_request if self.pull_request and not self.pull_request.ended else None
 
     def afresh(self) -> "ServiceState":
-        return ServiceState(posted=self.posted, heard=self.heard, authored=self.authored)
+        return ServiceState(posted=self.posted, triaged_ids=self.triaged_ids, authored=self.authored)
 
-    def note(self, exchange: Exchange, at: float) -> None:
-        self.service_error = exchange.because if isinstance(exchange, ServiceFailed) else None
+    def record(self, exchange: services.Exchange, at: float) -> None:
+        self.service_error = exchange.because if isinstance(exchange, services.ServiceFailed) else None
         pull_request = self.current
         match exchange:
-            case PullAsked() if pull_request and pull_request.asked.forge.place == exchange.forge.place:
+            case services.PullAsked() if pull_request and pull_request.asked.forge.place == exchange.forge.place:
                 if exchange.watch.repairs != pull_request.asked.watch.repairs:
                     pull_request.handed_over = None
                 pull_request.asked = exchange
-            case PullAsked():
+            case services.PullAsked():
                 self.pull_request = PullRequestState(exchange)
-            case Posted():
+            case services.Posted():
                 self.posted.add(exchange.once)
-            case ServiceFailed() | Retried():
+            case services.ServiceFailed() | services.Retried():
                 pass
             case _ if pull_request is None:
                 pass  # The ticket started over while this was on its way.
-            case Pushed():
+            case services.Pushed():
                 pull_request.pushed, pull_request.pushed_at = exchange.commit, at
-            case PullWritten():
+            case services.PullWritten():
                 pull_request.pull = exchange
-            case PullEnded():
+            case services.PullEnded():
                 pull_request.ended = exchange.state
-            case HandedOver():
+            case services.HandedOver():
                 pull_request.handed_over = exchange
             case _:
                 assert_never(exchange)

@@ -1,4 +1,4 @@
-"""What the ledger holds for a team's own conditions, as evidence, and what to say where it falls short."""
+"""Turns the ledger into evidence for a team's own conditions, and explains why one does not hold."""
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -16,7 +16,7 @@ from scarsd.ledger.state.ticket import TicketState
 
 
 def team_evidence(state: TicketState, tree: str, builtin: Sequence[Evidence]) -> Iterator[Evidence]:
-    """The first evidence that suffices decides, so what scarsd saw goes before anything that it was told."""
+    """Yield what scarsd observed before what it was told, because the first evidence that suffices decides."""
     # Before the fix has run, the change is not whole, and its size means nothing.
     if state.change.proved and state.change.proved.proof.extent == "whole":
         for name, key in OWN_FACTS.items():
@@ -30,18 +30,16 @@ def team_evidence(state: TicketState, tree: str, builtin: Sequence[Evidence]) ->
     for at, submitted in (*here, *elsewhere):
         for key, literal in submitted.values.items():
             if (value := value_of(literal)) is not None:
-                source = f"submitted by {submitted.person}"
-                yield Evidence(
-                    TEAM + key, value, submitted.tree, at, "submitted", _integrity(state, submitted), detail=source
-                )
-    for word in state.sign_offs:
-        approves = isinstance(word, SignedOff)
-        yield Evidence(sign_off_key(word.person), approves, tree, state.now, "submitted", _integrity(state, word))
+                source, integrity = f"submitted by {submitted.person}", _integrity(state, submitted)
+                yield Evidence(TEAM + key, value, submitted.tree, at, "submitted", integrity, detail=source)
+    for answer in state.sign_offs:
+        approves = isinstance(answer, SignedOff)
+        yield Evidence(sign_off_key(answer.person), approves, tree, state.now, "submitted", _integrity(state, answer))
 
 
-def _integrity(state: TicketState, said: Statement) -> Integrity:
+def _integrity(state: TicketState, statement: Statement) -> Integrity:
     """A signature counts only under the allowed signers that it was checked against."""
-    is_signed = isinstance(said.identity, Signature) and said.identity.signers == state.gate.signers
+    is_signed = isinstance(statement.identity, Signature) and statement.identity.signers == state.gate.signers
     return Integrity.SIGNED if is_signed else Integrity.ASSERTED
 
 
@@ -83,8 +81,8 @@ def shortfall(state: TicketState, obstacle: Judgement) -> str:
 
 
 def sign_off_tally(state: TicketState, judgement: Judgement) -> str:
-    said = dict(zip(state.gate.people, (member.truth for member in judgement.members), strict=True))
+    truths = dict(zip(state.gate.people, (member.truth for member in judgement.members), strict=True))
     labels = {Truth.FALSE: "Objected", Truth.UNKNOWN: "Yet to answer"}
-    groups = {label: [person for person in said if said[person] is truth] for truth, label in labels.items()}
-    tally = f"{[*said.values()].count(Truth.TRUE)} of {counted(state.gate.quorum, 'sign-off')}"
+    groups = {label: [person for person in truths if truths[person] is truth] for truth, label in labels.items()}
+    tally = f"{[*truths.values()].count(Truth.TRUE)} of {counted(state.gate.quorum, 'sign-off')}"
     return ". ".join([tally, *(f"{label}: {', '.join(people)}" for label, people in groups.items() if people)])

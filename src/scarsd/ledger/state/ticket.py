@@ -84,9 +84,8 @@ class TicketState:
 
     @property
     def proof_kind(self) -> ProofKind:
-        if plan := self.planning.plan or self.planning.offer:
-            return plan.proof
-        return self.ticket.proof or "red_green"
+        plan = self.planning.plan or self.planning.offer
+        return plan.proof if plan else self.ticket.proof or "red_green"
 
     @property
     def against(self) -> str:
@@ -121,9 +120,9 @@ class TicketState:
 
     def available(self, role: Role) -> list[Model]:
         """The models that can still be asked. A critic judges a tree only once."""
-        heard = {review.model for review in self.verdicts} if role is Role.CRITIC else set()
-        unheard = [model for model in self.settings.pool(role) if model.id not in heard]
-        return [model for model in unheard if self.run.failures(role, model) < FAILURES_ALLOWED]
+        done = {review.model for review in self.verdicts} if role is Role.CRITIC else set()
+        models = [model for model in self.settings.pool(role) if model.id not in done]
+        return [model for model in models if self.run.failures(role, model) < FAILURES_ALLOWED]
 
     def requirements(self, candidate: Candidate) -> ProofRequirements:
         """What the test runs of a candidate must show."""

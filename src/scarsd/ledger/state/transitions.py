@@ -3,29 +3,16 @@
 from dataclasses import replace
 
 from scarsd.contracts.results import Decline, FixWritten, Job, TestsWritten, Triage
-from scarsd.ledger.entries import (
-    Assigned,
-    BranchBase,
-    Candidate,
-    Declared,
-    Declined,
-    Ending,
-    Failed,
-    Proposed,
-    Reopened,
-    Responded,
-    RunConfig,
-    Waived,
-)
+from scarsd.ledger import entries
+from scarsd.ledger.entries import Candidate
 from scarsd.ledger.entries.statements import Objected, SignedOff
 from scarsd.ledger.state.gate_status import GateStatus
 from scarsd.ledger.state.reopenings import Reopening
 from scarsd.ledger.state.repairs import TriageResult
 from scarsd.ledger.state.ticket import TicketState
-from scarsd.ledger.state.workers import Worker
 
 
-def resume(state: TicketState, config: RunConfig) -> None:
+def resume(state: TicketState, config: entries.RunConfig) -> None:
     """Begin the next run. A job that was declined is tried again only if its role has other models now."""
     if decline := state.planning.decline:
         role = decline.worker.record.job.role
@@ -36,18 +23,18 @@ def resume(state: TicketState, config: RunConfig) -> None:
     state.services.service_error = None
 
 
-def reopen(state: TicketState, reopened: Reopened) -> None:
+def reopen(state: TicketState, reopened: entries.Reopened) -> None:
     """Take up a delivered ticket again. It keeps its plan, and each job gets all its rounds back."""
     resume(state, reopened.config)
     state.delivery.end = None
     state.delivery.reopenings.append(Reopening(reopened.feedback))
     state.repairs.accepted.clear()
     state.repairs.results.clear()
-    state.services.heard |= {each.outside_id for each in reopened.feedback if each.outside_id}
+    state.services.triaged_ids |= {each.outside_id for each in reopened.feedback if each.outside_id}
     continue_from(state, reopened.branch_base)
 
 
-def continue_from(state: TicketState, branch_base: BranchBase) -> None:
+def continue_from(state: TicketState, branch_base: entries.BranchBase) -> None:
     """Go on from the delivered branch as it is now. It may have gained commits, or moved to a new base."""
     is_new_base = branch_base.base != state.opened.base
     if is_new_base:
@@ -63,31 +50,26 @@ def continue_from(state: TicketState, branch_base: BranchBase) -> None:
     state.repairs.owed |= {conflict.job for conflict in branch_base.conflicts}
 
 
-def assign(state: TicketState, assigned: Assigned, at: float) -> None:
-    worker = Worker(assigned.record, assigned.items, at, state.run.number, state.against, state.tolerated)
-    state.history.workers[assigned.record.id] = worker
-
-
-def end_worker(state: TicketState, ending: Ending, at: float) -> None:
+def end_worker(state: TicketState, ending: entries.Ending, at: float) -> None:
     """Record a worker's ending, and take in its result unless the ticket has started from scratch meanwhile."""
     worker = state.history.end_worker(ending, at)
     if state.run.is_outdated(worker):
         return
-    if isinstance(ending, Failed):
+    if isinstance(ending, entries.Failed):
         state.run.count_failure(worker)
         return
     job = worker.record.job
     state.repairs.results[job] += 1
     match ending:
-        case Proposed():
+        case entries.Proposed():
             state.planning.offer = ending
             state.repairs.authors[job] = ending.worker
-        case Declined():
+        case entries.Declined():
             state.planning.record_refusal(worker, ending)
-        case Responded(result=TestsWritten() | FixWritten(), candidate=Candidate() as candidate):
+        case entries.Responded(result=TestsWritten() | FixWritten(), candidate=Candidate() as candidate):
             _hand_in(state, candidate, job)
             state.repairs.finish(job, ending.worker, candidate)
-        case Responded(result=Triage() as triage):
+        case entries.Responded(result=Triage() as triage):
             _record_triage(state, TriageResult.of(worker.items, triage), worker.record.tree)
 
 
@@ -119,7 +101,7 @@ def add_repros(state: TicketState, candidate: Candidate) -> None:
     state.repairs.repros_pending = False
 
 
-def approve_plan(state: TicketState, actor: str, declared: Declared) -> None:
+def approve_plan(state: TicketState, actor: str, declared: entries.Declared) -> None:
     state.planning.approve(actor, declared)
     state.repairs.owed = state.change.conflicted_jobs
     if state.planning.plan:
@@ -154,7 +136,7 @@ def reject(state: TicketState, because: str) -> None:
         planning.offer = None
         repairs.send_back(Job.PLAN)
     elif declined and declined.worker.record.job in (Job.PLAN, Job.TESTS, Job.FIX):
-        pass  # The job that gave up is still owed, and now hears why it should go on.
+        pass  # The job that gave up is still owed, and is now told why it should go on.
     elif state.delivery.awaits_triage:
         pass  # The same goes for Triage.
     elif candidate := state.change.candidate:
@@ -184,16 +166,15 @@ def sign_off_or_object(state: TicketState, answer: SignedOff | Objected) -> None
         state.planning.decline = None
 
 
-def waive(state: TicketState, person: str, waiver: Waived) -> None:
+def waive(state: TicketState, person: str, waiver: entries.Waived) -> None:
     """Record a waiver, and call off the repairs that it makes needless. Conflict markers must still be removed."""
     state.change.waivers.append((person, waiver))
     state.planning.decline = None
     gate_status = GateStatus(state)
-    if state.ruling(waiver.condition) and not gate_status.faults:
-        state.repairs.owed &= state.change.conflicted_jobs  # The repair was for the waived condition.
-    if gate_status.holds("reviewed"):
-        # A person takes a reviewed tree as it is, so the repairs that were ordered for it are off.
+    was_for_this_fault = state.ruling(waiver.condition) and not gate_status.faults
+    if was_for_this_fault or gate_status.holds("reviewed"):
         state.repairs.owed &= state.change.conflicted_jobs
+    if gate_status.holds("reviewed"):  # A person takes a reviewed tree as it is.
         state.repairs.drop_repros(waiver.tree)
         if state.delivery.reopening:
             state.delivery.reopening.faulted_tree = None

@@ -92,7 +92,7 @@ class PullRequestWatcher:
         self, state: TicketState, pull_request: PullRequestState, forge: Forge
     ) -> PullEnded | HandedOver | Reopened | None:
         assert pull_request.pull, "nothing is watched before it is written"
-        watch, heard, pull = pull_request.asked.watch, state.services.heard, forge.pull(pull_request.pull.number)
+        watch, heard, pull = pull_request.asked.watch, state.services.triaged_ids, forge.pull(pull_request.pull.number)
         if pull.state != "open":
             return PullEnded(state=pull.state)
         if pull_request.handed_over:
