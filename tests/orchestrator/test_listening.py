@@ -47,10 +47,10 @@ def test_neither_a_check_that_never_ends_nor_a_clock_that_is_ahead_holds_triage_
 
 def test_a_check_that_fails_again_on_the_same_commit_is_not_news_and_an_edited_comment_is():
     first = seen("failed", 10)
-    heard = {*first.failed(()), *first.said(())}
+    known = {*first.new_failures(()), *first.new_comments(())}
     rerun = PullSnapshot(PULL, (Check(id="2", name="unit", state="failed"),), seen("failed", 10, body="Edited").remarks)
-    assert (len(rerun.failed(heard)), len(rerun.said(heard))) == (0, 1)
-    assert len(PullSnapshot(PULL.model_copy(update={"head": "def"}), rerun.checks, ()).failed(heard)) == 1
+    assert (len(rerun.new_failures(known)), len(rerun.new_comments(known))) == (0, 1)
+    assert len(PullSnapshot(PULL.model_copy(update={"head": "def"}), rerun.checks, ()).new_failures(known)) == 1
 
 
 def look(state, remote):
@@ -81,11 +81,11 @@ def test_feedback_on_a_branch_that_is_gone_does_not_pass_for_silence():
         look(History().state, None)
 
 
-def test_however_much_there_is_to_poll_the_requests_stay_within_the_allowance():
-    allowance, hours = RequestLimit(900, 0), [0, 0, 0]
+def test_however_much_there_is_to_poll_the_requests_stay_within_the_limit():
+    limit, hours = RequestLimit(900, 0), [0, 0, 0]
     for second in range(3 * 3600):
-        while allowance.is_open(second):
-            allowance.spend(8, second)
+        while limit.is_open(second):
+            limit.spend(8, second)
             hours[second // 3600] += 8
     assert all(890 <= sent <= 1000 for sent in hours)
 

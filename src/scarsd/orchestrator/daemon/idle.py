@@ -1,4 +1,4 @@
-"""Waiting for the ledger to grow, at little cost."""
+"""Lets an idle daemon wait for the ledger to grow at little cost."""
 
 import threading
 import time
@@ -16,7 +16,7 @@ LONGEST_S = 10
 async def until_news(
     ledger: Path, mark: int, every_s: float, at_most_s: float = LONGEST_S, unless: Callable[[], bool] = bool
 ) -> None:
-    """Until a ticket has an entry after `mark`. In a thread, where waking costs less than in the event loop."""
+    """Wait until the ledger has an entry after `mark`. It polls in a thread, which wakes more cheaply than a task."""
 
     def wait(cancel: threading.Event) -> None:
         end = time.monotonic() + min(at_most_s, LONGEST_S)

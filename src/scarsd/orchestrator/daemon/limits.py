@@ -1,4 +1,4 @@
-"""Sharing the daemon's workers and dollars among tickets, on top of any executor."""
+"""Shares the daemon's `--jobs` and `--max-usd` among tickets, on top of any executor."""
 
 import json
 from collections.abc import AsyncIterator, Callable
@@ -18,7 +18,7 @@ from scarsd.ledger.state.ticket import TicketState
 
 
 class SpendCap:
-    """The night's cap, and what each worker has cost. A daemon that is restarted after a crash gets no second cap."""
+    """Tracks spending against `serve --max-usd`. It is kept on disk, so a crash does not reset it."""
 
     def __init__(self, cap: float, file: Path) -> None:
         self.cap = cap
@@ -35,7 +35,7 @@ class SpendCap:
 
     def charge(self, worker: str, usd: float) -> None:
         self._costs[worker] = usd
-        with suppress(OSError), self._file.open("a") as file:  # On a full disk, the cap still holds while we live.
+        with suppress(OSError), self._file.open("a") as file:  # On a full disk, the cap still holds until a restart.
             file.write(f"\n{json.dumps({worker: usd})}")
 
     def share(self, reserved: float, claimants: int) -> float | None:
@@ -62,13 +62,8 @@ class LimitedExecutor:
     def __init__(
         self, inner: Executor, nursery: trio.Nursery, jobs: int, spend_cap: SpendCap | None, tickets: Callable[[], int]
     ) -> None:
-        self._inner, self._nursery, self._jobs, self._spend_cap, self._tickets = (
-            inner,
-            nursery,
-            jobs,
-            spend_cap,
-            tickets,
-        )
+        self._inner, self._nursery, self._count_tickets = inner, nursery, tickets
+        self._jobs, self._spend_cap = jobs, spend_cap
         self._waiting: set[_Claim] = set()
         self._granted: dict[str, Capacity] = {}
         self._running: dict[str, float] = {}
@@ -85,7 +80,7 @@ class LimitedExecutor:
         self._waiting.add(claim)
         try:
             await trio.lowlevel.checkpoint()  # Tickets that were taken up together all get in line first.
-            while claim != min(self._waiting) or (room := self._vacancy(workers)) is None:
+            while claim != min(self._waiting) or (room := self._free_capacity(workers)) is None:
                 await self._changed.wait()
         finally:
             self._waiting.remove(claim)
@@ -108,7 +103,7 @@ class LimitedExecutor:
             self._running[record.id] = record.allowance.usd or 0
             if room := self._granted.get(record.ticket):
                 self._granted[record.ticket] = Capacity(room.workers - 1, room.usd)
-            self._nursery.start_soon(self._see_out, record)
+            self._nursery.start_soon(self._release_at_end, record)
 
     def attach(self, record: Record) -> Handle:
         return self._inner.attach(record)
@@ -119,7 +114,7 @@ class LimitedExecutor:
     async def run_stage(self, order: StageOrder) -> StageRun:
         return await self._inner.run_stage(order)
 
-    def _vacancy(self, wanted: int) -> Capacity | None:
+    def _free_capacity(self, wanted: int) -> Capacity | None:
         taken = len(self._running) + sum(room.workers for room in self._granted.values())
         workers = min(wanted, self._jobs)
         if taken + workers > self._jobs:
@@ -127,11 +122,11 @@ class LimitedExecutor:
         if self._spend_cap is None:
             return Capacity(workers)
         reserved = sum(self._running.values()) + sum((room.usd or 0) * room.workers for room in self._granted.values())
-        share = self._spend_cap.share(reserved, max(1, min(self._jobs, self._tickets()) - taken))
+        share = self._spend_cap.share(reserved, max(1, min(self._jobs, self._count_tickets()) - taken))
         return None if share is None else Capacity(workers, share / workers)
 
-    async def _see_out(self, record: Record) -> None:
-        """Apart from the ticket's driver, because a critic outlives a stop and goes on holding its place."""
+    async def _release_at_end(self, record: Record) -> None:
+        """Charge a worker and free its place when it ends. The driver cannot, because a critic outlives a stop."""
         cost = record.allowance.usd
         with suppress(SetupError, OSError):  # The driver meets the same fault, and reports it.
             last = (await self._inner.attach(record).wait()).last

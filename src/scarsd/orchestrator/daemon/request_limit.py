@@ -1,4 +1,4 @@
-"""How often the daemon may ask a service anything."""
+"""Limits how often the daemon sends requests to a tracker or a forge."""
 
 from scarsd.contracts.settings import Watch
 
@@ -7,19 +7,19 @@ _MOST_POLLS_SKIPPED = 15
 
 
 class RequestLimit:
-    """Requests that may be sent. They come in evenly, and a tenth of an hour's can be saved up."""
+    """A token bucket. It fills evenly, and holds a tenth of an hour's requests."""
 
     def __init__(self, per_hour: int, now: float) -> None:
         self._rate, self._most = per_hour / _HOUR_S, per_hour / 10
         self._left, self._at = self._most, now
 
     def spend(self, requests: int, now: float) -> None:
-        self._left, self._at = self._by(now) - requests, now
+        self._left, self._at = self._left_at(now) - requests, now
 
     def is_open(self, now: float) -> bool:
-        return self._by(now) > 0
+        return self._left_at(now) > 0
 
-    def _by(self, now: float) -> float:
+    def _left_at(self, now: float) -> float:
         return min(self._most, self._left + (now - self._at) * self._rate)
 
 
@@ -31,4 +31,4 @@ def next_look_s(watch: Watch, still_s: float, quiet_in: float | None) -> float:
 
 
 def next_try_s(watch: Watch, failures: int) -> float:
-    return watch.poll_s * min(1 << min(failures - 1, 10), _MOST_POLLS_SKIPPED)
+    return watch.poll_s * min(2.0 ** min(failures - 1, 10), _MOST_POLLS_SKIPPED)

@@ -1,4 +1,4 @@
-"""`serve`: drive every ticket that has work to do. It learns of them from the ledger, and from nowhere else."""
+"""The daemon, which drives every ticket that has work to do. It learns of them only from the ledger."""
 
 import os
 import traceback
@@ -37,7 +37,7 @@ _SHUTDOWN = Stopped(because="The daemon was shut down. The next one goes on from
 
 
 class DaemonListener(Protocol):
-    """Where the daemon says what it is doing."""
+    """Is told what the daemon is doing."""
 
     def on_started(self, ticket: TicketState) -> None: ...
 
@@ -60,34 +60,26 @@ def sole_daemon(repo: Repository) -> Iterator[None]:
 
 class Daemon:
     def __init__(
-        self,
-        repo: Repository,
-        ledger: Ledger,
-        listener: DaemonListener,
-        jobs: int,
-        spend_cap: SpendCap | None,
-        fleet: Fleet,
+        self, repo: Repository, ledger: Ledger, listener: DaemonListener, jobs: int, cap: SpendCap | None, fleet: Fleet
     ) -> None:
-        self._fleet = fleet
-        self._repo, self._ledger, self._listener, self._jobs, self._spend_cap = repo, ledger, listener, jobs, spend_cap
+        self._repo, self._ledger, self._listener = repo, ledger, listener
+        self._jobs, self._spend_cap, self._fleet = jobs, cap, fleet
         self._watcher = Watcher(ledger, listener.on_error)
         self._queue: dict[str, tuple[int, float]] = {}
         self._driving: dict[str, Journal] = {}
-        self._resting: dict[str, float] = {}
+        self._retry_at: dict[str, float] = {}
         self._closing = False
 
     async def serve(self, executor: Executor, stop_requests: StopRequests) -> None:
-        """Until a signal. A second signal does not wait for workers to stop."""
+        """Serve until asked to stop. A second request does not wait for workers to stop."""
         with stop_requests() as signals:
             async with tasks() as background:
-                rationed = LimitedExecutor(
-                    executor, background, self._jobs, self._spend_cap, lambda: len(self._driving)
-                )
+                limited = LimitedExecutor(executor, background, self._jobs, self._spend_cap, lambda: len(self._driving))
                 background.start_soon(self._keep_warm, executor)
                 async with beside(lambda: self._close_on(signals, background.cancel_scope)), tasks() as drivers:
-                    self._resume_last_night(rationed)
+                    self._resume_after_restart(limited)
                     while not self._closing:
-                        self._take_up(drivers, rationed)
+                        self._start_drivers(drivers, limited)
                         await self._pause()
                     self._stop_all()
                 background.cancel_scope.cancel()
@@ -105,7 +97,7 @@ class Daemon:
             self._closing = True
 
     async def _keep_warm(self, executor: Executor) -> None:
-        """A dead zygote is replaced before a ticket has to wait for it."""
+        """Replace the process that forks workers if it dies, before a ticket has to wait for it."""
         while True:
             try:
                 await executor.ready()
@@ -114,20 +106,20 @@ class Daemon:
                 await trio.sleep(_RETRY_S)
             await trio.sleep(_WARM_S)
 
-    def _resume_last_night(self, rationed: LimitedExecutor) -> None:
+    def _resume_after_restart(self, limited: LimitedExecutor) -> None:
         for ticket in self._ledger.tickets(live=True):
             with suppress(UnusableRecord):  # It is reported when the ticket is looked at for work.
                 journal = Journal(self._ledger, ticket)
                 # Before any ticket is given room, or what these workers hold would be given out again.
                 for worker in journal.state.history.running:
-                    rationed.count(worker.record)
+                    limited.count(worker.record)
                 if journal.state.run.stop and journal.state.run.stop.awaits_daemon:
                     journal.record(Resumed(config=journal.state.run.config))
 
-    def _take_up(self, drivers: trio.Nursery, executor: Executor) -> None:
-        self._read_news()
-        self._resting = {ticket: until for ticket, until in self._resting.items() if until > trio.current_time()}
-        for ticket in sorted(self._queue.keys() - self._resting.keys(), key=self._queue.__getitem__):
+    def _start_drivers(self, drivers: trio.Nursery, executor: Executor) -> None:
+        self._update_queue()
+        self._retry_at = {ticket: until for ticket, until in self._retry_at.items() if until > trio.current_time()}
+        for ticket in sorted(self._queue.keys() - self._retry_at.keys(), key=self._queue.__getitem__):
             # Enough to keep every worker's and test run's slot busy. Tickets that are less urgent do not count.
             ahead = sum(each.state.ticket.priority <= self._queue[ticket][0] for each in self._driving.values())
             if ahead >= self._jobs + suite_slots():
@@ -135,23 +127,23 @@ class Daemon:
             try:
                 lock = try_lock(self._repo.state.ticket_lock(ticket))
             except OSError as error:
-                self._rest(ticket, error)
+                self._retry_later(ticket, error)
                 continue
             if lock:
-                if journal := self._look_at(ticket):
+                if journal := self._reload(ticket):
                     del self._queue[ticket]
                     self._driving[ticket] = journal
                     drivers.start_soon(self._drive, executor, journal, lock)
                 else:
                     lock.close()
 
-    def _read_news(self) -> None:
+    def _update_queue(self) -> None:
         for journal in self._watcher.poll():
             if journal.ticket not in self._driving:
                 self._requeue(journal)
 
-    def _look_at(self, ticket: str) -> Journal | None:
-        """Put a ticket in the queue if it has work to do, and else take it out."""
+    def _reload(self, ticket: str) -> Journal | None:
+        """Read a ticket afresh, and return its journal if it has work to do and so is in the queue."""
         self._queue.pop(ticket, None)
         try:
             journal = Journal(self._ledger, ticket)
@@ -172,19 +164,19 @@ class Daemon:
         self._listener.on_started(journal.state)
         try:
             with lock:
-                await self._attend(executor, journal)
+                await self._drive_if_equipped(executor, journal)
             self._listener.on_halted(journal.state)
         except (SetupError, OSError) as error:
             # Not even the stop could be recorded, as on a full disk. The ticket still has its work to do.
-            self._rest(ticket, error)
+            self._retry_later(ticket, error)
         del self._driving[ticket]
-        self._look_at(ticket)  # A person may have had a word while it was being put down.
+        self._reload(ticket)  # A person may have appended something while its driver was ending.
 
-    def _rest(self, ticket: str, error: SetupError | OSError) -> None:
+    def _retry_later(self, ticket: str, error: SetupError | OSError) -> None:
         self._listener.on_error(f"{ticket}: {explain(error)}")
-        self._resting[ticket] = trio.current_time() + _RETRY_S
+        self._retry_at[ticket] = trio.current_time() + _RETRY_S
 
-    async def _attend(self, executor: Executor, journal: Journal) -> None:
+    async def _drive_if_equipped(self, executor: Executor, journal: Journal) -> None:
         if (place := journal.state.settings.fleet.place) != self._fleet.place:
             because = (
                 f"It is to run on {place or 'this machine'}, and the daemon runs work on "
@@ -203,18 +195,18 @@ class Daemon:
         except (SetupError, OSError):
             raise
         except Exception as error:
-            # A fault of scarsd's own must not cost the other tickets their night.
+            # A fault of scarsd's own must not stop the other tickets.
             log.error("crashed", ticket=journal.ticket, traceback=traceback.format_exc())
             because = f"scarsd crashed with {error!r}. The traceback is in {self._repo.state.log}."
             await halt(self._repo, executor, journal, Stopped(because=because, cause="error"))
 
     def _stop_all(self) -> None:
-        """The queue too, or each `run` that follows a ticket in it would take the daemon for crashed, and go on."""
-        self._read_news()
+        """Stop the queued tickets too, or a `run` that follows one would take the daemon for crashed, and go on."""
+        self._update_queue()
         for ticket in list(self._queue):
             if lock := claim(self._repo.state.ticket_lock(ticket)):
                 with lock:
-                    if journal := self._look_at(ticket):
+                    if journal := self._reload(ticket):
                         journal.record(_SHUTDOWN)
         for journal in self._driving.values():
             journal.refresh()

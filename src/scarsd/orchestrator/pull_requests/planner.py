@@ -1,4 +1,4 @@
-"""Asking for a pull request. One that could not be opened is refused here, before anything is spent."""
+"""Works out the pull request for `run --pr`. One that could not be opened is refused before anything is spent."""
 
 from dataclasses import replace
 from functools import cached_property
@@ -11,14 +11,7 @@ from scarsd.ledger.journal import Journal
 from scarsd.ledger.state.ticket import TicketState
 from scarsd.orchestrator.intake.ticket import RunRequest
 from scarsd.orchestrator.intake.ticket_run import TicketRun
-from scarsd.orchestrator.pull_requests.upstream import (
-    branch_in_use,
-    choose_target,
-    require_public_base,
-    strangers,
-    take_in,
-    target_tip,
-)
+from scarsd.orchestrator.pull_requests import upstream
 from scarsd.settings.files import load
 from scarsd.trackers.connections import Connections
 from scarsd.trackers.protocols import Forge
@@ -26,7 +19,7 @@ from scarsd.workspace.git.repository import Repository
 
 
 class PullRequestPlanner:
-    """For one request. A ticket that has no pull request, and is asked for none, costs no call to any service."""
+    """Serves one `run`. A ticket that has no pull request, and needs none, costs no call to any service."""
 
     def __init__(self, repo: Repository, request: RunRequest, *, dry_run: bool) -> None:
         self._repo, self._request, self._dry_run = repo, request, dry_run
@@ -37,23 +30,18 @@ class PullRequestPlanner:
 
     def catch_up(self, journal: Journal) -> None:
         """Before a delivered ticket is reopened, take in what people have pushed to its pull request."""
-        state = journal.state if journal.links else None
-        if (
-            state
-            and isinstance(state.delivery.end, Delivered)
-            and (asked := self._gate_status(state))
-            and not self._dry_run
-        ):
-            take_in(self._repo, state, self._connections.forge(asked.forge).fetch(self._repo, state.ticket.branch))
+        if self._dry_run or not journal.links or not isinstance(journal.state.delivery.end, Delivered):
+            return
+        if asked := self._asked_before(journal.state):
+            remote = self._connections.forge(asked.forge).fetch(self._repo, journal.state.ticket.branch)
+            upstream.merge_pushed(self._repo, journal.state, remote)
 
     def add_to(self, ticket_run: TicketRun) -> TicketRun:
         state = ticket_run.journal.state if ticket_run.journal.links else None
         if isinstance(ticket_run.body, Opened):
-            return (
-                replace(ticket_run, exchanges=[self._for_new(ticket_run.body, state)])
-                if self._request.pull
-                else ticket_run
-            )
+            if not self._request.pull:
+                return ticket_run
+            return replace(ticket_run, exchanges=[self._for_new(ticket_run.body, state)])
         assert state, "a ticket that is not being opened has a record"
         if (asked := self._for_known(state, ticket_run)) is None:
             return ticket_run
@@ -68,10 +56,10 @@ class PullRequestPlanner:
 
     def _asked(self, base: str, into: str | None = None) -> PullAsked:
         service = self._settings.forge_in_use
-        into = into or choose_target(self._repo, self._connections.forge(service), base, self._request.base)
+        into = into or upstream.choose_target(self._repo, self._connections.forge(service), base, self._request.base)
         return PullAsked(forge=service, into=into, watch=self._settings.watch)
 
-    def _gate_status(self, state: TicketState) -> PullAsked | None:
+    def _asked_before(self, state: TicketState) -> PullAsked | None:
         """The pull request that the ticket has asked for, under today's settings."""
         if not state.is_publishing or (pull_request := state.services.current) is None:
             return None
@@ -85,7 +73,7 @@ class PullRequestPlanner:
         return asked
 
     def _for_known(self, state: TicketState, ticket_run: TicketRun) -> PullAsked | None:
-        name, pull_request, asked = state.ticket.id, state.services.pull_request, self._gate_status(state)
+        name, pull_request, asked = state.ticket.id, state.services.pull_request, self._asked_before(state)
         base = ticket_run.body.branch_base.base if isinstance(ticket_run.body, Reopened) else state.opened.base
         pull = pull_request.pull if pull_request and asked else None
         if self._request.pull:
@@ -101,24 +89,24 @@ class PullRequestPlanner:
             return asked
         repo, forge = self._repo, self._connections.forge(asked.forge)
         into = forge.pull(pull.number).base if pull else asked.into
-        tip = target_tip(repo, forge, into)
-        require_public_base(repo, base, into, tip, name if state.delivery.end else None)
+        tip = upstream.target_tip(repo, forge, into)
+        upstream.require_public_base(repo, base, into, tip, name if state.delivery.end else None)
         forge.check_push(repo, state.ticket.branch, tip)
         return asked
 
 
 def require_openable(repo: Repository, forge: Forge, opened: Opened, into: str, earlier: TicketState | None) -> None:
-    branch, tip = opened.ticket.branch, target_tip(repo, forge, into)
-    require_public_base(repo, opened.base, into, tip, None)
+    branch, tip = opened.ticket.branch, upstream.target_tip(repo, forge, into)
+    upstream.require_public_base(repo, opened.base, into, tip, None)
     forge.check_push(repo, branch, tip)
     authored = earlier.services.authored if earlier else set()
-    if others := strangers(repo, forge.fetch(repo, branch), opened.base, authored, tip):
-        raise branch_in_use(branch, others[0])
+    if others := upstream.lost_commits(repo, forge.fetch(repo, branch), opened.base, authored, tip):
+        raise upstream.branch_in_use(branch, others[0])
 
 
 def _is_merged(state: TicketState) -> bool:
     """Whether the last delivery is in a pull request that was merged."""
     pull_request = state.services.pull_request
-    return bool(
-        pull_request and pull_request.ended == "merged" and pull_request.pushed == state.delivery.deliveries[-1].commit
-    )
+    if pull_request is None or pull_request.ended != "merged":
+        return False
+    return pull_request.pushed == state.delivery.deliveries[-1].commit

@@ -1,4 +1,4 @@
-"""Seeing a ticket through to its pull request, in a `run`."""
+"""Does in one `scarsd run` what the daemon does for a pull request: reads feedback, repairs, and pushes."""
 
 from collections.abc import Callable
 from contextlib import closing, suppress
@@ -22,10 +22,10 @@ from scarsd.workspace.git.repository import Repository
 async def drive_and_publish(
     repo: Repository, executor: Executor, journal: Journal, interrupted: Callable[[], bool], notify: Notify
 ) -> None:
-    """Hear what has come back on the ticket, drive it, and send what comes of that. The caller holds its lock."""
+    """Read a pull request's feedback, drive the ticket, and send its outbox. The caller holds the ticket's lock."""
     with closing(Connections()) as connections:
         with suppress(SetupError, OSError), noting_service_errors(journal):
-            await _hear_out(PullRequestWatcher(repo, connections), journal, interrupted, notify)
+            await _wait_for_feedback(PullRequestWatcher(repo, connections), journal, interrupted, notify)
         while True:
             await drive_or_stop(repo, executor, journal)
             if next_outgoing(journal.state) is None or interrupted():
@@ -36,21 +36,22 @@ async def drive_and_publish(
                 return
 
 
-async def _hear_out(
-    listener: PullRequestWatcher, journal: Journal, interrupted: Callable[[], bool], notify: Notify
+async def _wait_for_feedback(
+    watcher: PullRequestWatcher, journal: Journal, interrupted: Callable[[], bool], notify: Notify
 ) -> None:
     told = None
     while (pull_request := watched(journal.state)) and not interrupted():
-        await listener.look(journal)
-        if listener.awaits is None or pull_request.pull is None:
+        await watcher.look(journal)
+        if watcher.awaits is None or pull_request.pull is None:
             return
-        if told != (told := listener.awaits):
-            waiting = f"Waiting for {told} on {pull_request.pull.url}, {listener.quiet_in:,.0f} s if nothing changes."
+        if watcher.awaits != told:
+            told = watcher.awaits
+            waiting = f"Waiting for {told} on {pull_request.pull.url}, {watcher.quiet_in:,.0f} s if nothing changes."
             notify(f"{waiting} Ctrl-C leaves it for the next run.")
-        with trio.move_on_after(min(listener.quiet_in, pull_request.asked.watch.poll_s)):
-            await _until_news(journal, interrupted, notify)
+        with trio.move_on_after(min(watcher.quiet_in, pull_request.asked.watch.poll_s)):
+            await _until_new_entry(journal, interrupted)
 
 
-async def _until_news(journal: Journal, interrupted: Callable[[], bool], notify: Notify) -> None:
+async def _until_new_entry(journal: Journal, interrupted: Callable[[], bool]) -> None:
     head = journal.head
     await until(journal, lambda: journal.head != head or interrupted())

@@ -1,4 +1,4 @@
-"""Comparing this repository with the forge's, so that a push publishes the change alone and loses nobody's work."""
+"""Compares this repository with the forge's, so that a push publishes only the change and loses nobody's work."""
 
 from collections.abc import Container
 
@@ -12,15 +12,16 @@ from scarsd.workspace.git.repository import Repository
 
 
 def choose_target(repo: Repository, forge: Forge, base: str, revision: str | None) -> str:
-    """The branch that `revision` names; else the default; else the checkout's, if only that has the base."""
+    """Pick the branch to merge into: the one named, or the default, or the checkout's if only that has the base."""
     named = repo.branch_named(revision) if revision else None
     if named and forge.fetch(repo, named):
         return named
     default = forge.default_branch()
     current = None if revision else repo.branch_named("HEAD")
-    for branch in (default, current) if current and current != default and not current.startswith("scarsd/") else ():
-        if (tip := forge.fetch(repo, branch)) and repo.is_ancestor(base, tip):
-            return branch
+    if current and current != default and not current.startswith("scarsd/"):
+        for branch in (default, current):
+            if (tip := forge.fetch(repo, branch)) and repo.is_ancestor(base, tip):
+                return branch
     return default
 
 
@@ -31,22 +32,22 @@ def target_tip(repo: Repository, forge: Forge, into: str) -> str:
 
 
 def require_public_base(repo: Repository, base: str, into: str, tip: str, name: str | None) -> None:
-    """`name` is the ticket's, once it has work that could be moved."""
+    """Refuse a base that is not on the forge. `name` is the ticket's, if it has work that could be moved."""
     if not (private := repo.commits(tip, base)):
         return
     instead = f"`scarsd run {name} --rebase --base {tip[:12]} --pr`" if name else f"--base {tip[:12]}"
+    them = "it" if len(private) == 1 else "them"
     raise SetupError(
         f"The base {base[:12]} has {counted(len(private), 'commit')} that the forge's {into} lacks, and a pull request "
-        f"would publish {'it' if len(private) == 1 else 'them'} too. Push {'it' if len(private) == 1 else 'them'} "
-        f"first, or stand on what the forge has: {instead}"
+        f"would publish {them} too. Push {them} first, or stand on what the forge has: {instead}"
     )
 
 
-def strangers(repo: Repository, remote: str | None, commit: str, authored: Container[str], into_tip: str) -> list[str]:
+def lost_commits(repo: Repository, remote: str | None, commit: str, ours: Container[str], into_tip: str) -> list[str]:
     """The commits of other people that the forge would lose if its branch went from `remote` to `commit`."""
     dropped = repo.commits(commit, remote) if remote else []
     unmerged = set(repo.commits(into_tip, remote)) if remote and dropped else set()
-    return [each for each in dropped if each in unmerged and each not in authored]
+    return [each for each in dropped if each in unmerged and each not in ours]
 
 
 def branch_in_use(branch: str, commit: str) -> BranchMoved:
@@ -56,7 +57,7 @@ def branch_in_use(branch: str, commit: str) -> BranchMoved:
     )
 
 
-def take_in(repo: Repository, state: TicketState, remote: str | None) -> None:
+def merge_pushed(repo: Repository, state: TicketState, remote: str | None) -> None:
     """Bring what people have pushed to the pull request into the branch here, where the next work builds on it."""
     branch, pull_request = state.ticket.branch, state.services.current
     local = repo.resolve(f"refs/heads/{branch}")

@@ -1,4 +1,4 @@
-"""Looking at a pull request, and handing Triage what has come back on it once all is quiet."""
+"""Polls a pull request, and reopens its ticket with the failed checks and new comments once it has gone quiet."""
 
 import time
 from collections.abc import Container, Sequence
@@ -18,7 +18,7 @@ from scarsd.ledger.state.services import PullRequestState
 from scarsd.ledger.state.ticket import TicketState
 from scarsd.ledger.store import HeadMoved
 from scarsd.orchestrator.intake.reopen import for_pull
-from scarsd.orchestrator.pull_requests.upstream import take_in, target_tip
+from scarsd.orchestrator.pull_requests.upstream import merge_pushed, target_tip
 from scarsd.trackers.connections import Connections
 from scarsd.trackers.protocols import Check, Forge, Pull, Remark
 from scarsd.workspace.git.repository import Repository
@@ -34,13 +34,13 @@ class PullSnapshot:
     checks: tuple[Check, ...]
     remarks: tuple[Remark, ...]
 
-    def failed(self, heard: Container[str]) -> dict[str, Check]:
-        """By commit and name, so that a check which is run again and fails again is not news."""
+    def new_failures(self, seen: Container[str]) -> dict[str, Check]:
+        """Key the checks by commit and name, so that one which is run again and fails again is not new."""
         named = {f"check:{self.pull.head}:{check.name}": check for check in self.checks if check.state == "failed"}
-        return {name: check for name, check in named.items() if name not in heard}
+        return {name: check for name, check in named.items() if name not in seen}
 
-    def said(self, heard: Container[str]) -> dict[str, Remark]:
-        return {remark.fingerprint: remark for remark in self.remarks if remark.fingerprint not in heard}
+    def new_comments(self, seen: Container[str]) -> dict[str, Remark]:
+        return {remark.fingerprint: remark for remark in self.remarks if remark.fingerprint not in seen}
 
     @property
     def is_running(self) -> bool:
@@ -48,7 +48,7 @@ class PullSnapshot:
 
 
 class QuietPeriod:
-    """Since when nothing has happened on a pull request."""
+    """Tracks how long nothing has happened on a pull request."""
 
     def __init__(self) -> None:
         self._last: PullSnapshot | None = None
@@ -82,17 +82,17 @@ class PullRequestWatcher:
             return
         forge = self._connections.forge(pull_request.asked.forge)
         outcome = await in_abandoned_thread(self._look, state, pull_request, forge)
-        # If anyone has had a word meanwhile, the next look starts from that.
-        with suppress(HeadMoved):
-            if found := outcome or (Retried() if state.services.service_error else None):
-                journal.decide(found, seen=head)
+        # If anything was appended meanwhile, the next look starts from that.
+        if outcome or state.services.service_error:
+            with suppress(HeadMoved):
+                journal.decide(outcome or Retried(), seen=head)
         journal.refresh()
 
     def _look(
         self, state: TicketState, pull_request: PullRequestState, forge: Forge
     ) -> PullEnded | HandedOver | Reopened | None:
         assert pull_request.pull, "nothing is watched before it is written"
-        watch, heard, pull = pull_request.asked.watch, state.services.triaged_ids, forge.pull(pull_request.pull.number)
+        watch, seen, pull = pull_request.asked.watch, state.services.triaged_ids, forge.pull(pull_request.pull.number)
         if pull.state != "open":
             return PullEnded(state=pull.state)
         if pull_request.handed_over:
@@ -100,9 +100,10 @@ class PullRequestWatcher:
         checks = sorted(forge.checks(pull), key=lambda check: (check.name, check.id))
         snapshot = PullSnapshot(pull, tuple(checks), forge.remarks(pull.number).remarks)
         self.quiet_in = self.quiet_period.left(snapshot, pull_request.pushed_at, watch, time.time())
-        news = (*snapshot.failed(heard), *snapshot.said(heard))
+        news = (*snapshot.new_failures(seen), *snapshot.new_comments(seen))
         if self.quiet_in > 0:
-            self.awaits = "checks to finish" if snapshot.is_running else "quiet" if news else None
+            if snapshot.is_running or news:
+                self.awaits = "checks to finish" if snapshot.is_running else "quiet"
             return None
         if not news:
             return None
@@ -117,9 +118,9 @@ class PullRequestWatcher:
         if is_left_to_a_person(state, watch):
             return HandedOver(items=news)
         _require_nothing_private(self._repo, state, remote)
-        take_in(self._repo, state, remote)
+        merge_pushed(self._repo, state, remote)
         tip = target_tip(self._repo, forge, pull.base)
-        return for_pull(self._repo, state, tip, _feedback(forge, snapshot, heard))
+        return for_pull(self._repo, state, tip, _feedback(forge, snapshot, seen))
 
 
 def _require_nothing_private(repo: Repository, state: TicketState, remote: str) -> None:
@@ -132,8 +133,8 @@ def _require_nothing_private(repo: Repository, state: TicketState, remote: str) 
         )
 
 
-def _feedback(forge: Forge, snapshot: PullSnapshot, heard: Container[str]) -> list[Feedback]:
-    failed = list(snapshot.failed(heard).items())[:_MOST_CHECKS]
+def _feedback(forge: Forge, snapshot: PullSnapshot, seen: Container[str]) -> list[Feedback]:
+    failed = list(snapshot.new_failures(seen).items())[:_MOST_CHECKS]
     items = [
         Feedback(
             text="This check failed.",
@@ -152,13 +153,13 @@ def _feedback(forge: Forge, snapshot: PullSnapshot, heard: Container[str]) -> li
             line=remark.line,
             outside_id=name,
         )
-        for name, remark in snapshot.said(heard).items()
+        for name, remark in snapshot.new_comments(seen).items()
     ]
     return _as_much_as_fits(items)
 
 
 def _as_much_as_fits(items: Sequence[Feedback]) -> list[Feedback]:
-    """The rest stay unheard, and so come up at the next look."""
+    """The rest stay untriaged, and so come up at the next look."""
     taken, room = [], MOST_CHARACTERS
     for item in items[:MOST_ITEMS]:
         if (room := room - len(item.text) - len(item.context)) < 0:
