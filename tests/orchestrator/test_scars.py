@@ -7,7 +7,7 @@ from scarsd.contracts.results import Job
 from scarsd.ledger.state.fold import opened_state
 from scarsd.orchestrator.intake.check import CheckRequest, open_check
 from scarsd.orchestrator.steps.briefs import brief
-from scarsd.orchestrator.steps.scars import SCARS_LIMIT, lessons
+from scarsd.orchestrator.steps.scars import SCARS_LIMIT, scars_for
 from tests.support import ledgers
 from tests.support.library import FIXED, PASS, TICKET, fix, reject, triage
 from tests.support.repos import Repo
@@ -102,4 +102,4 @@ def test_the_critic_of_a_branch_that_is_older_than_a_scar_is_told_of_it(project)
 
     opened = open_check(project.repository, CheckRequest("theirs", with_critic=False))
 
-    assert list(lessons(project.repository, opened_state(opened, 0), Job.VERDICT).given) == ["quiet"]
+    assert list(scars_for(project.repository, opened_state(opened, 0), Job.VERDICT).given) == ["quiet"]

@@ -1,4 +1,4 @@
-"""A person's word. Each binds to what is pending when it is given, and is refused if nothing is."""
+"""Builds the entries for `approve`, `reject` and `close`. Each applies to what is pending, and fails if nothing is."""
 
 import getpass
 from collections.abc import Sequence
@@ -70,7 +70,7 @@ def closure(state: TicketState, because: str) -> Closed:
 
 
 def _waivable(state: TicketState) -> list[str]:
-    """While a job is owed, what is merely unknown is about a tree that has yet to be written."""
+    """List what could be waived now. While a job is owed, only failures count, since the tree is about to change."""
     if state.change.candidate is None:
         return []
     gate_status = GateStatus(state)
@@ -83,17 +83,14 @@ def _pending(state: TicketState, verb: str) -> Question:
     case = switch(state)
     if not isinstance(case, AwaitingDeclaration) or state.history.running:
         name = state.ticket.id
-        raise SetupError(
-            f"{name} waits for nobody, so there is nothing to {verb}. `scarsd run {name}` takes it further."
-        )
+        remedy = f"`scarsd run {name}` takes it further."
+        raise SetupError(f"{name} waits for nobody, so there is nothing to {verb}. {remedy}")
     return case.question
 
 
 def _require_unfinished(state: TicketState, verb: str) -> None:
     if state.delivery.end:
         name, kind = state.ticket.id, state.delivery.end.kind
-        remedy = f"`scarsd run {name} --feedback FILE` reopens it"
-        raise SetupError(
-            f"{name} is {kind}, so there is nothing to {verb}. "
-            f"{remedy if kind == 'delivered' else '`scarsd run --fresh` starts over'}."
-        )
+        reopen, restart = f"`scarsd run {name} --feedback FILE` reopens it", "`scarsd run --fresh` starts over"
+        remedy = reopen if kind == "delivered" else restart
+        raise SetupError(f"{name} is {kind}, so there is nothing to {verb}. {remedy}.")

@@ -1,4 +1,4 @@
-"""What people say of a tree: sign-offs, and evidence from outside. Either may be SSH-signed."""
+"""Records people's statements about a tree: sign-offs, objections and outside evidence. Each may be SSH-signed."""
 
 import json
 import re
@@ -29,14 +29,9 @@ _WORD = re.compile(r"[A-Za-z][\w.-]{0,150}")
 
 
 def takes_sign_offs(state: TicketState) -> bool:
-    """From when all else holds, until the delivery or a repair begins. A word can be changed for as long."""
-    if (
-        not state.gate.people
-        or state.delivery.end
-        or state.delivery.intent
-        or state.history.running
-        or (state.repairs.owed and not state.repairs.objected)
-    ):
+    """Whether people can sign off or change their answer: from when all else holds, until a delivery or a repair."""
+    is_repairing = state.history.running or (state.repairs.owed and not state.repairs.objected)
+    if not state.gate.people or state.delivery.end or state.delivery.intent or is_repairing:
         return False
     return GateStatus(state).progress[SIGNED_OFF] is not Progress.NOT_READY
 
@@ -60,23 +55,22 @@ def sign_off_or_object(
     if not (approves or because.strip()):
         raise SetupError("The next worker is told why. Add --because TEXT.")
     tree = state.change.candidate.tree
-    word: SignedOff | Objected = (SignedOff if approves else Objected)(person=who, tree=tree, because=because)
+    answer: SignedOff | Objected = (SignedOff if approves else Objected)(person=who, tree=tree, because=because)
     if state.gate.signers and not (key := key or repo.signing_key()):
         raise SetupError(
             "Sign-offs must be SSH-signed here. Add --key FILE, or set git's gpg.format and user.signingkey."
         )
-    declare(repo, journal, word := word.model_copy(update={"identity": _identity(repo, journal, word, key)}))
-    return word
+    answer = answer.model_copy(update={"identity": _identity(repo, journal, answer, key)})
+    declare(repo, journal, answer)
+    return answer
 
 
 def submit(
     repo: Repository, journal: Journal, pairs: Sequence[str], revision: str | None, key: Path | None
 ) -> Submitted:
     state = journal.state
-    if state.delivery.end:
-        raise SetupError(
-            f"{state.ticket.id} is {state.delivery.end.kind}, and takes no evidence. `scarsd run --fresh` starts over."
-        )
+    if end := state.delivery.end:
+        raise SetupError(f"{state.ticket.id} is {end.kind}, and takes no evidence. `scarsd run --fresh` starts over.")
     values = dict(_value(state, pair) for pair in pairs)
     if len(values) < len(pairs):
         raise SetupError("One key is given twice. Give each one value.")
@@ -121,7 +115,7 @@ def _tree(repo: Repository, state: TicketState, revision: str | None) -> str:
 
 
 def _value(state: TicketState, pair: str) -> tuple[str, str]:
-    """A key and its literal, if a condition could ever use them."""
+    """Parse KEY=VALUE into a key and a JSON literal, provided that a condition could ever use them."""
     key, equals, text = storable(pair).partition("=")
     if not equals:
         raise SetupError(f"{printable(pair)} has no value. Write KEY=VALUE, as in ci.passed=true.")

@@ -51,6 +51,10 @@ class RepairState:
     repros_pending: bool = False
     """Whether any of those tests has yet to be added to the candidate."""
 
+    @property
+    def repro_files(self) -> dict[str, bytes]:
+        return {path: item.finding.repro.content.encode() for path, item in self.repros.items() if item.finding.repro}
+
     def finish(self, job: Job, worker: str, candidate: Candidate) -> None:
         """Mark a job as done. It is owed again at once if it left conflict markers in its own files."""
         self.owed.discard(job)

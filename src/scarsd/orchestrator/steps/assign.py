@@ -1,4 +1,4 @@
-"""Giving a job to a model: who gets it, what they are told, and what they may spend."""
+"""Starts the workers for a job: picks their models, writes their briefs, and sets what they may spend."""
 
 import trio
 
@@ -14,14 +14,14 @@ from scarsd.ledger.state.run import FAILURES_ALLOWED, RunState
 from scarsd.ledger.state.ticket import TicketState
 from scarsd.orchestrator.steps.briefs import brief, instructions
 from scarsd.orchestrator.steps.context import StepContext
-from scarsd.orchestrator.steps.rejections import hear_other_critics, inherit_rejections
+from scarsd.orchestrator.steps.rejections import collect_other_critics, inherit_rejections
 from scarsd.orchestrator.steps.repros import items_for_triage
 from scarsd.orchestrator.steps.stages import faults_for_triage
 
 
 async def assign(context: StepContext, work: Work) -> None:
     if work.job is Job.VERDICT:
-        await hear_other_critics(context)
+        await collect_other_critics(context)
         if inherit_rejections(context):
             return
     items = (faults_for_triage(context) or await items_for_triage(context)) if work.job is Job.TRIAGE else ()
@@ -32,9 +32,8 @@ async def assign(context: StepContext, work: Work) -> None:
             await in_thread(_record, context, work.job, models, model, _allowance(context.state, model, room), items)
             for model in models
         ]
-        context.decide(
-            *_handoffs(context.state.run, records), *(Assigned(record=record, items=items) for record in records)
-        )
+        assignments = [Assigned(record=record, items=items) for record in records]
+        context.decide(*_handoffs(context.state.run, records), *assignments)
         with trio.CancelScope(shield=True):
             for record in records:
                 await context.executor.start(record)
@@ -95,22 +94,19 @@ def _record(
 
 
 def _starting_point(state: TicketState, job: Job) -> str:
-    if job is Job.PLAN or state.change.candidate is None:
+    """Return the commit to work on. A job that writes starts without the forbidden edits, unless they were waived."""
+    candidate = state.change.candidate
+    if job is Job.PLAN or candidate is None:
         return state.opened.base
-    strays_stand = job.role is not Role.TDD or state.change.waiver(
-        "red" if state.change.handed_in_by is Job.TESTS else "frozen"
-    )
-    return state.change.candidate.commit if strays_stand else state.change.candidate.clean
+    is_waived = state.change.waiver("red" if state.change.handed_in_by is Job.TESTS else "frozen")
+    return candidate.clean if job.role is Role.TDD and not is_waived else candidate.commit
 
 
 def _handoffs(run: RunState, records: list[Record]) -> list[Body]:
     """Link each model that has used up its tries to the worker that takes over from it."""
     role = records[0].job.role
     last = {worker.record.model.id: worker for worker in run.failed if worker.record.job.role is role}
-    spent = [
-        worker
-        for worker in last.values()
-        if worker.successor is None and run.failures(role, worker.record.model) >= FAILURES_ALLOWED
-    ]
+    waiting = (worker for worker in last.values() if worker.successor is None)
+    spent = [worker for worker in waiting if run.failures(role, worker.record.model) >= FAILURES_ALLOWED]
     successors = [record for record in records if not run.failures(role, record.model)]
     return [HandedOff(worker=old.record.id, successor=new.id) for old, new in zip(spent, successors, strict=False)]

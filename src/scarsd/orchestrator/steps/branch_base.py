@@ -1,4 +1,4 @@
-"""What work on a delivered branch stands on. A person's commits are built on, and never rewritten."""
+"""Finds where more work on a delivered branch starts. A person's commits are built on, and never rewritten."""
 
 from dataclasses import replace
 
@@ -13,41 +13,42 @@ from scarsd.workspace.git.repository import Repository
 
 
 def current_branch_base(repo: Repository, state: TicketState, target: str | None) -> BranchBase:
-    """The branch, with whatever people have added. `target` is the commit that it would merge into."""
-    tip = _tip(repo, state, state.delivery.deliveries[-1].commit)
-    base = state.opened.base if tip == state.delivery.deliveries[-1].commit else _base_under(repo, state, tip, target)
+    """Start from the branch with whatever people have added. `target` is the commit that it would merge into."""
+    delivered = state.delivery.deliveries[-1].commit
+    tip = _tip(repo, state, delivered)
+    base = state.opened.base if tip == delivered else _base_under(repo, state, tip, target)
     if not repo.is_ancestor(base, tip):
         name, branch = state.ticket.id, state.ticket.branch
         raise SetupError(
             f"{branch} no longer grows from {base[:12]}, the base of {name}. Name what it grows from with --base REF, "
             f"or keep it under another name and put the delivery back: git branch -m {branch} NEW-NAME && "
-            f"git branch {branch} {state.delivery.deliveries[-1].commit[:12]}"
+            f"git branch {branch} {delivered[:12]}"
         )
     return _branch_base(repo, state, base, tip, (tip,), repo.tree_of(tip))
 
 
 def rebased(repo: Repository, state: TicketState, target: str) -> BranchBase:
-    """The branch's change, on `target`. That replaces scarsd's own commits, and is merged into anyone else's."""
-    gate_status = current_branch_base(repo, state, target)
-    tip, branch = gate_status.tip, state.ticket.branch
+    """Move the change onto `target`. scarsd's own commits are replaced, and anyone else's are merged with it."""
+    current = current_branch_base(repo, state, target)
+    tip, branch = current.tip, state.ticket.branch
     if repo.is_ancestor(tip, target):
         raise SetupError(f"{branch} is merged into {target[:12]} already, so there is nothing to move. Delete it.")
     if repo.is_ancestor(target, tip):
-        return gate_status
+        return current
     fork = repo.merge_base(tip, target)
     if fork is None:
         raise SetupError(
             f"{branch} and {target[:12]} have no commit in common. "
             "If this clone is shallow, run `git fetch --unshallow`. Otherwise name the right --base."
         )
-    is_ahead = repo.is_ancestor(gate_status.base, fork)
-    ancestor = fork if is_ahead else gate_status.base
+    is_ahead = repo.is_ancestor(current.base, fork)
+    ancestor = fork if is_ahead else current.base
     foreign = [commit for commit in repo.commits(ancestor, tip) if commit not in state.delivery.own_commits]
     if foreign and not is_ahead:
         raise SetupError(
             f"{branch} has a commit that scarsd did not make ({foreign[0][:12]}) and will not rewrite, and "
             f"{target[:12]} does not grow from its base. Move it yourself, then run this again: "
-            f"git rebase --onto {target[:12]} {gate_status.base[:12]} {branch}"
+            f"git rebase --onto {target[:12]} {current.base[:12]} {branch}"
         )
     branch_base = _merged(repo, state, target, tip, (tip, target) if foreign else (target,), (ancestor, target, tip))
     if branch_base.candidate.tree == repo.tree_of(target) and not branch_base.conflicts:
@@ -56,7 +57,7 @@ def rebased(repo: Repository, state: TicketState, target: str) -> BranchBase:
 
 
 def caught_up(repo: Repository, state: TicketState, branch_base: BranchBase) -> BranchBase:
-    """The candidate, with what a person did to the branch while it was being made."""
+    """Merge into the candidate what a person did to the branch while the candidate was being made."""
     assert state.change.candidate, "a reopened ticket always has one"
     tip = _tip(repo, state, branch_base.tip)
     base = _base_under(repo, state, tip, repo.resolve("HEAD"), must_grow=True)
@@ -72,7 +73,7 @@ def _tip(repo: Repository, state: TicketState, last: str) -> str:
 
 
 def _base_under(repo: Repository, state: TicketState, tip: str, target: str | None, *, must_grow: bool = False) -> str:
-    """Where a person has merged or rebased, the base has moved: what came from upstream is no part of the change."""
+    """Find the branch's base, which a person's merge or rebase moves: upstream's commits are no part of the change."""
     base = state.opened.base
     fork = repo.merge_base(tip, target) if target else None
     if fork is None or fork == tip or any(repo.is_ancestor(commit, fork) for commit in state.delivery.own_commits):
@@ -82,9 +83,9 @@ def _base_under(repo: Repository, state: TicketState, tip: str, target: str | No
 
 
 def _merged(
-    repo: Repository, state: TicketState, base: str, tip: str, parents: tuple[str, ...], three: tuple[str, str, str]
+    repo: Repository, state: TicketState, base: str, tip: str, parents: tuple[str, ...], commits: tuple[str, str, str]
 ) -> BranchBase:
-    ancestor, theirs, ours = three
+    ancestor, theirs, ours = commits
     merged, owner = merge(repo, ancestor, theirs, ours), owner_of(state)
     conflicts = tuple(Conflict(path=storable(path), job=owner(path), why=why) for path, why in merged.conflicts.items())
     branch_base = _branch_base(repo, state, base, tip, parents, merged.tree)

@@ -1,4 +1,4 @@
-"""What a worker is told. Each job's template is handed only what that job may see."""
+"""Writes the brief that a worker starts from. Each job's template is given only what that job may see."""
 
 import re
 from collections.abc import Collection, Sequence
@@ -18,7 +18,7 @@ from scarsd.ledger.entries import Item
 from scarsd.ledger.state.gate_status import GateStatus
 from scarsd.ledger.state.ticket import TicketState
 from scarsd.orchestrator.steps.grouping import Group, grouped
-from scarsd.orchestrator.steps.scars import lessons
+from scarsd.orchestrator.steps.scars import scars_for
 from scarsd.workspace.git.repository import GitError, Repository
 from scarsd.workspace.runs.suite import load_report
 
@@ -45,7 +45,7 @@ def brief(repo: Repository, state: TicketState, job: Job, model: Model, items: S
         "guidance": state.planning.guidance,
         "job": job,
         "output_limit": output_limit(model),
-        "lessons": lessons(repo, state, job),
+        "scars": scars_for(repo, state, job),
         "conflicts": state.delivery.branch_base.conflicts if state.delivery.branch_base else (),
     }
     proof = state.change.proved.proof if state.change.proved else None
@@ -72,11 +72,10 @@ def _for_author(state: TicketState, job: Job) -> dict[str, object]:
     assert state.planning.plan, "no TDD job is given without a declared plan"
     gate_status, candidate = GateStatus(state), state.change.candidate
     faults = [gate_status.why(name) for name in gate_status.open] if candidate else []
-    judged = {
-        *state.repairs.triage_results,
-        *(tree for tree, name in state.repairs.rulings if name in gate_status.faults),
-        state.delivery.reopening and state.delivery.reopening.faulted_tree,
-    }
+    judged = {*state.repairs.triage_results}
+    judged.update(tree for tree, name in state.repairs.rulings if name in gate_status.faults)
+    if state.delivery.reopening and state.delivery.reopening.faulted_tree:
+        judged.add(state.delivery.reopening.faulted_tree)
     return {
         "plan": state.planning.plan.plan,
         "gate": [gate_status.conditions[name].meaning for name in gate_status.team],
@@ -103,7 +102,7 @@ def _failures(repo: Repository, state: TicketState) -> list[Group]:
 
 
 def _as_they_failed(repo: Repository, state: TicketState, square: SquareName, tests: Collection[str]) -> list[Group]:
-    """Messages come from the reports. The proof keeps only the first few, which can all belong to one function."""
+    """Group tests with their messages from the reports. The proof has only a few, maybe all of one function."""
     runs = state.change.proved.runs.get(square, ()) if state.change.proved and tests else ()
     reports = [(run, load_report(repo.state.blobs, run.report)) for run in runs if run.report]
     return grouped(tests, Square(reports).message)
@@ -114,12 +113,10 @@ def _earlier_reviews(repo: Repository, state: TicketState, model: Model) -> dict
     assert state.change.candidate, "there is no review without a candidate"
     earlier = [review for review in state.history.reviews if review.tree != state.change.candidate.tree]
     notes = [finding for review in earlier for finding in review.verdict.findings if finding.severity == "note"]
-    since = None
+    since, limit = None, _diff_limit(model) // 3
     if any(review.tree == earlier[-1].tree and review.verdict.blockers for review in earlier):
         with suppress(GitError):  # The rejected tree can be gone, if git has pruned it.
-            since = _since(
-                repo, state.opened.base, earlier[-1].tree, state.change.candidate.commit, _diff_limit(model) // 3
-            )
+            since = _since(repo, state.opened.base, earlier[-1].tree, state.change.candidate.commit, limit)
     return {
         "notes": list(dict.fromkeys(notes)),
         "since": since,
@@ -128,7 +125,7 @@ def _earlier_reviews(repo: Repository, state: TicketState, model: Model) -> dict
 
 
 def _since(repo: Repository, base: str, rejected: str, commit: str, limit: int) -> dict[str, object] | None:
-    """None if the rejected tree stood on another base, because the diff would then be full of other people's work."""
+    """Diff against the rejected tree, unless it had another base and the diff would be full of other people's work."""
     if repo.resolve(f"refs/scarsd/candidates/{repo.candidate(rejected, base)}") is None:
         return None
     return _diff(repo, rejected, commit, limit) | {"files": [change.path for change in repo.changes(rejected, commit)]}
@@ -137,13 +134,9 @@ def _since(repo: Repository, base: str, rejected: str, commit: str, limit: int) 
 def _repro_outcome(state: TicketState, path: str, item: Item) -> str:
     if state.change.candidate and path in state.change.candidate.altered_repros:
         return "It was CHANGED OR REMOVED since, so it shows nothing"
-    green = state.change.proved.proof.squares.get("green") if state.change.proved else None
-    if (
-        state.change.proved
-        and green
-        and green.whole
-        and set(item.repro_fails).isdisjoint(state.change.proved.proof.unfixed)
-    ):
+    proof = state.change.proved.proof if state.change.proved else None
+    green = proof.squares.get("green") if proof else None
+    if proof and green and green.whole and set(item.repro_fails).isdisjoint(proof.unfixed):
         return "It failed then, and now passes unchanged"
     return "It has NOT been seen to pass"
 

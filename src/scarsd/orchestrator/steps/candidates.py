@@ -1,4 +1,4 @@
-"""What a tree that was handed in amounts to."""
+"""Turns a commit into a candidate: its diff, its forbidden edits and its conflict markers."""
 
 from collections.abc import Callable, Collection
 
@@ -14,45 +14,38 @@ from scarsd.workspace.git.repository import Repository
 
 
 def hand_in(repo: Repository, state: TicketState, record: Record, commit: str) -> Candidate:
-    """The candidate that a TDD job left, and which of its edits were not its to make."""
+    """Make a candidate of what a tests job or a fix job left, noting the edits that the job had no right to make."""
     tests = state.settings.tests
     is_test, may_update = is_test_file(tests), is_snapshot(tests)
     edited = [change.path for change in repo.changes(record.commit, commit)]
     if record.job is Job.TESTS:
-        forbidden_edits = [path for path in edited if not is_test(path)]
+        forbidden = [path for path in edited if not is_test(path)]
     else:
-        forbidden_edits = [path for path in edited if is_test(path) and not may_update(path)]
-    clean = (
-        repo.candidate(repo.graft(commit, record.commit, forbidden_edits), record.base) if forbidden_edits else commit
-    )
-    return candidate_of(repo, state, commit, forbidden_edits=forbidden_edits, clean=clean)
+        forbidden = [path for path in edited if is_test(path) and not may_update(path)]
+    clean = repo.candidate(repo.graft(commit, record.commit, forbidden), record.base) if forbidden else commit
+    return candidate_of(repo, state, commit, forbidden=forbidden, clean=clean)
 
 
 def candidate_of(
-    repo: Repository,
-    state: TicketState,
-    commit: str,
-    *,
-    forbidden_edits: Collection[str] = (),
-    clean: str | None = None,
+    repo: Repository, state: TicketState, commit: str, *, forbidden: Collection[str] = (), clean: str | None = None
 ) -> Candidate:
     clean = clean or commit
     for kept in {commit, clean}:
         repo.keep(f"candidates/{kept}", kept)
-    repros = {path: item.finding.repro.content for path, item in state.repairs.repros.items() if item.finding.repro}
+    repros = state.repairs.repro_files
     return Candidate(
         commit=commit,
         tree=repo.tree_of(commit),
         diff=summarize_diff(repo, state.opened.base, commit, state.settings.tests, state.gate.checking),
-        forbidden_edits=tuple(map(storable, forbidden_edits)),
+        forbidden_edits=tuple(map(storable, forbidden)),
         clean=clean,
-        altered_repros=tuple(path for path, content in repros.items() if repo.read(commit, path) != content.encode()),
+        altered_repros=tuple(path for path, content in repros.items() if repo.read(commit, path) != content),
         unresolved=unresolved(repo, state, state.delivery.branch_base, commit) if state.delivery.branch_base else {},
     )
 
 
 def unresolved(repo: Repository, state: TicketState, branch_base: BranchBase, commit: str) -> dict[str, Job]:
-    """The files that still hold a marker of the footing's conflicts, and the job that may change each."""
+    """The files that still hold a marker from the merge's conflicts, and the job that may change each."""
     if not branch_base.conflicts:
         return {}
     owner, conflicted = owner_of(state), {conflict.path for conflict in branch_base.conflicts}

@@ -1,6 +1,7 @@
-"""Waiting for workers, and turning the last line of each transcript into an entry."""
+"""Waits for workers, and turns the last line of each one's transcript into a ledger entry."""
 
 from collections.abc import Sequence
+from typing import TypedDict
 
 import structlog
 
@@ -13,13 +14,20 @@ from scarsd.ledger.entries import Declined, Ending, Failed, Proposed, Responded
 from scarsd.ledger.state.workers import Worker
 from scarsd.orchestrator.steps.candidates import hand_in
 from scarsd.orchestrator.steps.context import StepContext
-from scarsd.orchestrator.steps.plans import checked, jobs_for
+from scarsd.orchestrator.steps.plans import check_citations, jobs_for
 
 log = structlog.get_logger()
 
 
+class _CommonFields(TypedDict):
+    worker: str
+    transcript: str | None
+    usage: Usage
+    node: str | None
+
+
 async def collect(context: StepContext, workers: Sequence[Worker]) -> None:
-    """Adopt those that live, collect those that ended, and start any that an orchestrator died before starting."""
+    """Wait for each worker and record its ending. One that was assigned but never started, as after a crash, starts."""
 
     async def one(record: Record) -> None:
         await context.executor.start(record)
@@ -40,46 +48,30 @@ async def wind_down(context: StepContext) -> None:
 
 
 async def _record_ending(context: StepContext, record: Record, worker_exit: WorkerExit) -> None:
-    ending = (await in_thread(_ending, context, record, worker_exit)).model_copy(update={"node": worker_exit.node})
+    ending = await in_thread(_ending, context, record, worker_exit)
     log.info("worker ended", ticket=record.ticket, worker=record.id, act=ending.act.value, tokens=ending.usage.tokens)
     context.journal.record(ending, actor=f"worker {record.id}")
 
 
 def _ending(context: StepContext, record: Record, worker_exit: WorkerExit) -> Ending:
-    worker, transcript, last = record.id, worker_exit.transcript, worker_exit.last
+    repo, state, last = context.repo, context.state, worker_exit.last
     usage = last.usage if last else Usage()
+    common = _CommonFields(worker=record.id, transcript=worker_exit.transcript, usage=usage, node=worker_exit.node)
     if not isinstance(last, End):
-        absence = worker_exit.absence
-        return Failed(worker=worker, transcript=transcript, usage=usage, outcome=absence.outcome, reason=absence.reason)
+        return Failed(**common, outcome=worker_exit.absence.outcome, reason=worker_exit.absence.reason)
     match last.result:
         case None:
-            return Failed(
-                worker=worker,
-                transcript=transcript,
-                usage=usage,
-                outcome=last.outcome,
-                reason=last.reason,
-                permanent=last.permanent,
-            )
+            return Failed(**common, outcome=last.outcome, reason=last.reason, permanent=last.permanent)
         case Decline() | Retraction():
-            return Declined(worker=worker, transcript=transcript, usage=usage, result=last.result, commit=last.commit)
+            return Declined(**common, result=last.result, commit=last.commit)
         case Plan():
-            plan, unfounded = checked(context.repo, context.state, last.result)
-            proof = "no_regression" if context.state.ticket.proof == "no_regression" else plan.proof
-            jobs = jobs_for(proof, plan.files, context.state.settings.tests)
-            return Proposed(
-                worker=worker,
-                transcript=transcript,
-                usage=usage,
-                plan=plan,
-                unfounded=unfounded,
-                proof=proof,
-                jobs=jobs,
-            )
+            plan, unfounded = check_citations(repo, state, last.result)
+            proof = "no_regression" if state.ticket.proof == "no_regression" else plan.proof
+            jobs = jobs_for(proof, plan.files, state.settings.tests)
+            return Proposed(**common, plan=plan, unfounded=unfounded, proof=proof, jobs=jobs)
         case TestsWritten() | FixWritten():
-            if not (commit := context.repo.resolve(last.commit or "")):
-                reason = "the commit that it handed in is no longer in the repository"
-                return Failed(worker=worker, transcript=transcript, usage=usage, outcome="lost", reason=reason)
-            candidate = hand_in(context.repo, context.state, record, commit)
-            return Responded(worker=worker, transcript=transcript, usage=usage, result=last.result, candidate=candidate)
-    return Responded(worker=worker, transcript=transcript, usage=usage, result=last.result)
+            if commit := repo.resolve(last.commit or ""):
+                return Responded(**common, result=last.result, candidate=hand_in(repo, state, record, commit))
+            reason = "the commit that it handed in is no longer in the repository"
+            return Failed(**common, outcome="lost", reason=reason)
+    return Responded(**common, result=last.result)

@@ -1,4 +1,4 @@
-"""Making the branch: record the intent, compare-and-swap the ref, record that it is done."""
+"""Delivers a branch: records the commit, moves the ref by compare-and-swap, and records that it is done."""
 
 import re
 import textwrap
@@ -20,12 +20,13 @@ _ENDS_A_MESSAGE = re.compile(r"^(?=---|diff -|Index: |# -+ >8)", re.MULTILINE)
 
 
 def deliver(context: StepContext, candidate: Candidate) -> None:
-    """It never yields to the event loop, so a stop falls before it or after it."""
+    """Deliver the candidate, or pass a check. It never yields to the event loop, so no stop can fall in its middle."""
     state, repo = context.state, context.repo
     intent, branch_base, branch = state.delivery.intent, state.delivery.branch_base, state.ticket.branch
     tip = repo.resolve(f"refs/heads/{branch}")
+    old_tip = branch_base.tip if branch_base else None
     # After a crash, a person may have built on a delivery that is not yet recorded.
-    if intent and tip and intent.commit != (branch_base and branch_base.tip) and repo.is_ancestor(intent.commit, tip):
+    if intent and tip and intent.commit != old_tip and repo.is_ancestor(intent.commit, tip):
         context.journal.record(Delivered(branch=branch, commit=intent.commit, tree=intent.tree))
         return
     if branch_base and tip != branch_base.tip:
@@ -41,7 +42,7 @@ def deliver(context: StepContext, candidate: Candidate) -> None:
         repo.keep(f"candidates/{commit}", commit)
         intent = DeliveryPrepared(commit=commit, tree=repo.tree_of(commit))
         context.decide(intent)
-    if tip == intent.commit or repo.swap_branch(branch, intent.commit, branch_base.tip if branch_base else None):
+    if tip == intent.commit or repo.swap_branch(branch, intent.commit, old_tip):
         context.journal.record(Delivered(branch=branch, commit=intent.commit, tree=intent.tree))
     elif branch_base is None:
         raise branch_taken(branch)
@@ -49,15 +50,10 @@ def deliver(context: StepContext, candidate: Candidate) -> None:
 
 
 def _commit(context: StepContext, candidate: Candidate, branch_base: BranchBase | None) -> str:
-    if (
-        branch_base
-        and branch_base.parents == (branch_base.tip,)
-        and context.repo.tree_of(branch_base.tip) == candidate.tree
-    ):
+    parents = branch_base.parents if branch_base else (context.base,)
+    if branch_base and parents == (branch_base.tip,) and context.repo.tree_of(branch_base.tip) == candidate.tree:
         return branch_base.tip
-    return context.repo.commit(
-        candidate.tree, branch_base.parents if branch_base else [context.base], _message(context.state, context.head)
-    )
+    return context.repo.commit(candidate.tree, parents, _message(context.state, context.head))
 
 
 def branch_taken(branch: str) -> SetupError:
@@ -67,50 +63,43 @@ def branch_taken(branch: str) -> SetupError:
     )
 
 
-def _story(state: TicketState) -> list[str]:
-    """The subject and the reasons. A commit on top of the branch tells only what it adds."""
+def _subject_and_body(state: TicketState) -> list[str]:
+    """Return the message's first paragraphs. A commit on top of the branch describes only what it adds."""
     branch_base, title = state.delivery.branch_base, state.ticket.title
     if branch_base is None or branch_base.tip not in branch_base.parents:
         summary = state.planning.plan.plan.summary if state.planning.plan else ""
         return [title, *(textwrap.fill(line, 72) for line in summary.splitlines() if line.strip())]
-    if accepted := state.delivery.reopening.accepted if state.delivery.reopening else []:
-        said = ((feedback.place, textwrap.shorten(feedback.text, 300, placeholder=" ...")) for feedback, _ in accepted)
-        points = (
-            textwrap.fill(f"- {place}{': ' * bool(place)}{text}", 72, subsequent_indent="  ") for place, text in said
-        )
+    if state.delivery.reopening and (accepted := state.delivery.reopening.accepted):
+        points = []
+        for feedback, _ in accepted:
+            text = textwrap.shorten(feedback.text, 300, placeholder=" ...")
+            point = f"- {feedback.place}: {text}" if feedback.place else f"- {text}"
+            points.append(textwrap.fill(point, 72, subsequent_indent="  "))
         return [f"Address feedback: {title}", "\n".join(points)]
     if len(branch_base.parents) > 1:
-        resolved = (
-            [f"This resolves {counted(len(branch_base.conflicts), 'conflict')}."] if branch_base.conflicts else []
-        )
-        return [f"Merge {branch_base.base[:12]} into {state.ticket.branch}", *resolved]
+        subject, conflicts = f"Merge {branch_base.base[:12]} into {state.ticket.branch}", len(branch_base.conflicts)
+        return [subject, f"This resolves {counted(conflicts, 'conflict')}."] if conflicts else [subject]
     return [f"Repair: {title}", "The branch had changed since its delivery, and did not pass the gate as it was."]
 
 
 def _message(state: TicketState, head: str) -> str:
-    paragraphs = _story(state)
+    paragraphs = _subject_and_body(state)
     if witnesses := state.change.proved.proof.witnesses if state.change.proved else ():
         lines = [f"  {test}" for test in witnesses[:_WITNESSES_LISTED]]
         if len(witnesses) > _WITNESSES_LISTED:
             lines.append(f"  and {len(witnesses) - _WITNESSES_LISTED} more")
         # The proof is against the base, which is not the parent of a commit on top of the branch.
-        what = (
-            "this branch"
-            if state.delivery.branch_base and state.delivery.branch_base.tip in state.delivery.branch_base.parents
-            else "this change"
-        )
+        branch_base = state.delivery.branch_base
+        what = "this branch" if branch_base and branch_base.tip in branch_base.parents else "this change"
         paragraphs.append("\n".join([f"Fails without {what} and passes with it:", *lines]))
     trailers = [f"Ticket: {state.ticket.id}"]
-    trailers += [
-        f"Scarsd-{job.title()}: {state.history.workers[name].record.model.id}"
-        for job, name in state.repairs.authors.items()
-    ]
+    for job, name in state.repairs.authors.items():
+        trailers.append(f"Scarsd-{job.title()}: {state.history.workers[name].record.model.id}")
     trailers += [f"Scarsd-Critic: {review.model} ({review.verdict.verdict})" for review in state.verdicts]
-    trailers += [
-        f"Scarsd-Approved: {word.person} ({'asserted' if word.identity == 'asserted' else 'signed'})"
-        for word in state.sign_offs
-        if isinstance(word, SignedOff)
-    ]
+    for each in state.sign_offs:
+        if isinstance(each, SignedOff):
+            identity = "asserted" if each.identity == "asserted" else "signed"
+            trailers.append(f"Scarsd-Approved: {each.person} ({identity})")
     trailers += [f"Scarsd-Waived: {condition}" for condition in GateStatus(state).waived]
     prose = _ENDS_A_MESSAGE.sub(" ", inert("\n\n".join(paragraphs)))
     return printable("\n\n".join([prose, "\n".join([*trailers, f"Scarsd-Head: {head}"])]))

@@ -1,4 +1,4 @@
-"""Checking what the Archaeologist says against git."""
+"""Checks a plan's citations against git, and picks the jobs that the plan needs."""
 
 import posixpath
 import re
@@ -13,17 +13,16 @@ from scarsd.workspace.diff.split import is_test_file
 from scarsd.workspace.git.repository import Repository
 
 
-def checked(repo: Repository, state: TicketState, plan: Plan) -> tuple[Plan, tuple[str, ...]]:
-    """The plan with only the citations that hold, and what was wrong with the others."""
+def check_citations(repo: Repository, state: TicketState, plan: Plan) -> tuple[Plan, tuple[str, ...]]:
+    """Return the plan with only the citations that hold, and what was wrong with the others."""
     premises, unfounded = [], []
     for premise in plan.premises:
         citations = [each.model_copy(update={"path": _relative(repo, each.path)}) for each in premise.citations]
         flaws = [_flaw(repo, state, citation) for citation in citations]
         sound = tuple(citation for citation, flaw in zip(citations, flaws, strict=True) if flaw is None)
         unfounded += [flaw for flaw in flaws if flaw]
-        premises.append(
-            premise.model_copy(update={"citations": sound, "status": premise.status if sound else "unknown"})
-        )
+        status = premise.status if sound else "unknown"
+        premises.append(premise.model_copy(update={"citations": sound, "status": status}))
     update = {
         "premises": tuple(premises),
         "files": tuple(_relative(repo, path) for path in plan.files if path.strip()),
@@ -50,7 +49,7 @@ def _relative(repo: Repository, name: str) -> str:
 def _flaw(repo: Repository, state: TicketState, citation: Citation) -> str | None:
     if citation.path == state.ticket.source:
         return f"{citation.path} is the ticket itself"
-    # The Archaeologist's HEAD was the base, wherever the user's is now.
+    # The planning worker's HEAD was the base, wherever the user's is now.
     revision = re.sub(r"^(HEAD\b|@)", state.opened.base, citation.commit or "HEAD")
     where = f"{citation.path} at {citation.commit}" if citation.commit else citation.path
     commit = repo.resolve(revision) if citation.commit else revision

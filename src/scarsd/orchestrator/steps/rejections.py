@@ -1,4 +1,4 @@
-"""A rejection sticks to the tree that it judged, under whichever ticket that tree comes back."""
+"""Finds other tickets' rejections of a tree, so that a rejected tree cannot pass under a new name."""
 
 from scarsd.contracts.results import Job
 from scarsd.ledger.entries import Inherited
@@ -8,7 +8,7 @@ from scarsd.orchestrator.steps.context import StepContext
 from scarsd.storage.locks import try_lock
 
 
-async def hear_other_critics(context: StepContext) -> None:
+async def collect_other_critics(context: StepContext) -> None:
     """Collect the verdicts on the candidate that interrupted tickets left behind. A driven ticket collects its own."""
     state, ledger = context.state, context.journal.ledger
     assert state.change.candidate, "only a candidate is ever reviewed"

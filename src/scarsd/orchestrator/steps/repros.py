@@ -1,4 +1,4 @@
-"""A critic's repro: tried by scarsd before Triage sees it, and frozen with the tests once accepted."""
+"""Runs the failing test (repro) that a critic gives with a finding, and adds it to the tests once Triage accepts it."""
 
 from scarsd.contracts.results import Finding
 from scarsd.contracts.suite import file_of
@@ -19,10 +19,10 @@ async def items_for_triage(context: StepContext) -> tuple[Item, ...]:
     candidate = context.state.change.candidate
     assert candidate, "only a candidate is ever rejected"
     blockers = [finding for review in context.state.rejections(candidate.tree) for finding in review.verdict.blockers]
-    return tuple([await _tried(context, candidate, f"F{number}", each) for number, each in enumerate(blockers, 1)])
+    return tuple([await _try_repro(context, candidate, f"F{at}", each) for at, each in enumerate(blockers, 1)])
 
 
-async def _tried(context: StepContext, candidate: Candidate, number: str, finding: Finding) -> Item:
+async def _try_repro(context: StepContext, candidate: Candidate, number: str, finding: Finding) -> Item:
     def unusable(why: str) -> Item:
         return Item(id=number, finding=finding, observed=f"Its repro {why}, so it shows nothing.")
 
@@ -57,9 +57,6 @@ async def _tried(context: StepContext, candidate: Candidate, number: str, findin
 
 async def add_repros(context: StepContext) -> None:
     state, repo = context.state, context.repo
-    files = {
-        path: item.finding.repro.content.encode() for path, item in state.repairs.repros.items() if item.finding.repro
-    }
     onto = state.change.candidate.commit if state.change.candidate else context.base
-    commit = repo.candidate(repo.with_files(onto, files), context.base)
+    commit = repo.candidate(repo.with_files(onto, state.repairs.repro_files), context.base)
     context.decide(ReprosAdded(candidate=await in_thread(candidate_of, repo, state, commit)))

@@ -1,4 +1,4 @@
-"""Which scars a worker is told of: those for the files in hand, as many as fit."""
+"""Picks the scars for a worker's brief: those about the files that it works on, as many as fit."""
 
 import posixpath
 import re
@@ -14,7 +14,7 @@ SCARS_LIMIT = 8_000
 
 
 @dataclass
-class Lessons:
+class ScarSelection:
     commit: str
     given: dict[str, Scar] = field(default_factory=dict)
     cut: list[str] = field(default_factory=list)
@@ -22,11 +22,11 @@ class Lessons:
     """How many concern other files."""
 
 
-def lessons(repo: Repository, state: TicketState, job: Job) -> Lessons:
-    """They come from the base, where no job can have changed them, or from a check's target, which may be newer."""
+def scars_for(repo: Repository, state: TicketState, job: Job) -> ScarSelection:
+    """Read them from the base, where no job can have changed them, or from a check's target, which may be newer."""
     scars = scars_at(repo, commit := state.opened.target or state.opened.base)
-    names = concerning(scars, _in_hand(repo, state, job)) if scars else []
-    found, room = Lessons(commit, others=len(scars) - len(names)), SCARS_LIMIT
+    names = concerning(scars, _relevant_files(repo, state, job)) if scars else []
+    found, room = ScarSelection(commit, others=len(scars) - len(names)), SCARS_LIMIT
     for name in names:
         scar = scars[name]
         size = sum(map(len, (name, *scar.paths, scar.wound, scar.trap, scar.reflex, scar.check or "")))
@@ -37,7 +37,7 @@ def lessons(repo: Repository, state: TicketState, job: Job) -> Lessons:
     return found
 
 
-def _in_hand(repo: Repository, state: TicketState, job: Job) -> set[str]:
+def _relevant_files(repo: Repository, state: TicketState, job: Job) -> set[str]:
     if job is Job.PLAN:
         # There is no plan yet to name any, so they are the files that the ticket names.
         words = {word.strip(".").removeprefix("/") for word in re.findall(r"[\w./-]+", state.ticket.text)}
@@ -46,7 +46,6 @@ def _in_hand(repo: Repository, state: TicketState, job: Job) -> set[str]:
     files = {*diff.test_files, *diff.code_files} if diff else set()
     if job in (Job.TESTS, Job.FIX):
         files.update(state.planning.plan.plan.files if state.planning.plan else ())
-        files.update(
-            item.finding.path for item, _ in state.repairs.accepted if item.finding.path and not item.condition
-        )
+        findings = (item.finding for item, _ in state.repairs.accepted if not item.condition)
+        files.update(finding.path for finding in findings if finding.path)
     return files

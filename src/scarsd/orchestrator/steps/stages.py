@@ -1,4 +1,4 @@
-"""Running a team's stages, and putting what fails before Triage."""
+"""Runs a team's own stages, and turns those that fail into items for Triage."""
 
 from scarsd.contracts.results import Finding
 from scarsd.contracts.team import StageOrder
@@ -13,7 +13,7 @@ _OUTPUT_SHOWN = 6_000
 
 
 async def run_stages(context: StepContext, candidate: Candidate) -> None:
-    """Each starts as soon as those before it have passed, and is recorded as it ends, so a stop loses no result."""
+    """Start each stage once those before it have passed, and record it as it ends, so that a stop loses no result."""
     state, started = context.state, set[str]()
 
     def start_ready() -> None:
@@ -33,9 +33,8 @@ async def run_stages(context: StepContext, candidate: Candidate) -> None:
         )
         ran = await context.executor.run_stage(order)
         report = await in_thread(context.repo.state.blobs.get, ran.report) if ran.report else None
-        context.journal.record(
-            Staged(stage=name, run=ran, values=await in_thread(values_read, state.gate, name, report))
-        )
+        values = await in_thread(values_read, state.gate, name, report)
+        context.journal.record(Staged(stage=name, run=ran, values=values))
         start_ready()
 
     async with tasks() as nursery:
@@ -45,7 +44,7 @@ async def run_stages(context: StepContext, candidate: Candidate) -> None:
 def faults_for_triage(context: StepContext) -> tuple[Item, ...]:
     """The team's stages and conditions that fail on the candidate, numbered."""
     state, gate_status = context.state, GateStatus(context.state)
-    if state.delivery.reopening and state.delivery.reopening.awaits_triage:
+    if state.delivery.awaits_triage:
         return ()
 
     def item(number: int, name: str) -> Item:

@@ -1,4 +1,4 @@
-"""The team's gate, fixed when a ticket is opened so that nothing a job or a later edit does can loosen it."""
+"""Fixes the team's gate when a ticket is opened, so that no job and no later edit can loosen it."""
 
 import posixpath
 from pathlib import Path
@@ -32,7 +32,7 @@ def pin_gate(repo: Repository, trusted: str, settings: Settings) -> TeamGate:
 
 
 def pinned_stages(repo: Repository, trusted: str, settings: Settings) -> dict[str, Stage]:
-    """Every stage that a ticket must pass, the scars' checks too. All else reads them from `state.gate.stages`."""
+    """Return the stages that a ticket must pass, including the scars' checks. Other code reads `state.gate.stages`."""
     stages = dict(settings.stages)
     for name, scar in scars_at(repo, trusted).items():
         if not scar.check:
