@@ -15,7 +15,7 @@ def flagged_judges(history):
     return [worker.record.model.id for worker in judges if worker.attestation == "flagged"]
 
 
-def test_the_word_of_other_models_overturns_no_pass():
+def test_other_models_verdicts_overturn_no_pass():
     assert flagged_judges(split_panel().sort("accept").hand_in(Job.FIX, "repaired")) == []
 
 

@@ -51,7 +51,7 @@ def test_the_same_failing_tree_spends_rounds_and_a_waiver_calls_the_repair_off()
     assert history.waive("lint").case.step == Work(Job.VERDICT)
 
 
-def test_triage_cannot_overrule_a_stage_and_still_hears_the_critic_of_that_tree():
+def test_triage_cannot_overrule_a_stage_and_still_answers_the_critic_of_that_tree():
     history = proven(stages=LINT).stage("lint", 1).sort("defend")
     assert history.case.question.reason == "disputed"
     assert history.waive("lint").judge("fail").case.step == Work(Job.TRIAGE)
@@ -159,7 +159,7 @@ def test_people_are_asked_last_and_each_counts_once():
     assert isinstance(history.say("bob").case.step, Deliver)
 
 
-def test_the_latest_word_counts_and_only_for_its_tree():
+def test_a_persons_latest_answer_counts_and_only_for_its_tree():
     history = proven(**PEOPLE).judge("pass").say("ann").say("bob").say("ann", approves=False)
     assert history.case.step == Work(Job.FIX)
     assert history.hand_in(Job.FIX, "fix").prove().case.question.reason == "sign_off"
@@ -174,7 +174,7 @@ def test_a_quorum_calls_off_the_repair_of_an_objection_but_not_of_a_rejection():
     assert not takes_sign_offs(proven(**PEOPLE).judge("pass").say("ann", approves=False).reject().state)
 
 
-def test_with_allowed_signers_an_asserted_word_does_not_count():
+def test_with_allowed_signers_an_unsigned_sign_off_does_not_count():
     history = proven(**PEOPLE, signers="keys").judge("pass").say("ann", signers="keys").say("bob")
     assert history.case.question.reason == "sign_off"
     assert isinstance(history.say("bob", signers="keys").case.step, Deliver)

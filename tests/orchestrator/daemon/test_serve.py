@@ -45,7 +45,7 @@ def held_up(steps):
     return release, [[lambda _: release.wait(60) and steps[0], *steps[1:]]]
 
 
-def test_a_night_of_tickets(project):
+def test_the_daemon_works_through_a_queue_of_tickets(project):
     """One daemon for several behaviours, because each daemon costs an import of litellm."""
     fronts = {"LOW": "priority: low", "USUAL": "title: Usual", "URGENT": "priority: P0", "TAKEN": "priority: 9"}
     project.commit({f"tickets/{name}.md": f"---\n{front}\n---\n{TICKET}{name}!" for name, front in fronts.items()})
@@ -117,11 +117,11 @@ def test_the_cap_holds_over_tickets_and_over_a_crash(project):
     assert not project.server.requests
 
     give_prices(project)
-    night = project.scarsd("run", "T-1", "T-2", "T-3", "--json")
+    outcome = project.scarsd("run", "T-1", "T-2", "T-3", "--json")
     dearest_call = max(len(str(request.body)) for request in project.server.requests) / 4 * 100 / 1e6
-    assert night.code == 4
-    assert 1 <= sum(each["spent"]["usd"] for each in night.json) <= 1 + 3 * dearest_call
-    assert any("--max-usd is 1.00" in each["question"]["text"] for each in night.json if each["question"])
+    assert outcome.code == 4
+    assert 1 <= sum(each["spent"]["usd"] for each in outcome.json) <= 1 + 3 * dearest_call
+    assert any("--max-usd is 1.00" in each["question"]["text"] for each in outcome.json if each["question"])
 
     daemon.kill()
     daemon.wait()

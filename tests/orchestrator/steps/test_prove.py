@@ -32,7 +32,7 @@ def test_a_shortcut_is_held_by_its_condition(project, condition):
     assert not project.branches
 
 
-def test_edits_outside_a_jobs_remit_are_undone_before_its_next_try(project):
+def test_forbidden_edits_are_undone_before_a_jobs_next_try(project):
     project.script["fix"].insert(0, fix(FIXED, bash("echo > tests/test_late.py")))
 
     project.run().ends("delivered")

@@ -36,7 +36,7 @@ def test_a_table_of_cases_is_one_traceback_and_one_witness_with_a_count(project)
     assert "output over 20,000 bytes" in fixer
 
 
-def test_a_second_review_hears_of_the_first_and_nothing_from_an_author(project):
+def test_a_second_review_is_told_of_the_first_and_nothing_from_an_author(project):
     repro = {"path": "tests/test_three.py", "content": REPRO}
     findings = [finding("blocker", "Every fee is 25", repro=repro), finding("note", "The docstring is missing")]
     project.script.update(

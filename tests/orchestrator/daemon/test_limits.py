@@ -13,7 +13,7 @@ from scarsd.orchestrator.daemon.limits import LimitedExecutor, SpendCap
 PRICED = SimpleNamespace(pool=lambda _: [Model(id="made-up/model", input_price=1, output_price=1)])
 
 
-class Pretence:
+class SimulatedExecutor:
     """Workers that take some seconds on a virtual clock, and spend what they want or what they are allowed."""
 
     def __init__(self):
@@ -40,20 +40,20 @@ class Pretence:
         return SimpleNamespace(wait=wait)
 
 
-def night(ranks, jobs, spend_cap=None, rounds=1, seed=0):
-    inner, chance, refused = Pretence(), random.Random(seed), []
+def serve(ranks, jobs, spend_cap=None, rounds=1, seed=0):
+    inner, chance, refused = SimulatedExecutor(), random.Random(seed), []
 
-    async def ticket(rationed, name, rank):
+    async def ticket(limited, name, rank):
         state = SimpleNamespace(rank=rank, ticket=SimpleNamespace(id=name), settings=PRICED)
         for number in range(rounds):
             try:
-                async with rationed.room(state, chance.choice([1, 1, 3]) if rounds > 1 else 1) as room:
+                async with limited.room(state, chance.choice([1, 1, 3]) if rounds > 1 else 1) as room:
                     seconds = chance.uniform(1, 9)
                     for seat in range(room.workers):
                         await trio.sleep(0.1)
                         allowance, wants = SimpleNamespace(usd=room.usd), chance.uniform(0.1, 1)
                         fields = {"ticket": name, "allowance": allowance, "seconds": seconds, "wants": wants}
-                        await rationed.start(SimpleNamespace(id=f"{name}-{number}-{seat}", **fields))
+                        await limited.start(SimpleNamespace(id=f"{name}-{number}-{seat}", **fields))
             except OutOfFunds:
                 refused.append(name)
                 return
@@ -62,16 +62,16 @@ def night(ranks, jobs, spend_cap=None, rounds=1, seed=0):
     async def main():
         with trio.fail_after(1e6):
             async with trio.open_nursery() as nursery:
-                rationed = LimitedExecutor(inner, nursery, jobs, spend_cap, lambda: len(ranks) - len(refused))
+                limited = LimitedExecutor(inner, nursery, jobs, spend_cap, lambda: len(ranks) - len(refused))
                 for name, rank in ranks.items():
-                    nursery.start_soon(ticket, rationed, name, rank)
+                    nursery.start_soon(ticket, limited, name, rank)
 
     trio.run(main, clock=MockClock(autojump_threshold=0))
     return inner, refused
 
 
 def test_tickets_go_by_priority_and_then_age():
-    inner, _ = night({"young": (2, 9.0), "low": (3, 0.0), "urgent": (0, 99.0), "old": (2, 1.0)}, jobs=1)
+    inner, _ = serve({"young": (2, 9.0), "low": (3, 0.0), "urgent": (0, 99.0), "old": (2, 1.0)}, jobs=1)
     assert inner.order == ["urgent", "old", "young", "low"]
 
 
@@ -79,19 +79,21 @@ def test_tickets_go_by_priority_and_then_age():
 def test_neither_limit_is_passed_and_the_cap_is_used_up(tmp_path, seed):
     jobs = seed % 5 + 1
     tickets = {f"T-{number}": (2, number) for number in range(12)}
-    inner, refused = night(tickets, jobs, SpendCap(10, tmp_path / "night"), rounds=4, seed=seed)
+    inner, refused = serve(tickets, jobs, SpendCap(10, tmp_path / "spend_log"), rounds=4, seed=seed)
     assert inner.most_at_once <= jobs
     assert inner.spent == pytest.approx(10)
     assert refused
 
 
 def test_a_roomy_cap_costs_no_parallelism(tmp_path):
-    inner, refused = night({f"T-{number}": (2, number) for number in range(8)}, 8, SpendCap(100, tmp_path / "night"))
+    inner, refused = serve(
+        {f"T-{number}": (2, number) for number in range(8)}, 8, SpendCap(100, tmp_path / "spend_log")
+    )
     assert (inner.most_at_once, refused) == (8, [])
 
 
-def test_a_purse_outlasts_a_crash_and_counts_each_worker_once(tmp_path):
-    file = tmp_path / "night"
+def test_the_spend_cap_outlasts_a_crash_and_counts_each_worker_once(tmp_path):
+    file = tmp_path / "spend_log"
     SpendCap(5, file).charge("a", 1.5)
     file.write_text(file.read_text() + '\n{"b": 0.')
     second = SpendCap(5, file)

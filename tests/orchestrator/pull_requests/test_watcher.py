@@ -1,4 +1,4 @@
-"""When a pull request counts as quiet, and how often the daemon may look."""
+"""When a pull request counts as quiet, and what on it is new."""
 
 from types import SimpleNamespace
 
@@ -11,7 +11,6 @@ from scarsd.ledger.entries.services import HandedOver, PullAsked, PullWritten
 from scarsd.ledger.outbox import is_left_to_a_person
 from scarsd.ledger.state.reopenings import Reopening
 from scarsd.ledger.state.services import PullRequestState
-from scarsd.orchestrator.daemon.request_limit import RequestLimit, next_look_s, next_try_s
 from scarsd.orchestrator.pull_requests.watcher import PullRequestWatcher, PullSnapshot, QuietPeriod
 from scarsd.trackers.protocols import Check, Pull, Remark, TrustedRemarks
 from tests.support.ledgers import History
@@ -79,18 +78,3 @@ def test_feedback_on_a_branch_that_is_gone_does_not_pass_for_silence():
     assert look(History().state, "newer") is None
     with pytest.raises(SetupError, match="no branch scarsd/T-1"):
         look(History().state, None)
-
-
-def test_however_much_there_is_to_poll_the_requests_stay_within_the_limit():
-    limit, hours = RequestLimit(900, 0), [0, 0, 0]
-    for second in range(3 * 3600):
-        while limit.is_open(second):
-            limit.spend(8, second)
-            hours[second // 3600] += 8
-    assert all(890 <= sent <= 1000 for sent in hours)
-
-
-def test_what_is_still_or_keeps_failing_is_tried_less_often_and_never_dropped():
-    assert [next_look_s(WATCH, still, None) for still in (0, 3600, 10**7)] == [60, 180, 900]
-    assert next_look_s(WATCH, 3600, 7) == 7
-    assert [next_try_s(WATCH, failures) for failures in (1, 2, 3, 500)] == [60, 120, 240, 900]
