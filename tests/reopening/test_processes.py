@@ -56,7 +56,7 @@ def test_the_daemon_takes_up_what_anyone_reopens_and_a_receipt_covers_every_deli
 
     failed = Feedback(kind="check", author="docs", text="No docstring", context="D100 loans.py", outside_id="run/7")
     journal = Journal(Ledger(repo.state.ledger), "T-1")
-    reopened = for_feedback(repo, journal.state, [failed], RunRequest()).body
+    reopened = for_feedback(repo, journal.state, [failed], RunRequest())
     reopen(repo, journal, reopened)
     wait_for(lambda: project.state().delivery.end, 120)
 

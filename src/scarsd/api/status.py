@@ -5,7 +5,7 @@ from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from scarsd.api.journals import read_journal, watch_ledger
+from scarsd.api.journals import find_journal, read_journal, watch_ledger
 from scarsd.contracts.settings import Fleet
 from scarsd.ledger.journal import Journal
 from scarsd.ledger.state.ticket import TicketState
@@ -13,7 +13,6 @@ from scarsd.ledger.store import Ledger, UnusableRecord
 from scarsd.ledger.switch import has_work
 from scarsd.ledger.watch import Watcher
 from scarsd.storage.locks import is_held
-from scarsd.trackers.lookup import id_for
 from scarsd.views.outcome import TicketReport, describe
 from scarsd.views.summary import URGENCY, Summary, summarize
 from scarsd.workspace.git.repository import Repository
@@ -119,4 +118,4 @@ def _can_go_on(summary: Summary) -> bool:
 @contextmanager
 def watch_board(folder: Path, ticket: str | None = None) -> Iterator[Board]:
     with watch_ledger(folder) as (repo, ledger):
-        yield Board(repo, Watcher(ledger, only=[id_for(repo, folder, ticket)] if ticket else []))
+        yield Board(repo, Watcher(ledger, only=[find_journal(repo, ledger, folder, ticket).ticket] if ticket else []))

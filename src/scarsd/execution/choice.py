@@ -1,29 +1,23 @@
-"""The one place where an executor is chosen. Without a fleet, Temporal's SDK is never imported."""
+"""Chooses between running work here and on a fleet. Without a fleet, Temporal's SDK is never imported."""
 
-import sys
-from collections.abc import AsyncIterator, Callable
-from contextlib import asynccontextmanager, suppress
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from importlib.util import find_spec
 
 from scarsd.contracts.base import SetupError
+from scarsd.contracts.frontend import Notify, ignore
 from scarsd.contracts.settings import Fleet
-from scarsd.contracts.text import printable
 from scarsd.execution.executor import Executor
 from scarsd.execution.local import local_executor
 from scarsd.execution.zygote import Zygote
 from scarsd.workspace.git.repository import Repository
 
 
-def on_stderr(text: str) -> None:
-    with suppress(OSError):  # The work goes on though its terminal is gone.
-        print(printable(text), file=sys.stderr, flush=True)
-
-
 @asynccontextmanager
 async def open_executor(
-    repo: Repository, fleet: Fleet, zygote: Zygote | None = None, tell: Callable[[str], None] = on_stderr
+    repo: Repository, fleet: Fleet, zygote: Zygote | None = None, notify: Notify = ignore
 ) -> AsyncIterator[Executor]:
-    """A fleet that cannot be reached is refused here. `tell` hears why work waits."""
+    """Open the fleet's executor, or the local one. An unreachable fleet is refused. `notify` is told why work waits."""
     repo.state.folder.mkdir(exist_ok=True)
     async with local_executor(repo, zygote or Zygote(repo.state.log, repo.root)) as local:
         if fleet.place is None:
@@ -32,7 +26,7 @@ async def open_executor(
         require_sdk()
         from scarsd.execution.fleet.executor import fleet_executor
 
-        async with fleet_executor(repo, fleet, local, tell) as executor:
+        async with fleet_executor(repo, fleet, local, notify) as executor:
             yield executor
 
 

@@ -1,4 +1,4 @@
-"""The few shapes of concurrency that the orchestrator uses."""
+"""Runs tasks and threads under trio."""
 
 import threading
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterator
@@ -16,7 +16,7 @@ T = TypeVar("T")
 
 @asynccontextmanager
 async def tasks() -> AsyncIterator[trio.Nursery]:
-    """A nursery that raises its first error as itself, so that callers can catch it by type."""
+    """Open a nursery that raises its first error as itself, so that callers can catch it by type."""
     try:
         async with trio.open_nursery() as nursery:
             yield nursery
@@ -39,7 +39,7 @@ async def in_thread(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs)
 
 
 async def in_abandoned_thread(function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T:
-    """For work that is safe to leave at any point. Cancelling does not wait for it."""
+    """Run blocking work that is safe to leave at any point. Cancelling does not wait for it."""
     return await trio.to_thread.run_sync(partial(function, *args, **kwargs), abandon_on_cancel=True)
 
 

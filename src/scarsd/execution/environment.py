@@ -15,12 +15,12 @@ _withheld: set[str] = set()
 
 
 def withhold_tokens(settings: Settings) -> None:
-    """From every worker that this process starts from now on."""
+    """Keep the tokens that these settings name from every worker that this process starts from now on."""
     _withheld.update(token_variables(settings))
 
 
 def worker_environment(folder: Path) -> dict[str, str]:
-    """This process's own, without the tokens of the tracker and the forge.
+    """Return this process's environment, without the tokens of the tracker and the forge.
 
     They are left out before the exec, since a variable that is deleted afterwards stays in /proc/self/environ.
     """

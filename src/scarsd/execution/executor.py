@@ -1,4 +1,4 @@
-"""The one seam between deciding what runs and running it."""
+"""The interface between the orchestrator, which decides what runs, and whatever runs it."""
 
 from contextlib import AbstractAsyncContextManager
 from dataclasses import dataclass, field
@@ -23,7 +23,7 @@ class Unpriced(SetupError):
 
 @dataclass(frozen=True)
 class WorkerExit:
-    """All that is read of a worker that is gone: its transcript's digest, and the last whole line."""
+    """What a worker left when it exited: its transcript's digest, and the last whole line."""
 
     transcript: str | None
     last: Line | None
@@ -48,7 +48,7 @@ class Handle(Protocol):
 
 @runtime_checkable
 class Stoppable(Handle, Protocol):
-    """Any worker but a critic."""
+    """The handle of any worker but a critic, which is never stopped."""
 
     async def stop(self) -> None: ...
 
@@ -64,7 +64,7 @@ class Executor(Protocol):
         """Start the worker, unless it has been started before."""
 
     def attach(self, record: Record) -> Handle:
-        """A handle on the worker, whichever orchestrator started it."""
+        """Return a handle on the worker, whichever orchestrator started it."""
 
     async def run_suite(self, order: SuiteOrder) -> SuiteRun: ...
 

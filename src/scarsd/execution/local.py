@@ -31,21 +31,22 @@ _GRACE_S = 5
 
 
 def suite_slots() -> int:
-    """How many test runs go at once: one a core. Green and replay run side by side, even on one."""
+    """Return how many suites run at once: one for each core, and at least two, for the green and replay runs."""
     process = psutil.Process()
     return max(2, len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else psutil.cpu_count() or 1)
 
 
 def worker_exit(files: WorkerDir) -> WorkerExit:
-    """What a worker that is gone has left on this disk, wherever it ran."""
-    dispatch = read_dispatch(files.dispatch)
-    whereabouts = (dispatch.node, dispatch.absence) if dispatch else ()
-    return WorkerExit(file_digest(files.transcript), last_line(files.transcript), *whereabouts)
+    """Read what a worker that has exited left on this disk, wherever it ran."""
+    digest, last = file_digest(files.transcript), last_line(files.transcript)
+    if dispatch := read_dispatch(files.dispatch):
+        return WorkerExit(digest, last, dispatch.node, dispatch.absence)
+    return WorkerExit(digest, last)
 
 
 @dataclass(frozen=True)
 class _Waitable:
-    """All that the orchestrator ever holds of a critic."""
+    """A critic's handle, which has no way to stop it."""
 
     files: WorkerDir
 
@@ -100,7 +101,7 @@ class LocalExecutor:
         return _Waitable(files) if record.job.role is Role.CRITIC else _Stoppable(files)
 
     async def run_suite(self, order: SuiteOrder) -> SuiteRun:
-        # Tickets on one base ask for one baseline. Those who wait for its result must not take up the cores' slots.
+        # Tickets on one base ask for the same baseline. Those that wait for its cached result must not hold a slot.
         same = self._same_order.setdefault(order.model_dump_json(exclude={"commit"}), trio.Lock())
         async with same, self._suites:
             return await in_cancellable_thread(partial(run_suite, self._repo, order))

@@ -1,4 +1,4 @@
-"""The orchestrator's end of the zygote: a process that has imported litellm, and forks a worker on request."""
+"""Starts and talks to the zygote: a process that has imported litellm, and forks a worker on request."""
 
 import json
 import subprocess
@@ -21,7 +21,7 @@ class Zygote:
         self._errors, self._folder = errors, folder
         self._process: subprocess.Popen[bytes] | None = None
         self._warm = False
-        self._turn = trio.Lock()
+        self._lock = trio.Lock()
 
     def spawn(self) -> subprocess.Popen[bytes]:
         """Begin the slow import, unless a living zygote has. A dead one is replaced."""
@@ -42,13 +42,13 @@ class Zygote:
         return self._process
 
     async def ready(self) -> None:
-        async with self._turn:
+        async with self._lock:
             await self._warmed()
 
     async def fork(self, repository: Path, worker: str) -> None:
         """Return once the worker holds its lock."""
         request = json.dumps({"repository": str(repository), "worker": worker}).encode() + b"\n"
-        async with self._turn:
+        async with self._lock:
             for _ in range(2):
                 process = await self._warmed()
                 assert process.stdin
@@ -61,14 +61,14 @@ class Zygote:
         raise self._broken()
 
     def close(self) -> None:
-        """Workers have sessions of their own, and go on without it."""
+        """Kill the zygote. Workers have sessions of their own, and go on without it."""
         if self._process:
             with self._process:
                 self._process.kill()
         self._process, self._warm = None, False
 
     async def _warmed(self) -> subprocess.Popen[bytes]:
-        for _ in range(2):  # One that was killed during its import says nothing of the next.
+        for _ in range(2):  # If one is killed during its import, another may still work.
             process = self.spawn()
             if not self._warm:
                 # Not in `spawn`, which may come before the log has a file, and would then print into `--json`.

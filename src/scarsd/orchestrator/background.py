@@ -20,7 +20,7 @@ from scarsd.workspace.git.repository import Repository
 
 
 def leave_to_background(repo: Repository, locks: Mapping[str, BinaryIO]) -> None:
-    """The locks pass to the new process, so that there is no moment in which the tickets look abandoned."""
+    """Start the background driver. It inherits the locks, so that the tickets never look abandoned."""
     tickets = [f"{lock.fileno()}:{ticket}" for ticket, lock in locks.items()]
     with repo.state.log.open("ab") as log:
         subprocess.Popen(
@@ -46,7 +46,7 @@ async def _drive(arguments: list[str]) -> None:
     passed = dict(argument.split(":", 1) for argument in arguments)
     with closing(Ledger(repo.state.ledger)) as ledger:
         journals = [Journal(ledger, ticket) for ticket in passed.values()]
-        async with open_executor(repo, journals[0].state.settings.fleet, tell=_log) as executor:
+        async with open_executor(repo, journals[0].state.settings.fleet, notify=_log) as executor:
             session = Session(repo, executor, lambda: trio.open_signal_receiver(*stop_signals()), _log)
             await session.inherit(journals, [os.fdopen(int(number), "ab") for number in passed])
 

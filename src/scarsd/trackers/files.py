@@ -48,7 +48,7 @@ def ticket_id(name: str) -> str:
 
 def existing_file(repo: Repository, folder: Path, name: str) -> Path | None:
     tickets = repo.root / "tickets"
-    places = [(folder / name).absolute()]
+    places = [folder.resolve() / name]
     if "/" not in name:
         places = [tickets / f"{name}.md", *places, tickets / name]
     for path in places:

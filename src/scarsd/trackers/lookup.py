@@ -1,14 +1,16 @@
 """From what a person typed to a ticket: a file if there is one of that name, otherwise the tracker's."""
 
+import os
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import closing, suppress
+from io import BytesIO
 from pathlib import Path
 from typing import BinaryIO
 from urllib.parse import urlsplit
 
 from scarsd.contracts.base import SetupError
 from scarsd.contracts.settings import Service
-from scarsd.contracts.text import counted
+from scarsd.contracts.text import counted, printable
 from scarsd.contracts.ticket import Ticket
 from scarsd.trackers.files import existing_file, read_ticket, ticket_id
 from scarsd.trackers.names import is_url, key_for, may_be_key
@@ -41,6 +43,38 @@ def find_ticket(
     if service.kind == "linear" and is_url(name) and _workspace(name) != _workspace(ticket.source):
         raise SetupError(f"That address is in another workspace than the key in {service.token_env}. Export its key.")
     return ticket
+
+
+def require_same_ticket(repo: Repository, folder: Path, name: str, pinned: Ticket) -> None:
+    """Refuse a name that has the id of the `pinned` ticket, and stands for another file or for a tracker's ticket."""
+    if name == "-":  # Its id is made from its text.
+        return
+    if path := existing_file(repo, folder, name):
+        # A file that has moved, perhaps with its checkout, is known by its text.
+        may_have_moved = pinned.key is None and not (repo.root / pinned.source).exists()
+        if not (may_have_moved and read_ticket(repo, folder, name, BytesIO()).text == pinned.text):
+            require_one_source(repo, pinned, os.path.normpath(path).removeprefix(f"{repo.root}/"))
+    elif is_url(name) or "#" in name:
+        if pinned.key is None:
+            require_one_source(repo, pinned, name)
+    elif "/" in name:
+        require_one_source(repo, pinned, os.path.normpath(folder.resolve() / name).removeprefix(f"{repo.root}/"))
+
+
+def require_one_source(repo: Repository, ticket: Ticket, source: str) -> None:
+    if not is_one_source(repo, ticket.source, source):
+        raise SetupError(
+            f"{ticket.source} and {source} would both be the ticket {ticket.id}. "
+            "Rename a file to keep them apart. To replace the first, run the second alone with --fresh."
+        )
+
+
+def is_one_source(repo: Repository, first: str, second: str) -> bool:
+    """Say whether two tickets' sources are the same, however each path is spelled."""
+    one, other = repo.root / printable(first), repo.root / printable(second)
+    with suppress(OSError):
+        return one.samefile(other)
+    return one.resolve() == other.resolve()
 
 
 def ticket_notices(ticket: Ticket) -> list[str]:

@@ -100,6 +100,8 @@ def test_the_critic_of_a_branch_that_is_older_than_a_scar_is_told_of_it(project)
     project.git("switch", "-q", "main")
     project.commit({".scarsd/scars/quiet.toml": scar_file()})
 
-    opened = open_check(project.repository, CheckRequest("theirs", with_critic=False))
+    opened = open_check(
+        project.repository, CheckRequest(project.repository.resolve("theirs"), "theirs", with_critic=False)
+    )
 
     assert list(scars_for(project.repository, opened_state(opened, 0), Job.VERDICT).given) == ["quiet"]

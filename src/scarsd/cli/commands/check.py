@@ -1,7 +1,8 @@
 """`scarsd check`."""
 
 from enum import StrEnum
-from typing import Annotated
+from pathlib import Path
+from typing import Annotated, Literal
 
 import typer
 
@@ -10,6 +11,12 @@ class ProofChoice(StrEnum):
     AUTO = "auto"
     RED_GREEN = "red_green"
     NO_REGRESSION = "no_regression"
+
+
+_PROOFS: dict[ProofChoice, Literal["red_green", "no_regression"]] = {
+    ProofChoice.RED_GREEN: "red_green",
+    ProofChoice.NO_REGRESSION: "no_regression",
+}
 
 
 def check(
@@ -27,56 +34,32 @@ def check(
     as_json: Annotated[bool, typer.Option("--json", help="Print one object.")] = False,
 ) -> None:
     """Prove a branch that a person or another agent wrote."""
-    import os
-    import sys
-    from contextlib import closing
-    from dataclasses import replace
-    from functools import partial
-    from pathlib import Path
+    import trio
 
-    from scarsd.api.run import exit_code, report, watch
-    from scarsd.cli.terminal.screen import new_console
+    from scarsd.api.check import prepare_check, run_check
+    from scarsd.cli.terminal.running import print_result, read_stdin, terminal_frontend
     from scarsd.contracts.base import SetupError
-    from scarsd.ledger.journal import Journal
-    from scarsd.ledger.store import Ledger
-    from scarsd.orchestrator.intake.check import CheckRequest, advance_waivers, open_check, trusted_tracker
-    from scarsd.orchestrator.intake.ticket_run import TicketRun
-    from scarsd.trackers.lookup import find_ticket, ticket_notices
     from scarsd.views.markdown import as_markdown
-    from scarsd.views.summary import summarize
-    from scarsd.workspace.git.repository import Repository
 
     if markdown and as_json:
         raise SetupError("--markdown and --json both take standard output. Choose one.")
-    if critic and no_critic:
-        raise SetupError("--critic and --no-critic contradict each other. Choose one.")
-    repo = Repository.discover(Path.cwd())
-    asked = CheckRequest(
-        branch=branch,
+    frontend = terminal_frontend(stderr=True)
+    prepared = prepare_check(
+        Path.cwd(),
+        branch,
         base=base,
-        ticket=None,
+        ticket=ticket,
+        stdin=read_stdin(ticket),
+        critics=critic or (),
         with_critic=not no_critic,
-        proof=None if proof is ProofChoice.AUTO else "red_green" if proof is ProofChoice.RED_GREEN else "no_regression",
-        flags={"roles.critic": critic} if critic else {},
+        proof=_PROOFS.get(proof),
+        waive=waive or (),
+        because=because,
+        notify=frontend.notify,
     )
-    if ticket:
-        tracker = partial(trusted_tracker, repo, asked)
-        found = find_ticket(repo, Path.cwd(), ticket, sys.stdin.buffer, tracker)
-        asked = replace(asked, ticket=found)
-        sys.stderr.writelines(f"{notice}\n" for notice in ticket_notices(found))
-        if found.key:
-            # Workers are spared the checkout's tokens, and the base may have named another.
-            os.environ.pop(tracker().token_env or "", None)
-    opened = open_check(repo, asked)
-    waivers = advance_waivers(opened, waive or [], because)
-    if repo.resolve(branch) == repo.resolve("HEAD") and repo.is_dirty():
-        print("Uncommitted changes are left out of the check.", file=sys.stderr)
-    with closing(Ledger(repo.state.ledger)) as ledger:
-        journal = Journal(ledger, opened.ticket.id)
-        ticket_run = TicketRun(journal, opened, fresh=True, waivers=waivers)
-        watch(repo, ledger, [ticket_run], new_console(stderr=True))
-        if not markdown or not journal.links:
-            raise typer.Exit(report(repo, [journal], as_json=as_json))
-        summary = summarize(repo, journal.state)
-        print(as_markdown(summary, journal.state))
-        raise typer.Exit(exit_code([summary]))
+    result = trio.run(run_check, prepared, frontend)
+    if markdown and result.reports:
+        print(as_markdown(result.reports[0].summary, result.states[0]))
+    else:
+        print_result(result, as_json=as_json)
+    raise typer.Exit(result.exit_code)

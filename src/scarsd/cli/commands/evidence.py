@@ -22,22 +22,12 @@ def add(
     key: Annotated[Path | None, typer.Option(metavar="FILE", help="Sign them with this SSH key.")] = None,
 ) -> None:
     """Record values for the ticket's conditions, and say what each condition makes of them."""
-    from scarsd.api.journals import read_journal
-    from scarsd.cli.commands.declare import what_follows
+    from scarsd.api.evidence import add_evidence
     from scarsd.cli.terminal.explain import print_requirement
     from scarsd.cli.terminal.screen import hang, new_console
-    from scarsd.gate.conditions import leaves
-    from scarsd.gate.expressions import TEAM
-    from scarsd.ledger.state.gate_status import GateStatus
-    from scarsd.orchestrator.statements import submit
-    from scarsd.views.narration import identity_words
 
-    with read_journal(Path.cwd(), ticket) as (repo, journal):
-        submitted = submit(repo, journal, values, commit, key)
-    console, gate_status = new_console(), GateStatus(journal.state)
-    hang(console, "", f"Recorded for tree {submitted.tree[:12]} ({identity_words(submitted)}).")
-    keys = {TEAM + each for each in submitted.values}
-    for name in gate_status.team:
-        if any(leaf.key in keys for leaf in leaves(gate_status.conditions[name].requirement)):
-            print_requirement(console, journal.state, gate_status, name)
-    print(what_follows(repo, journal))
+    added, console = add_evidence(Path.cwd(), ticket, values, commit=commit, key=key), new_console()
+    hang(console, "", added.confirmation)
+    for name in added.conditions:
+        print_requirement(console, added.state, added.gate_status, name)
+    print(added.what_follows)

@@ -1,5 +1,6 @@
 """`scarsd run`."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -25,9 +26,11 @@ def run(
     as_json: Annotated[bool, typer.Option("--json", help="Print an object, or a list for several tickets.")] = False,
 ) -> None:
     """Start or resume tickets."""
-    from scarsd.api.reopen import ReopenRequest
-    from scarsd.api.run import run_tickets
-    from scarsd.orchestrator.intake.ticket import RunRequest
+    import trio
+
+    from scarsd.api.run import RunOptions, detach_tickets, plan_run, run_tickets
+    from scarsd.cli.terminal import running
+    from scarsd.cli.terminal.screen import print_notice
 
     given = {
         "roles.archaeologist": archaeologist,
@@ -37,6 +40,14 @@ def run(
         "budget.rounds": rounds,
     }
     flags = {key: value for key, value in given.items() if value not in (None, [])}
-    request = RunRequest(flags=flags, base=base, fresh=fresh, plan_only=plan_only, pull=pr)
-    again = ReopenRequest.asked(tickets, request, feedback, rebase=rebase)
-    raise typer.Exit(run_tickets(tickets, request, again, dry_run=dry_run, detach=detach, as_json=as_json))
+    options = RunOptions(flags, base, fresh, plan_only, pr, rebase, feedback, running.read_stdin(*tickets, feedback))
+    if dry_run:
+        running.print_planned(plan_run(Path.cwd(), tickets, options, print_notice), as_json=as_json)
+        return
+    if detach:
+        summaries = detach_tickets(Path.cwd(), tickets, options, print_notice)
+        running.print_detached(summaries, as_json=as_json)
+        raise typer.Exit(max(summary.exit_code for summary in summaries))
+    result = trio.run(run_tickets, Path.cwd(), tickets, options, running.terminal_frontend(stderr=as_json))
+    running.print_result(result, as_json=as_json)
+    raise typer.Exit(result.exit_code)

@@ -1,5 +1,6 @@
 """`scarsd serve`."""
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -15,6 +16,21 @@ def serve(
     base: Annotated[str | None, typer.Option(metavar="BRANCH", help="What labelled tickets start from.")] = None,
 ) -> None:
     """Drive every ticket that has work to do, until stopped."""
-    from scarsd.api.serve import Labelling, serve_tickets
+    import trio
 
-    serve_tickets(Labelling(label, pr, base), jobs, max_usd)
+    from scarsd.api import serve as api
+    from scarsd.cli.terminal.running import receive_signals
+    from scarsd.cli.terminal.screen import say
+
+    trio.run(
+        lambda: api.serve(
+            Path.cwd(),
+            jobs=jobs,
+            max_usd=max_usd,
+            label=label,
+            pull=pr,
+            base=base,
+            notify=say,
+            stop_requests=receive_signals,
+        )
+    )

@@ -1,5 +1,6 @@
 """Putting text on a terminal. What a model or a command wrote is shown, and never obeyed as a code or as markup."""
 
+import sys
 import time
 from contextlib import suppress
 
@@ -49,3 +50,8 @@ def say(text: str) -> None:
     """A line in the log of a command that runs until it is stopped."""
     with suppress(OSError):  # The work goes on though its terminal is gone, or the disk under its log is full.
         print(time.strftime("%H:%M:%S"), one_line(text, 500), flush=True)
+
+
+def print_notice(text: str) -> None:
+    with suppress(OSError):  # The work goes on though its terminal is gone.
+        print(printable(text), file=sys.stderr, flush=True)

@@ -1,11 +1,12 @@
-"""Opening a check: someone else's branch goes through the same proof, with no plan and no repairs."""
+"""Opens a check: someone else's branch goes through the same proof, with no plan and no repairs."""
 
 import shlex
-from dataclasses import dataclass, field
-from typing import Any
+from collections.abc import Sequence
+from dataclasses import dataclass
 
 from scarsd.contracts.base import SetupError
-from scarsd.contracts.settings import Role, Roles, Service, Settings
+from scarsd.contracts.frontend import Notify, ignore
+from scarsd.contracts.settings import Role, Roles, Settings
 from scarsd.contracts.text import storable
 from scarsd.contracts.ticket import ProofKind, Ticket
 from scarsd.contracts.versions import CURRENT_RULES
@@ -25,37 +26,38 @@ _USUAL_BASES = ("origin/HEAD", "main", "master", "origin/main", "origin/master")
 
 @dataclass(frozen=True)
 class CheckRequest:
-    branch: str
+    commit: str
+    label: str
+    """What the person calls the commit, such as its branch. It goes into the check's id, title and command."""
     base: str | None = None
     ticket: Ticket | None = None
     with_critic: bool = True
     proof: ProofKind | None = None
-    flags: dict[str, Any] = field(default_factory=dict)
+    critics: Sequence[str] = ()
 
 
-def open_check(repo: Repository, check: CheckRequest) -> Opened:
-    if not (tip := repo.resolve(check.branch)):
-        raise SetupError(f"There is no branch or commit {check.branch}. `git branch --all` lists the branches.")
+def open_check(repo: Repository, check: CheckRequest, notify: Notify = ignore) -> Opened:
     if check.with_critic and check.ticket is None:
         raise SetupError("A critic judges a branch against its ticket. Add --ticket FILE, or --no-critic.")
     target = check.base or _usual_base(repo)
     trusted = resolve_base(repo, target)
-    if not (base := repo.merge_base(trusted, tip)):
+    if not (base := repo.merge_base(trusted, check.commit)):
         raise SetupError(
-            f"{check.branch} and {target} have no commit in common. "
+            f"{check.label} and {target} have no commit in common. "
             "If this clone is shallow, run `git fetch --unshallow`. Otherwise name the right --base."
         )
-    for commit in (base, tip):
+    for commit in (base, check.commit):
         repo.refuse_unsupported(commit)
-    config = ready_config(repo, base, _settings(repo, check, trusted, tip), [Role.CRITIC] * check.with_critic)
+    roles = [Role.CRITIC] if check.with_critic else []
+    config = ready_config(repo, base, _settings(repo, check, trusted), roles, notify=notify)
     # The branch's own commits stay out of it, because their messages are the author's prose.
-    tree = repo.tree_of(tip)
+    tree = repo.tree_of(check.commit)
     commit = repo.candidate(tree, base)
     repo.keep(f"candidates/{commit}", commit)
     gate = pin_gate(repo, trusted, config.settings)
     found = summarize_diff(repo, base, commit, config.settings.tests, gate.checking)
-    name = f"check-{ticket_id(check.branch.replace('/', '-') + '-x').removesuffix('-x')[:40]}-{tree[:7]}"
-    ticket = check.ticket or Ticket(id=name, title=storable(f"{check.branch}, against {target}"), body="", source="")
+    name = f"check-{ticket_id(check.label.replace('/', '-') + '-x').removesuffix('-x')[:40]}-{tree[:7]}"
+    ticket = check.ticket or Ticket(id=name, title=storable(f"{check.label}, against {target}"), body="", source="")
     proof = check.proof or ticket.proof or ("red_green" if found.has_code else "no_regression")
     return Opened(
         rules=CURRENT_RULES,
@@ -70,8 +72,8 @@ def open_check(repo: Repository, check: CheckRequest) -> Opened:
     )
 
 
-def advance_waivers(opened: Opened, names: list[str], because: str) -> list[Waived]:
-    """A check is one command, so its waivers come with it."""
+def advance_waivers(opened: Opened, names: Sequence[str], because: str) -> list[Waived]:
+    """Build the waivers of a check. It is one command, so they are given before any result is known."""
     waivable = [name for name, each in GateStatus(opened_state(opened, 0)).conditions.items() if each.waivable]
     if unknown := [name for name in names if name not in waivable]:
         raise SetupError(f"--waive {unknown[0]} is not possible in this check. Choose from {', '.join(waivable)}.")
@@ -87,24 +89,28 @@ def _usual_base(repo: Repository) -> str:
     raise SetupError("This repository has no main or master to compare with. Name the branch with --base REF.")
 
 
-def trusted_tracker(repo: Repository, check: CheckRequest) -> Service:
-    """The base's tracker, so that a branch cannot choose where the token goes."""
+def trusted_settings(repo: Repository, check: CheckRequest) -> Settings:
+    """Load the base's settings, so that a branch cannot choose how it is judged."""
     trusted = resolve_base(repo, check.base or _usual_base(repo))
-    return _settings(repo, check, trusted, repo.resolve(check.branch) or trusted).tracker
+    return _settings(repo, check, trusted)
 
 
-def _settings(repo: Repository, check: CheckRequest, trusted: str, tip: str) -> Settings:
-    """The base's settings, so that a branch cannot choose how it is judged."""
+def _settings(repo: Repository, check: CheckRequest, trusted: str) -> Settings:
     # A file that no commit here has is the user's own, as after `scarsd init`.
-    is_local = all(repo.read(commit, FILE_NAME) is None for commit in (trusted, tip, "HEAD"))
-    settings = load(repo, check.flags, at=None if is_local else trusted).settings
+    is_local = all(repo.read(commit, FILE_NAME) is None for commit in (trusted, check.commit, "HEAD"))
+    flags = {"roles.critic": list(check.critics)} if check.critics else {}
+    settings = load(repo, flags, at=None if is_local else trusted).settings
     return settings if check.with_critic else settings.model_copy(update={"roles": Roles()})
 
 
 def _command(check: CheckRequest, target: str) -> str:
-    words = ["scarsd", "check", check.branch, "--base", target]
-    words += ["--ticket", check.ticket.key or check.ticket.source] if check.ticket else []
-    words += [] if check.with_critic else ["--no-critic"]
-    words += ["--proof", check.proof] if check.proof else []
-    words += [word for critic in check.flags.get("roles.critic", ()) for word in ("--critic", critic)]
+    words = ["scarsd", "check", check.label, "--base", target]
+    if check.ticket:
+        words += ["--ticket", check.ticket.key or check.ticket.source]
+    if not check.with_critic:
+        words.append("--no-critic")
+    if check.proof:
+        words += ["--proof", check.proof]
+    for critic in check.critics:
+        words += ["--critic", critic]
     return storable(shlex.join(words))

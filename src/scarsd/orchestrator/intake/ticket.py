@@ -1,7 +1,7 @@
-"""Opening or resuming a ticket. Whatever cannot work is refused here, before anything is spent."""
+"""Opens or resumes a ticket. Whatever cannot work is refused here, before anything is spent."""
 
 import os
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -12,7 +12,7 @@ from scarsd.contracts.frontend import Notify, ignore
 from scarsd.contracts.settings import Model, Role, Settings
 from scarsd.contracts.ticket import Ticket
 from scarsd.contracts.versions import CURRENT_RULES
-from scarsd.ledger.entries import Flag, Opened, Reopened, Resumed, RunConfig
+from scarsd.ledger.entries import Flag, Opened, Resumed, RunConfig
 from scarsd.ledger.state.ticket import TicketState
 from scarsd.orchestrator.steps.briefs import instructions
 from scarsd.orchestrator.steps.deliver import branch_taken
@@ -42,12 +42,6 @@ class RunRequest:
     notify: Notify = ignore
 
 
-@dataclass(frozen=True)
-class Admission:
-    body: Opened | Reopened | Resumed
-    notices: list[str]
-
-
 class Opener:
     """Opens tickets for one request. What they share is worked out once, so that a backlog opens quickly."""
 
@@ -66,8 +60,8 @@ class Opener:
             remedy = "Rename it: git branch -m scarsd NEW-NAME"
             raise SetupError(f"The branch scarsd is in the way of scarsd/<ticket>. {remedy}")
         repo.refuse_unsupported(base)
-        settings, flags = _flagged(repo, request.flags, {})
-        config = ready_config(repo, base, settings, tuple(Role), keys=request.needs_keys)
+        settings, flags = _apply_flags(repo, request.flags, {})
+        config = ready_config(repo, base, settings, tuple(Role), keys=request.needs_keys, notify=request.notify)
         config = config.model_copy(update={"flags": flags, "plan_only": request.plan_only})
         rubric = repo.state.blobs.put(instructions(repo, base, "rubrics/review.md"))
         gate = pin_gate(repo, base, settings)
@@ -79,29 +73,35 @@ class Opener:
         return self._first
 
 
-def resumption(repo: Repository, state: TicketState, ticket: Ticket | None, request: RunRequest) -> Admission:
-    """`ticket` is the ticket as it reads now, if it can still be read."""
+def resumption(repo: Repository, state: TicketState, ticket: Ticket | None, request: RunRequest) -> Resumed:
+    """Build the entry that resumes a ticket. `ticket` is the ticket as it reads now, if it can still be read."""
     base, name = state.opened.base, state.ticket.id
     if request.base and resolve_base(repo, request.base) != base:
         raise SetupError(f"{name} started from {base[:12]}. To start over from {request.base}, add --fresh.")
-    current, flags = _flagged(repo, request.flags, state.run.config.flags)
+    current, flags = _apply_flags(repo, request.flags, state.run.config.flags)
     path = state.run.config.path if state.change.baseline else os.environ.get("PATH", os.defpath)
-    # Until a baseline has worked, nothing rests on how tests are run, and correcting that is the remedy.
+    # Until a baseline has worked, no result depends on how tests are run, and a person may need to correct that.
     changeable = _CHANGEABLE + (() if state.change.baseline else _ENVIRONMENT)
     current = resolve_environment(repo, base, current, path)
     settings = state.settings.model_copy(update={key: getattr(current, key) for key in changeable})
-    config = ready_config(repo, base, settings, tuple(Role), path, keys=request.needs_keys)
-    _require_fresh_critics(state, config.settings)
+    config = ready_config(repo, base, settings, tuple(Role), path, keys=request.needs_keys, notify=request.notify)
+    _require_independent_critics(state, config.settings)
     drift = [f"[{key}]" for key, value in current if key not in changeable and value != getattr(settings, key)]
     has_moved = state.ticket.key is not None and not state.is_from(settings.tracker)
-    drift += ["the ticket's text"] if ticket and not has_moved and ticket.text != state.ticket.text else []
-    notice = f"Changed since {name} was opened, and not applied: {', '.join(drift)}. Add --fresh to start over."
-    resumed = Resumed(config=config.model_copy(update={"flags": flags, "plan_only": request.plan_only}))
-    moved = (
-        f"{name} is {state.ticket.source}, and [tracker] now names another project, so no question is posted. "
-        f"Add --fresh to start that project's {name} instead."
-    )
-    return Admission(resumed, [notice] * bool(drift) + [moved] * has_moved)
+    if ticket and not has_moved and ticket.text != state.ticket.text:
+        drift.append("the ticket's text")
+    if drift:
+        request.notify(drift_notice(name, drift))
+    if has_moved:
+        request.notify(
+            f"{name} is {state.ticket.source}, and [tracker] now names another project, so no question is posted. "
+            f"Add --fresh to start that project's {name} instead."
+        )
+    return Resumed(config=config.model_copy(update={"flags": flags, "plan_only": request.plan_only}))
+
+
+def drift_notice(name: str, changed: Sequence[str]) -> str:
+    return f"Changed since {name} was opened, and not applied: {', '.join(changed)}. Add --fresh to start over."
 
 
 def resolve_base(repo: Repository, revision: str | None) -> str:
@@ -120,21 +120,22 @@ def ready_config(
     path: str | None = None,
     *,
     keys: bool = True,
+    notify: Notify = ignore,
 ) -> RunConfig:
-    """Resolved settings, whose models have keys and whose sandbox works."""
+    """Resolve the settings, and check that the models have keys and that the sandbox works."""
     path = path or os.environ.get("PATH", os.defpath)
     settings = resolve_environment(repo, base, resolve_models(settings, roles), path)
     config = RunConfig(settings=settings, path=path)
-    if settings.fleet.place is None:  # Otherwise both are the nodes', and each node checks its own.
+    if settings.fleet.place is None:  # In a fleet, each node checks its own keys and sandbox.
         require_keys(settings, roles if keys else (), os.environ)
-        probe(repo, config.environment, base)
+        probe(repo, config.environment, base, notify)
     return config
 
 
-def _flagged(
+def _apply_flags(
     repo: Repository, given: Mapping[str, JsonValue], earlier: Mapping[str, Flag]
 ) -> tuple[Settings, dict[str, Flag]]:
-    """A flag stays with its ticket until it is given again, or the setting that it overrode is edited."""
+    """Load the settings under the flags. An earlier flag lasts until it is given again, or its setting is edited."""
     written = load(repo).settings
     tables = written.model_dump(mode="json")
 
@@ -148,28 +149,28 @@ def _flagged(
     return (load(repo, {key: flag.value for key, flag in flags.items()}).settings if flags else written), flags
 
 
-def _require_fresh_critics(state: TicketState, settings: Settings) -> None:
+def _require_independent_critics(state: TicketState, settings: Settings) -> None:
     """Swapping roles between runs must not let a model judge what it wrote, or count twice towards a quorum."""
     if settings.review.independence == "process":
         return
-    kin = family if settings.review.independence == "family" else identity
+    group_of = family if settings.review.independence == "family" else identity
     records = [worker.record for worker in state.history.workers.values() if worker.started >= state.opened_at]
-    _require_unheard_critics(state, settings, kin)
-    authors = {kin(record.model): record.model.id for record in records if record.job.role is Role.TDD}
+    _require_distinct_critics(state, settings, group_of)
+    authors = {group_of(record.model): record.model.id for record in records if record.job.role is Role.TDD}
     for critic in settings.pool(Role.CRITIC):
-        if author := authors.get(kin(critic)):
+        if author := authors.get(group_of(critic)):
             raise SetupError(
                 f"{critic.id} cannot be the critic of {state.ticket.id}, because {author} has written for it. "
                 "Choose another critic, or start over with --fresh."
             )
 
 
-def _require_unheard_critics(state: TicketState, settings: Settings, kin: Callable[[Model], str]) -> None:
+def _require_distinct_critics(state: TicketState, settings: Settings, group_of: Callable[[Model], str]) -> None:
     if not 0 < len(state.verdicts) < settings.review.critics:
         return
-    heard = {kin(state.history.workers[review.worker].record.model): review.model for review in state.verdicts}
+    judged = {group_of(state.history.workers[review.worker].record.model): review.model for review in state.verdicts}
     for critic in settings.pool(Role.CRITIC):
-        if (earlier := heard.get(kin(critic), critic.id)) != critic.id:
+        if (earlier := judged.get(group_of(critic), critic.id)) != critic.id:
             raise SetupError(
                 f"{critic.id} cannot be a critic of {state.ticket.id}, because {earlier} has judged this change "
                 "already, and would count twice. Choose another critic."

@@ -4,7 +4,9 @@ import subprocess
 import sys
 
 import pytest
+import trio
 
+from scarsd.api.check import prepare_check, run_check
 from scarsd.demo.scripted import bash
 from tests.support import library
 from tests.support.library import FIXED, NEW_TEST, OLD_TESTS, PASS, reject
@@ -112,3 +114,16 @@ def test_a_critic_reads_no_commit_message_and_its_rejection_sticks(project):
 )
 def test_bad_usage_names_its_remedy(project, args, named):
     project.scarsd("check", *args).is_refusal(named)
+
+
+def test_a_server_can_check_from_another_folder_and_thread_without_any_output(project, monkeypatch, capsys):
+    branch(project, HONEST)
+    monkeypatch.setenv("PATH", project.env["PATH"])
+    monkeypatch.setenv("HOME", project.env["HOME"])
+    prepared = prepare_check(project.root / "tickets", "theirs", ticket="T-1.md", with_critic=False)
+
+    # Outside the main thread, installing a signal handler would raise.
+    result = trio.run(trio.to_thread.run_sync, trio.run, run_check, prepared)
+
+    assert (result.exit_code, result.reports[0].summary.status) == (0, "passed")
+    assert capsys.readouterr() == ("", "")
