@@ -32,7 +32,7 @@ def test_files_and_commits_arrive_and_neither_end_gains_a_ref(ends):
     assert trio.run(receiver.attempts, "another") == {}
 
 
-def test_a_parcel_that_was_replaced_or_removed_is_refused(ends):
+def test_a_payload_that_was_replaced_or_removed_is_refused(ends):
     sender, receiver = ends
     payload = trio.run(sender.send, REF, FILES)
     other = trio.run(sender.send, REF, FILES | {"order.json": b"[]"})

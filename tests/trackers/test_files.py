@@ -7,6 +7,7 @@ import pytest
 from scarsd.contracts.base import SetupError
 from scarsd.contracts.ticket import Ticket
 from scarsd.trackers.files import read_ticket, ticket_id
+from tests.support.project import PROGRAM
 from tests.support.user import enter_repository
 
 
@@ -97,3 +98,11 @@ def test_an_id_is_a_valid_branch_and_file_name_and_names_itself(name):
     assert identifier[0].isalnum()
     assert len(identifier.encode()) < 240
     assert ticket_id(identifier) == identifier
+
+
+def test_the_command_says_once_which_encoding_it_assumed(project):
+    project.write({"tickets/T-1.md": "# Café\n\nOne day is free.\n".encode("cp1252")})
+    command = [PROGRAM, "run", "T-1", "--dry-run"]
+    told = subprocess.run(command, cwd=project.root, capture_output=True, text=True, check=False).stderr
+    assert told.count("tickets/T-1.md is not UTF-8, so it was read as Windows-1252.") == 1
+    assert "warn" not in told.lower()

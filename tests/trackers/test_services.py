@@ -16,7 +16,7 @@ from tests.support.trackers.standin import DROP, Server
 
 
 @pytest.mark.parametrize("kind", ["gitlab", "jira"])
-def test_an_internal_note_is_left_out_whoever_is_heard(start, kind):
+def test_an_internal_note_is_left_out_whoever_is_trusted(start, kind):
     host = start(kind)
     host.say(key := host.issue(), "The customer is ...", internal=True)
     ticket = host.connect(hears="everyone").ticket(key)
@@ -74,7 +74,7 @@ def test_a_github_apps_token_has_no_user_and_still_comments_once(github):
     assert (len(github.comments(key)), tracker.check_access()) == (1, "acme/shop on GitHub")
 
 
-def test_a_reply_that_quotes_scarsd_is_heard(github):
+def test_a_reply_that_quotes_scarsd_is_kept(github):
     key, tracker = github.issue(), github.connect()
     tracker.comment(key, [Paragraph("Which?")], once="a")
     github.say(key, "The first.\n" + "\n".join(f"> {line}" for line in github.comments(key)[0].split("\n")), by=BOT)

@@ -26,7 +26,7 @@ class SetupError(Exception):
 
 
 def explain(error: SetupError | OSError) -> str:
-    """The cause and the remedy."""
+    """Describe an error as its cause and its remedy."""
     if isinstance(error, SetupError):
         return str(error)
     remedies = {

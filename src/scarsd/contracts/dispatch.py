@@ -7,14 +7,14 @@ from scarsd.contracts.transcript import Outcome
 
 
 class Absence(Frozen):
-    """Why a worker's transcript has no last word of its own."""
+    """Why a worker's transcript has no `end` line."""
 
     outcome: Outcome = "lost"
     reason: str = "its process vanished before it handed anything in"
 
 
 class Dispatch(Frozen):
-    """Written before anything is sent, so that no attempt is ever out without a trace of where it went."""
+    """Where an attempt was sent. It is written before sending, so that no attempt can be lost track of."""
 
     attempt: str
     place: str
@@ -24,7 +24,7 @@ class Dispatch(Frozen):
     absence: Absence = Absence()
 
     def elsewhere(self, path: Path) -> SetupError:
-        """To start it again somewhere else would spend twice, and be a way around a critic."""
+        """The error for an attempt that is on another fleet. A second start would spend twice and evade a critic."""
         return SetupError(
             f"{self.attempt} was sent to the fleet at {self.place}, and has not been collected. Put that [fleet] back "
             f"until it has. If that fleet is gone for good, remove {path}."

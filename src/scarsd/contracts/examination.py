@@ -1,4 +1,4 @@
-"""What `doctor --models` hears from the process that calls each model."""
+"""What the process that calls each model reports to `doctor --models`."""
 
 from scarsd.contracts.base import Frozen
 from scarsd.contracts.transcript import Usage

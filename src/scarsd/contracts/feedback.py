@@ -19,7 +19,7 @@ _PLACE = re.compile(r"`?(?![\d.]+:)(?=[^\s:`]*[./])([^\s:`]+):([1-9]\d{0,6})(?::
 
 
 class Feedback(Frozen):
-    """One thing that a person or a check has to say."""
+    """One comment from a person, or one failed check."""
 
     text: str = Field(min_length=1)
     author: str = Field(description="Who wrote it, or the name of the check that failed.")
@@ -27,7 +27,7 @@ class Feedback(Frozen):
     path: str | None = None
     line: int | None = None
     context: str = Field(default="", description="What it refers to: a log, a hunk, the words before a list.")
-    outside_id: str | None = Field(default=None, description="What its source knows it by.")
+    outside_id: str | None = Field(default=None, description="Its id on the service that it came from.")
 
     @property
     def place(self) -> str:
@@ -35,7 +35,7 @@ class Feedback(Frozen):
 
 
 def split_feedback(text: str, author: str) -> list[Feedback]:
-    """An item for each entry of a Markdown list. Text without a list is one item."""
+    """Make an item of each entry of a Markdown list. Text without a list is one item."""
     opening, *entries = _sections(printable(text))
     if not entries:
         opening, entries = "", [opening] if opening else []
@@ -43,13 +43,13 @@ def split_feedback(text: str, author: str) -> list[Feedback]:
     for entry in entries:
         place = _PLACE.match(entry)
         path, line = (place[1].removeprefix("./"), int(place[2])) if place else (None, None)
-        said = entry[place.end() :] if place else entry
-        items.append(Feedback(text=said, author=author, path=path, line=line, context="" if items else opening))
+        body = entry[place.end() :] if place else entry
+        items.append(Feedback(text=body, author=author, path=path, line=line, context="" if items else opening))
     return items
 
 
 def _sections(text: str) -> Iterator[str]:
-    """What comes before the list, and then each of its entries. A list in a code block is only quoted."""
+    """Yield the text before the list, and then each entry. A list inside a code block is not split."""
     first = fence = ""
     rest: list[str] = []
     for line in text.split("\n"):
@@ -58,8 +58,8 @@ def _sections(text: str) -> Iterator[str]:
             first, rest = line[bullet.end() :], []
             continue
         rest.append(line)
-        if mark := _FENCE.match(line):
-            fence = mark[1] if not fence else "" if mark[1].startswith(fence) else fence
+        if (mark := _FENCE.match(line)) and mark[1].startswith(fence):
+            fence = "" if fence else mark[1]
     yield _joined(first, rest)
 
 
@@ -68,7 +68,7 @@ def _joined(first: str, rest: Sequence[str]) -> str:
 
 
 def require_triable(feedback: Sequence[Feedback]) -> None:
-    """Triage reads every item whole, so too much is refused rather than cut."""
+    """Refuse more feedback than Triage can read whole, rather than cut it."""
     remedy = "Give the most important now, and the rest once that is delivered."
     if len(feedback) > MOST_ITEMS:
         raise SetupError(f"The feedback has {len(feedback):,} items, and Triage takes {MOST_ITEMS} at once. {remedy}")

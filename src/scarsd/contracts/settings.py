@@ -128,7 +128,7 @@ class Budget(Frozen):
 
     @property
     def token_limit(self) -> int:
-        """On all work if `tokens` is set, and otherwise on work that has no price."""
+        """The limit on all work if `tokens` is set, and otherwise on work that has no price."""
         return self.tokens or DEFAULT_TOKENS
 
 
@@ -188,7 +188,7 @@ class Service(Frozen):
 
     @property
     def place(self) -> tuple[str | None, ...]:
-        """Which project it is, whatever token reaches it."""
+        """Identifies the project, whatever token is used for it."""
         return self.url, self.project
 
     @property
@@ -231,8 +231,8 @@ class Fleet(Frozen):
 
     @property
     def place(self) -> str | None:
-        """Where work waits for a node."""
-        return self.address and f"{self.address}/{self.namespace}/{self.queue}"
+        """The server, namespace and queue where work waits for a node."""
+        return f"{self.address}/{self.namespace}/{self.queue}" if self.address else None
 
     @property
     def uses_tls(self) -> bool:

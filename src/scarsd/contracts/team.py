@@ -19,7 +19,7 @@ class TeamGate(Frozen):
 
     @property
     def checking(self) -> list[str]:
-        """The commands, and the file, that a job must not change what is named in."""
+        """The stages' commands and the signers file. A change to a file that they name is a change to the checks."""
         return [*(stage.run for stage in self.stages.values()), *filter(None, [self.signers_path])]
 
 

@@ -19,7 +19,7 @@ def printable(text: str) -> str:
 
 
 def spelled_out(text: str) -> str:
-    """Control characters are written as escapes, not dropped: whoever reads a change must see that they are there."""
+    """Write control characters as escapes, because whoever reads a change must see that they are there."""
     return _CONTROL.sub(lambda control: ascii(control[0])[1:-1], storable(text).replace("\r\n", "\n"))
 
 
@@ -32,11 +32,11 @@ def clipped(text: str, limit: int) -> str:
 
 
 def counted(count: int, noun: str) -> str:
-    """`1 test`, `2 tests`."""
+    """Put a number before a noun, as in `1 test` or `2 tests`."""
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 
 
 def listed(names: Collection[str], limit: int = 5) -> str:
-    """The first few names, and how many follow."""
+    """Join the first few names, and say how many follow."""
     shown = ", ".join(list(names)[:limit])
     return shown if len(names) <= limit else f"{shown} and {len(names) - limit:,} more"

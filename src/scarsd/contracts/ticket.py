@@ -17,7 +17,7 @@ _PRIORITY_WORDS = (
 
 
 def priority_named(name: str) -> int | None:
-    """`1`, `P1` and `high` are one priority. A lower number goes first."""
+    """Read a priority such as `1`, `P1` or `high`, which are the same. A lower number goes first."""
     name = name.strip().lower()
     if number := re.fullmatch(r"p?(\d{1,6})", name):
         return int(number[1])
@@ -30,7 +30,7 @@ class Comment(Frozen):
 
 
 class Ticket(Frozen):
-    """One from a tracker has its `key` there, the `comments` of those who are heard, and a count of the others."""
+    """A ticket from a tracker also has its `key` there, its trusted `comments`, and a count of those left out."""
 
     id: str
     title: str
@@ -49,7 +49,7 @@ class Ticket(Frozen):
 
     @property
     def text(self) -> str:
-        """All that workers read of it."""
+        """The request and its comments, which is what workers read."""
         return "\n\n".join([self.request, *(f"## Comment by {each.author}\n\n{each.body}" for each in self.comments)])
 
     @property

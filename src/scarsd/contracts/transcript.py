@@ -1,4 +1,4 @@
-"""The lines of a worker's flight recorder. The orchestrator reads only the last; the rest are for people."""
+"""The lines of a worker's transcript. The orchestrator reads only the last; the rest are for people."""
 
 from functools import cache
 from typing import Annotated, Literal
@@ -58,7 +58,7 @@ class Output(_Line):
 
 
 class Note(_Line):
-    """The loop's own doing: a retry, a correction, a warning."""
+    """Something that the worker's loop did by itself: a retry, a correction or a warning."""
 
     type: Literal["note"] = "note"
     text: str
@@ -85,5 +85,5 @@ def _lines() -> TypeAdapter[Line]:
 
 
 def parse_line(text: bytes | str) -> Line:
-    """Raises ValueError for a torn or foreign line."""
+    """Parse one line. Raises ValueError if it is cut short or is not a transcript's."""
     return _lines().validate_json(text)

@@ -6,7 +6,7 @@ from scarsd.trackers.services import open_forge, open_tracker
 
 
 class Connections:
-    """Each is opened once, because loading the certificates would cost an idle daemon more than all its polls."""
+    """Opens each service once, because loading the certificates would cost an idle daemon more than all its polls."""
 
     def __init__(self) -> None:
         self._trackers: dict[Service, Tracker] = {}
@@ -24,12 +24,9 @@ class Connections:
 
     @property
     def requests(self) -> int:
-        """How many have been sent in all."""
-        return sum(each.requests for each in self._all())
+        """How many requests all the services have been sent."""
+        return sum(each.requests for each in (*self._trackers.values(), *self._forges.values()))
 
     def close(self) -> None:
-        for each in self._all():
+        for each in (*self._trackers.values(), *self._forges.values()):
             each.close()
-
-    def _all(self) -> list[Tracker | Forge]:
-        return [*self._trackers.values(), *self._forges.values()]

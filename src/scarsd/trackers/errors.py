@@ -36,4 +36,4 @@ class Unavailable(ServiceError):
 
 
 class Throttled(Unavailable):
-    """The rate limit is used up, so no other request will do better."""
+    """The rate limit is used up, so other requests would fail too."""

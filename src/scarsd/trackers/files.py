@@ -35,7 +35,7 @@ def read_ticket(repo: Repository, folder: Path, name: str, stdin: BinaryIO) -> T
 
 
 def ticket_id(name: str) -> str:
-    """The id for a ticket's name or path, safe in a branch's name and a file's. An id maps to itself."""
+    """Turn a ticket's name or path into an id that is safe in branch and file names. An id maps to itself."""
     stem = _SUFFIXES.sub("", unicodedata.normalize("NFC", PurePath(name).name))
     safe = re.sub(r"[^\w.-]+|\.{2,}", "-", stem).strip(".-")
     safe = re.sub(r"\.(lock|md|markdown|txt|rst)$", r"-\1", safe, flags=re.IGNORECASE)

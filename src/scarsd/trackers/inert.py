@@ -1,4 +1,4 @@
-"""Keeping text from acting: services obey what they find in comments, titles and commit messages."""
+"""Stopping text from triggering a service, which obeys what it finds in comments, titles and commit messages."""
 
 import re
 
@@ -21,7 +21,7 @@ _DRAFT = re.compile(r"^(?=[\[(]?(draft|wip)\b)", re.IGNORECASE)
 
 
 def inert(text: str) -> str:
-    """Plain text that mentions nobody, closes nothing, runs no command and skips no CI. It reads as it did."""
+    """Change text so that it looks the same but mentions nobody, closes nothing, runs no command and skips no CI."""
     text = _CLOSES_NUMBER.sub(r"\1(\2)", printable(text))
     # Not in brackets like the rest, since `Fix UTF-8` has the same shape as `Fix PAY-8`.
     text = _CLOSES_KEY.sub(rf"\1{JOINER}", text)
@@ -33,6 +33,6 @@ def inert(text: str) -> str:
 
 
 def inert_title(text: str, limit: int = _TITLE_LENGTH) -> str:
-    """One inert line that fits, and does not turn a pull request into a draft."""
+    """Make one inert line within the limit, which does not turn a pull request into a draft."""
     line = _DRAFT.sub(JOINER, inert(" ".join(printable(text).split())))
     return line if len(line) <= limit else line[: limit - 1] + "…"

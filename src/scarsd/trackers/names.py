@@ -26,7 +26,7 @@ def api_root(service: Service) -> str:
 
 
 def site(service: Service) -> str:
-    """Where people and git go."""
+    """Return the address that browsers and git use."""
     root = api_root(service).removesuffix(_API_PATHS.get(service.kind or "", "/api/v3"))
     return root.replace("://api.", "://", 1) if _VENDORS_API.fullmatch(root) else root
 
@@ -41,7 +41,7 @@ def may_be_key(name: str) -> bool:
 
 
 def key_for(service: Service, name: str) -> str | None:
-    """The one key that every name of a ticket maps to. An address that is not a ticket of this tracker is refused."""
+    """Map any name of a ticket to its key. An address that is not a ticket of this tracker is refused."""
     if is_url(name):
         return _key_in_url(service, name)
     if service.kind is None:

@@ -1,6 +1,6 @@
 """What scarsd posts. A post is built from parts and never from Markdown, so that no text in it can become markup.
 
-[Heading("Proof"), Paragraph(("Witness: ", Code(test))), Table(("Finding", "Answer"), rows), Listing(log)]
+[Heading("Proof"), Paragraph(("Witness: ", Code(test))), TableBlock(("Finding", "Answer"), rows), CodeBlock(log)]
 """
 
 import re
@@ -30,7 +30,7 @@ class Code:
 
 @dataclass(frozen=True)
 class Hyperlink:
-    """For an address that scarsd or the service made. One in plain text is shown as code, and links nowhere."""
+    """A link to an address that scarsd or the service made. An address in plain text is shown as code instead."""
 
     text: str
     url: str
@@ -81,7 +81,7 @@ def as_markdown(post: Post) -> str:
 
 
 def fitted(post: Post, fits: Callable[[Post], bool]) -> Post:
-    """The post, or as many of its blocks and rows as fit, and a line that says how many did not."""
+    """Cut a post to as many blocks and rows as fit, and add a line that says how many were left out."""
     if fits(post):
         return post
     total = sum(map(_rows, post))
@@ -93,7 +93,7 @@ def fitted(post: Post, fits: Callable[[Post], bool]) -> Post:
 
 
 def spans(line: Inline) -> Iterator[Span]:
-    """The line's parts, each inert and on one line. Neighbouring strings are joined first, as a reader joins them."""
+    """Yield the line's parts, each inert and on one line. Adjacent strings are joined first, as a reader sees them."""
     parts = [line] if isinstance(line, str | Code | Hyperlink) else line
     # Code that shows nothing would keep apart two strings that a reader joins.
     parts = [part for part in parts if not isinstance(part, Code) or printable(part.text).strip()]
@@ -111,13 +111,13 @@ def spans(line: Inline) -> Iterator[Span]:
 
 
 def fenced(text: str, language: str = "") -> str:
-    """A code block that nothing inside it can close."""
+    """Quote text in a code block that nothing inside it can close."""
     fence = _backticks(text, 3)
     return f"{fence}{language}\n{text}\n{fence}"
 
 
 def code_span(text: str) -> str:
-    ticks, pad = _backticks(text, 1), " " * ("`" in text)
+    ticks, pad = _backticks(text, 1), " " if "`" in text else ""
     return f"{ticks}{pad}{text}{pad}{ticks}"
 
 
@@ -149,8 +149,8 @@ def _line(line: Inline) -> str:
             text += f"[{_escaped(span.text)}]({span.url})"
         elif isinstance(span, Code):
             # Services disagree on whether a bar in code ends a table's cell, and what followed would be markup.
-            pieces = (piece and code_span(piece) for piece in span.text.split("|"))
-            text += JOINER * text.endswith("`") + r"\|".join(pieces)
+            pieces = (code_span(piece) if piece else "" for piece in span.text.split("|"))
+            text += (JOINER if text.endswith("`") else "") + r"\|".join(pieces)
         else:
             text += _escaped(span)
     return _OPENS_BLOCK.sub(r"\1\\", text.strip())

@@ -61,55 +61,48 @@ class Remark(Frozen):
 
     @property
     def fingerprint(self) -> str:
-        """What to remember it by. An edit changes this, and a reply or a push does not."""
+        """Identifies this version of the remark. An edit changes it, and a reply or a push does not."""
         return f"{self.id}:{digest(self.body)[:12]}"
 
 
 class TrustedRemarks(Frozen):
-    """What those in `hears` said, oldest first. scarsd's own comments are neither here nor in the count."""
+    """The remarks of those in `tracker.hears`, oldest first. scarsd's own are neither here nor in `left_out`."""
 
     remarks: tuple[Remark, ...]
     left_out: int
 
 
-class Tracker(Protocol):
-    """Where tickets live. A key is the ticket's id in scarsd too: `553`, or `PAY-412`."""
-
+class Connection(Protocol):
     @property
     def requests(self) -> int:
-        """How many it has sent, which is what a rate limit counts."""
+        """How many requests it has sent, which is what a rate limit counts."""
 
     def check_access(self) -> str:
         """Try the token on the project, and say whose it is."""
+
+    def close(self) -> None: ...
+
+
+class Tracker(Connection, Protocol):
+    """Where tickets live. A key is the ticket's id in scarsd too: `553`, or `PAY-412`."""
 
     def ticket(self, key: str) -> Ticket:
         """The ticket as it reads now, with the comments of those in `hears`."""
 
     def labelled(self, label: str, known: Container[str] = ()) -> Labelled:
-        """Oldest first. Keys in `known` are left out, which saves the requests that find who labelled them."""
+        """List the label's tickets, oldest first. Who labelled those in `known` is not asked, to save requests."""
 
     def is_closed(self, key: str) -> bool:
-        """Whether it is done with, for whatever reason."""
+        """Whether the ticket is closed, for whatever reason."""
 
     def comment(self, key: str, post: Post, *, once: str) -> None:
         """Comment on the ticket, unless scarsd has done so with the same `once`, such as a ledger entry's hash."""
 
-    def close(self) -> None:
-        """End the connections."""
 
-
-class Forge(Protocol):
+class Forge(Connection, Protocol):
     """Where branches and pull requests live. Nothing here merges."""
 
-    @property
-    def requests(self) -> int:
-        """How many it has sent, which is what a rate limit counts."""
-
-    def check_access(self) -> str:
-        """Try the token on the project, and say whose it is."""
-
-    def default_branch(self) -> str:
-        """What a pull request usually goes into."""
+    def default_branch(self) -> str: ...
 
     def fetch(self, repo: Repository, branch: str) -> str | None:
         """Bring in the forge's branch and return its commit, or None if there is none. No ref of the user's moves."""
@@ -127,8 +120,7 @@ class Forge(Protocol):
     def open_pull(self, branch: str, base: str, title: str, body: Post) -> Pull:
         """Open a pull request, or adopt the branch's open one and replace its body. A closed one is not adopted."""
 
-    def pull(self, number: int) -> Pull:
-        """The pull request as it stands now."""
+    def pull(self, number: int) -> Pull: ...
 
     def set_status(self, commit: str, state: State, description: str) -> None:
         """Set the commit's status named `scarsd`."""
@@ -144,6 +136,3 @@ class Forge(Protocol):
 
     def reply(self, number: int, post: Post, *, once: str) -> None:
         """Comment on the pull request, unless scarsd has done so with the same `once`."""
-
-    def close(self) -> None:
-        """End the connections."""

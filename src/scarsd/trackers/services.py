@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 
 def open_tracker(service: Service, environ: Mapping[str, str] = os.environ) -> Tracker:
-    """Give it `settings.tracker`, and close it after use. No request is made yet."""
+    """Open `settings.tracker` without making a request. Close it after use."""
     match service.kind:
         case None:
             raise SetupError("No tracker is set. Add [tracker] to scarsd.toml, with kind and project.")
@@ -27,17 +27,17 @@ def open_tracker(service: Service, environ: Mapping[str, str] = os.environ) -> T
 
             return Linear(service, require_token(service, environ))
         case _:
-            return _both(service, environ)
+            return _forge_adapter(service, environ)
 
 
 def open_forge(service: Service, environ: Mapping[str, str] = os.environ) -> Forge:
-    """Give it `settings.forge_in_use`, and close it after use. No request is made yet."""
+    """Open `settings.forge_in_use` without making a request. Close it after use."""
     if not service.is_forge:
         raise SetupError("No forge is set. Add [forge] to scarsd.toml, with kind and project.")
-    return _both(service, environ)
+    return _forge_adapter(service, environ)
 
 
-def _both(service: Service, environ: Mapping[str, str]) -> "ForgeAdapter":
+def _forge_adapter(service: Service, environ: Mapping[str, str]) -> "ForgeAdapter":
     from scarsd.trackers.adapters.gitea import Gitea
     from scarsd.trackers.adapters.github import GitHub
     from scarsd.trackers.adapters.gitlab import GitLab

@@ -1,4 +1,4 @@
-"""Who is heard, and what of their words. Anyone can comment on a public project, and workers act on what they read."""
+"""Which comments workers may read. Anyone can comment on a public project, and workers act on what they read."""
 
 import re
 from collections.abc import Callable, Iterable
@@ -9,7 +9,7 @@ from scarsd.contracts.base import digest
 from scarsd.contracts.text import printable
 from scarsd.trackers.protocols import Remark, TrustedRemarks
 
-# In plain sight, since Jira and Linear keep no hidden comments. The token may be a person's, so its name tells nothing.
+# It is visible, since Jira and Linear keep no hidden text. The author cannot mark it: the token may be a person's.
 _SIGNATURE = re.compile(r"(?:\A|\n)(Posted by scarsd, ref [0-9a-f]{16})\s*\Z")
 _CODE_OR_COMMENT = re.compile(
     r"(?P<code>^[ \t>]*(?P<fence>`{3,}+(?![^\n]*`)|~{3,}+).*?(?:^[ \t>]*(?P=fence)|\Z)"
@@ -21,7 +21,7 @@ _TAG_CHARACTERS = re.compile("[\U000e0000-\U000e007f]")
 
 @dataclass(frozen=True)
 class Person:
-    """`id` is what `hears` names, and never a name that its owner may choose freely."""
+    """An account. `id` is what `tracker.hears` names, and never a name that its owner may choose freely."""
 
     id: str
     name: str = ""
@@ -44,7 +44,7 @@ class RawComment:
 
     @property
     def signature(self) -> str | None:
-        """Set on scarsd's own comments, and not on a reply that quotes one."""
+        """The line that ends scarsd's own comments. A reply that quotes one does not have it."""
         return found[1] if (found := _SIGNATURE.search(self.body)) else None
 
 
@@ -53,9 +53,9 @@ def signature(once: str) -> str:
 
 
 def trusted_remarks(
-    said: Iterable[RawComment], hears: Iterable[str], maintains: Callable[[Person], bool]
+    comments: Iterable[RawComment], hears: Iterable[str], maintains: Callable[[Person], bool]
 ) -> TrustedRemarks:
-    """An internal note is left out whoever wrote it, because what a worker reads can end up in a pull request."""
+    """Keep the comments of those in `hears`. Internal notes are left out, since they could reach a pull request."""
     words = {word.lower() for word in hears}
     names = {word.removeprefix("@") for word in words - {"everyone", "maintainers"}}
 
@@ -65,7 +65,7 @@ def trusted_remarks(
         return bool(person.id) and (person.id.lower() in names or ("maintainers" in words and maintains(person)))
 
     # By id, since a comment that arrives between two pages pushes another onto both.
-    others = {each.id: each for each in said if each.body.strip() and not each.signature}.values()
+    others = {each.id: each for each in comments if each.body.strip() and not each.signature}.values()
     remarks = tuple(
         Remark(
             id=each.id, author=name_of(each.by), body=each.body, at=each.at.timestamp(), path=each.path, line=each.line
@@ -81,7 +81,7 @@ def name_of(person: Person) -> str:
 
 
 def visible(markdown: str | None) -> str:
-    """The text without HTML comments and invisible characters, which whoever chose the ticket did not see."""
+    """Remove HTML comments and invisible characters, which the person who chose the ticket did not see."""
     return _CODE_OR_COMMENT.sub(_shown, without_invisible(markdown or "")).strip("\n")
 
 

@@ -1,4 +1,4 @@
-"""A node's side of Temporal, on asyncio: claiming attempts, heartbeating, and answering the roll."""
+"""The Temporal activities that a node runs, on asyncio: running attempts, and reporting its status."""
 
 import asyncio
 from collections.abc import Callable
@@ -21,17 +21,17 @@ _BEAT_S = 0.5
 _WORKER_OPTIONS: dict[str, Any] = {
     "graceful_shutdown_timeout": timedelta(days=30),
     "max_heartbeat_throttle_interval": timedelta(seconds=1),
-    # Or the node that happens to run a workflow would be favoured with its attempt.
+    # Otherwise the node that happens to run a workflow would be first to get its attempt.
     "disable_eager_activity_execution": True,
 }
 
 
 class Host(Protocol):
-    """The node's trio side. These are called from Temporal's thread."""
+    """The part of the node that runs on trio. Temporal's thread calls these methods."""
 
-    def begin(self, job: NodeTask) -> None: ...
+    def begin(self, task: NodeTask) -> None: ...
 
-    def stop(self, job: NodeTask) -> None: ...
+    def stop(self, task: NodeTask) -> None: ...
 
     def status(self, variables: list[str]) -> NodeStatus: ...
 
@@ -39,18 +39,21 @@ class Host(Protocol):
 class Activities:
     def __init__(self, client: Client, host: Host, me: Heartbeat) -> None:
         self._client, self._host, self._me = client, host, me
-        self._jobs: dict[str, NodeTask] = {}
+        self._tasks: dict[str, NodeTask] = {}
         self._leaving, self._left = asyncio.Event(), asyncio.Event()
 
     async def listen_on_own_queue(self) -> None:
-        """For attempts that this node claimed earlier, and the roll. Until it has left the shared queue."""
+        """Take status queries and attempts that this node claimed earlier, until it has left the shared queue."""
         async with Worker(
-            self._client, task_queue=self._me.queue, activities=[self.run_attempt, self.answer], **_WORKER_OPTIONS
+            self._client,
+            task_queue=self._me.queue,
+            activities=[self.run_attempt, self.report_status],
+            **_WORKER_OPTIONS,
         ):
             await self._left.wait()
 
     async def listen(self, queue: str, slots: int, on_listening: Callable[[], None]) -> None:
-        """Until `leave`, and then until the attempts in hand have been handed in."""
+        """Take attempts from the shared queue until `leave` is called, then wait for those that are running."""
         async with Worker(
             self._client,
             task_queue=queue,
@@ -70,30 +73,30 @@ class Activities:
         self._leaving.set()
 
     @activity.defn(name=STATUS_ACTIVITY)
-    async def answer(self, variables: list[str]) -> NodeStatus:
+    async def report_status(self, variables: list[str]) -> NodeStatus:
         return self._host.status(variables)
 
     @activity.defn(name=RUN_ACTIVITY)
     async def run_attempt(self, call: AttemptRequest) -> AttemptResult:
-        """Asked a second time about an attempt, it joins the job in hand. No worker is ever begun twice."""
-        if call.attempt not in self._jobs and call.progress is None and not await self._claim():
+        """Run an attempt. A second request for the same attempt joins the first, so no worker starts twice."""
+        if call.attempt not in self._tasks and call.progress is None and not await self._claim():
             return AttemptResult("withdrawn")
-        if (job := self._jobs.get(call.attempt)) is None:
+        if (task := self._tasks.get(call.attempt)) is None:
             me = self._me
-            job = NodeTask(
+            task = NodeTask(
                 call, Heartbeat(me.node, me.queue, me.life, call.progress.transcript if call.progress else None)
             )
-            self._jobs[call.attempt] = job
-            self._host.begin(job)
+            self._tasks[call.attempt] = task
+            self._host.begin(task)
         if call.stop:
-            self._host.stop(job)
+            self._host.stop(task)
         try:
-            return await self._heartbeat_until_done(job)
+            return await self._heartbeat_until_done(task)
         finally:
-            self._jobs.pop(call.attempt, None)
+            self._tasks.pop(call.attempt, None)
 
     async def _claim(self) -> bool:
-        """Not the SDK's heartbeat, which gives no word of whether the server has it."""
+        """Send the first heartbeat directly, because the SDK's own does not say whether the server received it."""
         handle = self._client.get_async_activity_handle(task_token=activity.info().task_token)
         while True:
             try:
@@ -108,26 +111,26 @@ class Activities:
             else:
                 return True
 
-    async def _heartbeat_until_done(self, job: NodeTask) -> AttemptResult:
-        """Even once Temporal has written this activity off, so that the job goes on holding its slot."""
-        outcome = asyncio.wrap_future(job.outcome)
+    async def _heartbeat_until_done(self, task: NodeTask) -> AttemptResult:
+        """Wait for the task even after Temporal has timed the activity out, so that it keeps its slot."""
+        outcome = asyncio.wrap_future(task.outcome)
         while not outcome.done():
-            activity.heartbeat(job.progress)
+            activity.heartbeat(task.progress)
             try:
                 await asyncio.wait([outcome], timeout=_BEAT_S)
                 if why := activity.cancellation_details():
-                    await self._on_cancellation(job, why)
+                    await self._on_cancellation(task, why)
             except asyncio.CancelledError:
                 if activity.cancellation_details() is None:
                     raise
         return outcome.result()
 
-    async def _on_cancellation(self, job: NodeTask, why: activity.ActivityCancellationDetails) -> None:
+    async def _on_cancellation(self, task: NodeTask, why: activity.ActivityCancellationDetails) -> None:
         if why.cancel_requested and not (why.not_found or why.timed_out):
-            self._host.stop(job)
-        elif not job.given_up and await self._has_ended(job.call.attempt):
-            job.given_up = True
-            self._host.stop(job)
+            self._host.stop(task)
+        elif not task.given_up and await self._has_ended(task.call.attempt):
+            task.given_up = True
+            self._host.stop(task)
 
     async def _has_ended(self, attempt: str) -> bool:
         with suppress(TimeoutError):

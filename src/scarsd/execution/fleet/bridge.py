@@ -17,7 +17,7 @@ class Bridge:
         self._loop = loop
 
     async def call(self, coroutine: Coroutine[Any, Any, T]) -> T:
-        """Await an asyncio coroutine from trio. Cancelling this cancels that."""
+        """Await an asyncio coroutine from trio. Cancelling the caller cancels the coroutine."""
         done, token = trio.Event(), trio.lowlevel.current_trio_token()
 
         def wake(_: object) -> None:

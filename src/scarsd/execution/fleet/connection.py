@@ -25,11 +25,11 @@ _DENIED = (RPCStatusCode.UNAUTHENTICATED, RPCStatusCode.PERMISSION_DENIED)
 
 
 class Unreachable(SetupError):
-    """Temporal does not answer, which may pass."""
+    """Temporal does not answer. Trying again may help."""
 
 
 async def connect(fleet: Fleet, root: Path, identity: str) -> Client:
-    """A client whose key and namespace have been tried. Paths in the settings start from `root`."""
+    """Connect, and check the key and the namespace. Paths in the settings are relative to `root`."""
     assert fleet.address
     tls, key = _tls(fleet, root), _api_key(fleet)
     try:
@@ -51,7 +51,7 @@ async def connect(fleet: Fleet, root: Path, identity: str) -> Client:
 
 
 async def nodes(client: Client, queue: str) -> list[NodeIdentity]:
-    """The nodes, each in its latest life. They are found by their workflow polls, which go on while they are busy."""
+    """List each node's latest process. Nodes are found by their workflow polls, which go on while they are busy."""
     request = DescribeTaskQueueRequest(
         namespace=client.namespace,
         task_queue=TaskQueue(name=queue),
@@ -64,7 +64,7 @@ async def nodes(client: Client, queue: str) -> list[NodeIdentity]:
 
 
 def is_unknown(error: RPCError) -> bool:
-    """Whether the server says that there is no such workflow or activity. One that is starting knows no namespace."""
+    """Whether the server has no such workflow or activity. A starting server lacks only the namespace."""
     return error.status is RPCStatusCode.NOT_FOUND and "namespace" not in error.message.lower()
 
 
@@ -109,7 +109,9 @@ def _tls(fleet: Fleet, root: Path) -> TLSConfig | bool:
             raise SetupError(f"fleet.{setting}: {path} is not a PEM file. Convert it with openssl, or name another.")
         return content
 
-    return fleet.uses_tls and TLSConfig(
+    if not fleet.uses_tls:
+        return False
+    return TLSConfig(
         server_root_ca_cert=read("tls_ca", fleet.tls_ca),
         client_cert=read("tls_cert", fleet.tls_cert),
         client_private_key=read("tls_key", fleet.tls_key),
@@ -119,7 +121,7 @@ def _tls(fleet: Fleet, root: Path) -> TLSConfig | bool:
 
 @cache
 def _runtime() -> Runtime:
-    """A silent one. The SDK would print each retry of each poll, over the live view and into `--json`."""
+    """Make a runtime that logs nothing. The SDK would print each retry over the live view and into `--json`."""
     logger = logging.getLogger("temporalio")
     logger.addHandler(logging.NullHandler())
     logger.propagate = False

@@ -1,4 +1,4 @@
-"""Sending an attempt to the fleet and seeing it back, across restarts of either end."""
+"""Sending an attempt to the fleet and collecting its result, across restarts of either end."""
 
 import math
 import time
@@ -60,7 +60,7 @@ class Dispatcher:
         self._finished: list[str] = []
 
     def record_dispatch(self, path: Path, attempt: str) -> Dispatch:
-        """The attempt's dispatch, which is written here unless there is one."""
+        """Return the attempt's dispatch record, writing it first if there is none."""
         if (dispatch := read_dispatch(path)) is None:
             write_dispatch(path, dispatch := Dispatch(attempt=attempt, place=self._place))
         if dispatch.place != self._place and not dispatch.over:
@@ -68,7 +68,7 @@ class Dispatcher:
         return dispatch
 
     async def send(self, path: Path, attempt: str, order: Outgoing) -> None:
-        """Both halves can be repeated: the parcel is the same commit, and Temporal refuses a second start."""
+        """Push the order and start its workflow. This is safe to repeat, since Temporal refuses a second start."""
         if (dispatch := self.record_dispatch(path, attempt)).sent or dispatch.over:
             return
         payload = await self.remote.send(
@@ -90,7 +90,7 @@ class Dispatcher:
         return await self.remote.receive(ref_of(self.origin, attempt, "answer"), payload)
 
     def finish(self, attempt: str) -> None:
-        """Its refs are of no more use."""
+        """Queue the attempt's refs for deletion."""
         self._finished.append(attempt)
 
     async def nodes(self) -> list[NodeIdentity]:
@@ -102,7 +102,7 @@ class Dispatcher:
         return self._nodes[1]
 
     async def watch_for_nodes(self) -> None:
-        """Run beside a wait, to say why it may be a long one."""
+        """Tell the person when no node is listening. Run this beside a wait for a result."""
         while True:
             await trio.sleep(_NODE_LIST_S)
             # A server that has just come back lists no node until each has tried it again.
@@ -110,7 +110,7 @@ class Dispatcher:
                 self._notify_rarely("nodes", f"No node is listening on {self._place}. Work waits for a `scarsd node`.")
 
     async def retrying(self, ask: Callable[[], Awaitable[T]]) -> T:
-        """An outage costs nothing but time, since the nodes go on without the server."""
+        """Repeat a request until Temporal answers. An outage only costs time, since nodes go on without it."""
         while True:
             try:
                 return await ask()
@@ -119,7 +119,7 @@ class Dispatcher:
             await trio.sleep(_RETRY_S)
 
     async def delete_spent_refs(self) -> None:
-        """Refs go in batches. Every so often the remote is swept for those that a crash or a lost node left."""
+        """Delete finished attempts' refs in batches, and now and then those that a crash or a lost node left."""
         swept = trio.current_time()
         while True:
             await trio.sleep(_BATCH_S)

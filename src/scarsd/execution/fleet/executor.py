@@ -1,8 +1,7 @@
 """Runs workers and test suites on whichever nodes listen on the fleet's queue."""
 
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
 
 import trio
 
@@ -12,25 +11,15 @@ from scarsd.contracts.settings import Fleet, Role
 from scarsd.contracts.suite import SuiteOrder, SuiteRun
 from scarsd.contracts.team import StageOrder, StageRun
 from scarsd.execution.concurrency import beside
-from scarsd.execution.executor import Capacity, Executor, Handle, WorkerExit
+from scarsd.execution.executor import Capacity, Executor, Handle
 from scarsd.execution.fleet.dispatcher import Dispatcher
 from scarsd.execution.fleet.runs import Runs
 from scarsd.execution.fleet.server import open_server
-from scarsd.execution.fleet.workers import AttemptLocks, RemoteWorker
+from scarsd.execution.fleet.workers import AttemptLocks, RemoteWorker, StoppableRemoteWorker
 from scarsd.ledger.state.ticket import TicketState
 from scarsd.workspace.git.repository import Repository
 
 _LAST_SWEEP_S = 5
-
-
-@dataclass(frozen=True)
-class _Waitable:
-    """All that the orchestrator ever holds of a critic."""
-
-    _wait: Callable[[], Awaitable[WorkerExit]]
-
-    async def wait(self) -> WorkerExit:
-        return await self._wait()
 
 
 class FleetExecutor:
@@ -43,7 +32,7 @@ class FleetExecutor:
 
     @asynccontextmanager
     async def room(self, ticket: TicketState, workers: int) -> AsyncIterator[Capacity]:
-        """The task queue is the waiting room."""
+        """Grant all that is asked, since attempts wait in Temporal's queue."""
         yield Capacity(workers)
 
     async def start(self, record: Record) -> None:
@@ -53,8 +42,8 @@ class FleetExecutor:
     def attach(self, record: Record) -> Handle:
         if self._began_here(record):
             return self._local.attach(record)
-        worker = RemoteWorker(self._dispatcher, self._locks, record)
-        return _Waitable(worker.wait) if record.job.role is Role.CRITIC else worker
+        handle = RemoteWorker if record.job.role is Role.CRITIC else StoppableRemoteWorker
+        return handle(self._dispatcher, self._locks, record)
 
     async def run_suite(self, order: SuiteOrder) -> SuiteRun:
         return await self._runs.suite(order)
@@ -63,7 +52,7 @@ class FleetExecutor:
         return await self._runs.stage(order)
 
     def _began_here(self, record: Record) -> bool:
-        """Before there was a fleet. A second copy on a node would be a way around a critic."""
+        """Whether it started before a fleet was set up. Running it again on a node would get around a critic."""
         files = self._dispatcher.repo.state.worker(record.id)
         return not files.dispatch.exists() and (files.process.exists() or files.transcript.exists())
 

@@ -1,4 +1,4 @@
-"""All that passes through Temporal: names and digests. What they name travels through the git remote."""
+"""What passes through Temporal: only names and digests. The field names are on the wire, and must not change."""
 
 from dataclasses import dataclass, field
 from typing import Literal
@@ -8,7 +8,7 @@ AttemptKind = Literal["worker", "suite", "stage"]
 
 @dataclass(frozen=True)
 class PayloadId:
-    """Names a parcel: the commit that holds it, and the SHA-256 of what is in it."""
+    """The commit that holds a payload, and the SHA-256 of its files."""
 
     commit: str
     digest: str
@@ -16,36 +16,30 @@ class PayloadId:
 
 @dataclass(frozen=True)
 class Heartbeat:
-    """A node's heartbeat. The first one is its claim, made before it starts anything."""
+    """A node's report on an attempt. The first one claims the attempt, before the node starts anything."""
 
     node: str
-    queue: str
-    """The task queue that this node alone listens on."""
-    life: int
-    """When the node's process started."""
+    queue: str  # The task queue that this node alone listens on.
+    life: int  # When the node's process started.
     transcript: PayloadId | None = None
 
 
 @dataclass(frozen=True)
 class AttemptRequest:
-    """Asks for one attempt."""
-
     attempt: str
     kind: AttemptKind
-    origin: str
-    """The clone that is asking, under whose name the attempt's refs are."""
+    origin: str  # The clone that is asking, under whose name the attempt's refs are.
     order: PayloadId
     version: str
     lost_after_s: float
     stoppable: bool
     stop: bool = False
-    progress: Heartbeat | None = None
-    """Set when the node that claimed the attempt is asked to go on with it."""
+    progress: Heartbeat | None = None  # Set when the node that claimed the attempt is asked to go on with it.
 
 
 @dataclass(frozen=True)
 class AttemptResult:
-    """How an attempt ended. `failed` is the fleet's failure: a worker's own is in its transcript, and is `answered`."""
+    """How an attempt ended. `failed` means that the fleet failed: a worker that fails is still `answered`."""
 
     how: Literal["answered", "failed", "lost", "withdrawn"]
     progress: Heartbeat | None = None
@@ -56,14 +50,11 @@ class AttemptResult:
 @dataclass(frozen=True)
 class StatusQuery:
     queues: list[str]
-    variables: list[str]
-    """The names of the variables that should hold keys."""
+    variables: list[str]  # The names of the variables that should hold keys.
 
 
 @dataclass(frozen=True)
 class NodeStatus:
-    """A node's answer to a roll call."""
-
     queue: str
     version: str
     slots: int

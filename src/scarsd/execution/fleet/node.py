@@ -32,7 +32,7 @@ from scarsd.workspace.runs.probe import probe, probe_sandbox
 
 log = structlog.get_logger()
 _NAME = re.compile(r"\w[\w.-]{0,63}", re.ASCII)
-_ENDINGS = {
+_OUTCOMES = {
     "answered": "handed in",
     "failed": "failed",
     "lost": "was given up for lost, so its result is dropped",
@@ -41,7 +41,7 @@ _ENDINGS = {
 
 
 async def be_node(repo: Repository, settings: Settings, name: str, slots: int, notify: Callable[[str], None]) -> None:
-    """Until a signal. What would make every attempt fail here is refused before the first is taken."""
+    """Run a node until a signal comes. A fault that would fail every attempt is reported before any is taken."""
     fleet, path = settings.fleet, os.environ.get("PATH", os.defpath)
     assert fleet.remote
     if not _NAME.fullmatch(name):
@@ -57,10 +57,8 @@ async def be_node(repo: Repository, settings: Settings, name: str, slots: int, n
         home, remote = clone_id(repo.state.fleet / "home"), GitTransport(repo, fleet.remote, fleet.lost_after_s)
         me = NodeIdentity(name, f"{fleet.queue}/{home}", time.time_ns() // 1_000_000)
         client = await bridge.call(connect(fleet, repo.root, me.identity))
-        async with (
-            local_executor(repo, Zygote(repo.state.log, repo.root), suites=slots) as executor,
-            tasks() as nursery,
-        ):
+        zygote = Zygote(repo.state.log, repo.root)
+        async with local_executor(repo, zygote, suites=slots) as executor, tasks() as nursery:
             node = _Node(nursery, AttemptRunner(remote, executor, path, notify), me, slots, notify)
             activities = Activities(client, node, Heartbeat(me.name, me.queue, me.life))
 
@@ -78,13 +76,13 @@ async def be_node(repo: Repository, settings: Settings, name: str, slots: int, n
                 await remote.check_access(home)
                 await executor.ready()
                 node.is_open = True
-                greeting = f"{name} is listening on {fleet.place}, with {counted(slots, 'slot')}."
-                await poll(activities.listen(fleet.queue, slots, lambda: notify(greeting)))
+                notice = f"{name} is listening on {fleet.place}, with {counted(slots, 'slot')}."
+                await poll(activities.listen(fleet.queue, slots, lambda: notify(notice)))
             nursery.cancel_scope.cancel()
 
 
 def _require_ready(repo: Repository, settings: Settings, path: str) -> None:
-    """By this clone's own settings. An attempt brings its ticket's, and those are tried when it comes."""
+    """Check the keys, sandbox and runner of this clone's settings. Each attempt's own are checked when it comes."""
     roles = [role for role in Role if settings.pool(role)]
     try:
         require_keys(resolve_models(settings, roles), roles, os.environ)
@@ -110,11 +108,11 @@ class _Node:
         self._draining = False
         self.is_open = False
 
-    def begin(self, job: NodeTask) -> None:
-        self._token.run_sync_soon(self._start, job)
+    def begin(self, task: NodeTask) -> None:
+        self._token.run_sync_soon(self._start, task)
 
-    def stop(self, job: NodeTask) -> None:
-        self._token.run_sync_soon(job.stopped.set)
+    def stop(self, task: NodeTask) -> None:
+        self._token.run_sync_soon(task.stopped.set)
 
     def status(self, variables: list[str]) -> NodeStatus:
         unset = [name for name in variables if not os.environ.get(name, "").strip()]
@@ -128,29 +126,28 @@ class _Node:
                 return
             self._draining = True
             if self._busy:
-                self._notify(
-                    f"Taking no more, and finishing {counted(self._busy, 'attempt')}. Signal again to leave now."
-                )
+                running = counted(self._busy, "attempt")
+                self._notify(f"Taking no more, and finishing {running}. Signal again to leave now.")
             await bridge.call(activities.leave())
             await anext(signals)
             self._notify("Leaving now. Workers go on, and are adopted if this node is back before they count as lost.")
             self._nursery.cancel_scope.cancel()
 
-    def _start(self, job: NodeTask) -> None:
+    def _start(self, task: NodeTask) -> None:
         with suppress(RuntimeError):  # The node is on its way out.
-            self._nursery.start_soon(self._perform, job)
+            self._nursery.start_soon(self._perform, task)
 
-    async def _perform(self, job: NodeTask) -> None:
-        attempt, began = job.call.attempt, trio.current_time()
-        self._notify(f"{attempt} {'adopted' if job.call.progress else 'taken'}")
+    async def _perform(self, task: NodeTask) -> None:
+        attempt, began = task.call.attempt, trio.current_time()
+        self._notify(f"{attempt} {'adopted' if task.call.progress else 'taken'}")
         self._busy += 1
         try:
-            outcome = await self._runner.perform(job)
+            outcome = await self._runner.perform(task)
         except Exception as error:
             # A fault of scarsd's own must not cost the node's other attempts.
             log.error("crashed", attempt=attempt, traceback=traceback.format_exc())
             reason = f"its node crashed with {type(error).__name__}. The traceback is in the node's scarsd.log"
-            outcome = AttemptResult("failed", job.progress, reason=reason)
+            outcome = AttemptResult("failed", task.progress, reason=reason)
         self._busy -= 1
-        self._notify(f"{attempt} {_ENDINGS[outcome.how]}, after {trio.current_time() - began:.1f} s")
-        job.outcome.set_result(outcome)
+        self._notify(f"{attempt} {_OUTCOMES[outcome.how]}, after {trio.current_time() - began:.1f} s")
+        task.outcome.set_result(outcome)

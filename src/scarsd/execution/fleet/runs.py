@@ -27,7 +27,7 @@ _WITHDRAW_S = 3
 
 
 class _CachedRun(Frozen):
-    """A result holds while the process that made it lives. What else a node has installed cannot be seen from here."""
+    """Valid only while the node process that made it lives, since what a node has installed cannot be seen here."""
 
     run: SuiteRun
     by: NodeIdentity
@@ -55,18 +55,18 @@ class Runs:
             return run
 
     async def stage(self, order: StageOrder) -> StageRun:
-        """Never kept, as on one machine."""
+        """Run a stage. As on one machine, its result is never cached."""
         name = self._name("stage", order)
         async with self._locks.across_processes(self._state.run_dispatch(name).with_suffix(".lock")):
             return (await self._obtain("stage", order, StageRun, name))[0]
 
     def _name(self, kind: AttemptKind, order: RunOrder) -> str:
-        """The same for the same question, so that a restarted orchestrator finds what it had sent."""
+        """Name a run after what it asks, so that a restarted orchestrator finds what it had sent."""
         question = order.model_dump_json(exclude={"commit", "failures_since"})
         return f"{kind}-{digest(f'{self._dispatcher.fleet.place} {question}')[:24]}"
 
     async def _obtain(self, kind: AttemptKind, order: RunOrder, shape: type[R], name: str) -> tuple[R, NodeIdentity]:
-        """A run that the fleet lost says nothing about the tests. It is asked for again, and never becomes evidence."""
+        """Send a run and return its result. A lost run says nothing about the tests, so it is sent again."""
         outgoing = Outgoing(kind, lambda: {ORDER: order.model_dump_json().encode()}, [order.commit])
         path = self._state.run_dispatch(name)
         for _ in range(_TRIES):

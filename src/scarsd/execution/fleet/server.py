@@ -48,9 +48,9 @@ class Server:
         self._fleet, self._bridge, self._client = fleet, bridge, client
 
     async def start(self, call: AttemptRequest) -> None:
-        """Unless it was started before, whether or not it has ended."""
+        """Start the attempt's workflow, unless it was ever started before."""
         with suppress(WorkflowAlreadyStartedError):
-            await self._ask(
+            await self._call(
                 self._client.start_workflow(
                     AttemptWorkflow.run,
                     call,
@@ -63,28 +63,28 @@ class Server:
             )
 
     async def stop(self, attempt: str) -> None:
-        await self._ask(
+        await self._call(
             _if_known(self._client.get_workflow_handle(attempt).signal(AttemptWorkflow.stop, rpc_timeout=RPC_TIMEOUT))
         )
 
     async def knows(self, attempt: str) -> bool:
         handle = self._client.get_workflow_handle(attempt)
-        return await self._ask(_if_known(handle.describe(rpc_timeout=RPC_TIMEOUT))) is not None
+        return await self._call(_if_known(handle.describe(rpc_timeout=RPC_TIMEOUT))) is not None
 
     async def result(self, attempt: str) -> AttemptResult:
-        """Wait for it."""
+        """Wait for the attempt's workflow to end."""
         handle = self._client.get_workflow_handle_for(AttemptWorkflow.run, attempt)
         try:
-            return await self._ask(_if_known(handle.result())) or AttemptResult(
+            return await self._call(_if_known(handle.result())) or AttemptResult(
                 "lost", reason="Temporal has no record of it"
             )
         except WorkflowFailureError:
             return AttemptResult("lost", reason="someone ended its workflow in Temporal")
 
     async def progress(self, attempt: str) -> Heartbeat | None:
-        """The latest heartbeat of an attempt that is on a node."""
+        """Return the latest heartbeat of an attempt that is on a node."""
 
-        async def look() -> Heartbeat | None:
+        async def fetch() -> Heartbeat | None:
             described = await self._client.get_workflow_handle(attempt).describe(rpc_timeout=RPC_TIMEOUT)
             pending = described.raw_description.pending_activities
             beats = [payload for activity in pending for payload in activity.heartbeat_details.payloads]
@@ -93,17 +93,17 @@ class Server:
             heartbeat: list[Heartbeat] = await self._client.data_converter.decode(beats[:1], [Heartbeat])
             return heartbeat[0]
 
-        return await self._ask(_if_known(look()))
+        return await self._call(_if_known(fetch()))
 
     async def nodes(self) -> list[NodeIdentity]:
-        return await self._ask(nodes(self._client, self._fleet.queue))
+        return await self._call(nodes(self._client, self._fleet.queue))
 
-    async def roll(self, variables: Sequence[str] = ()) -> dict[NodeIdentity, NodeStatus | None]:
-        """Each node that Temporal lists, and its answer if it is still there to give one."""
+    async def node_statuses(self, variables: Sequence[str] = ()) -> dict[NodeIdentity, NodeStatus | None]:
+        """Ask each node that Temporal lists for its status, which is None if the node does not answer."""
         listed, answers = await self.nodes(), []
         if listed:
-            with suppress(WorkflowFailureError):  # No node was there to call the roll.
-                answers = await self._ask(
+            with suppress(WorkflowFailureError):  # No node was there to run the workflow.
+                answers = await self._call(
                     self._client.execute_workflow(
                         StatusWorkflow.run,
                         StatusQuery([each.queue for each in listed], list(variables)),
@@ -116,7 +116,7 @@ class Server:
 
     @asynccontextmanager
     async def running_workflows(self) -> AsyncIterator[None]:
-        """Run workflows here too, or with the last node gone there would be nobody to find its attempts lost."""
+        """Run workflows in this process too, so that attempts are found lost even when the last node is gone."""
 
         async def begin() -> tuple[Worker, asyncio.Task[None]]:
             worker = Worker(self._client, task_queue=self._fleet.queue, no_remote_activities=True, **WORKFLOWS)
@@ -125,27 +125,27 @@ class Server:
         async def end() -> None:
             await asyncio.wait([asyncio.create_task(worker.shutdown()), running], timeout=_LEAVE_WITHIN_S)
             if running.done():
-                running.exception()  # Whatever made it give up polling, the other calls have met and reported.
+                running.exception()  # Whatever made it give up polling, the other calls have reported it.
 
         with trio.CancelScope(shield=True):
             worker, running = await self._bridge.call(begin())
         try:
             yield
         finally:
-            # Cancelled instead, it would go on taking tasks that nothing answers.
+            # A worker that is cancelled rather than shut down goes on taking tasks that nothing answers.
             with trio.CancelScope(shield=True):
                 await self._bridge.call(end())
 
-    async def _ask(self, question: Coroutine[Any, Any, T]) -> T:
+    async def _call(self, request: Coroutine[Any, Any, T]) -> T:
         try:
-            return await self._bridge.call(question)
+            return await self._bridge.call(request)
         except RPCError as error:
             raise explained(self._fleet, error) from None
 
 
-async def _if_known(question: Coroutine[Any, Any, T]) -> T | None:
+async def _if_known(request: Coroutine[Any, Any, T]) -> T | None:
     try:
-        return await question
+        return await request
     except RPCError as error:
         if is_unknown(error):
             return None

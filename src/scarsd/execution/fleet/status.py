@@ -1,4 +1,4 @@
-"""How the fleet is, for `status` and `doctor`."""
+"""The state of the fleet's nodes, for `status` and `doctor`."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -25,7 +25,7 @@ class FleetStatus:
 
     @property
     def is_fit(self) -> bool:
-        """Whether there is a node to take work, and none that would spoil it."""
+        """Whether some node takes work, and none of those lacks a key or has another version."""
         takers = [each for each in self.present if not each.draining]
         return bool(takers) and not any(each.unset or each.version != __version__ for each in takers)
 
@@ -43,19 +43,19 @@ class FleetStatus:
 
 
 def fleet_status(repo: Repository, fleet: Fleet, variables: Sequence[str] = ()) -> FleetStatus:
-    """Each node is also asked whether these variables are set. None is asked what they hold."""
+    """Ask each node for its status, and whether these variables are set. Their values are never sent."""
     require_sdk()
     from scarsd.execution.fleet.server import open_server
 
     async def ask() -> FleetStatus:
         async with open_server(repo, fleet) as server:
-            return FleetStatus(fleet.place or "", await server.roll(variables))
+            return FleetStatus(fleet.place or "", await server.node_statuses(variables))
 
     return trio.run(ask)
 
 
 def try_fleet(repo: Repository, fleet: Fleet) -> None:
-    """Raises what `run` would, before it spends."""
+    """Connect as `run` would, so that the same errors are raised before anything is spent."""
 
     async def ask() -> None:
         async with open_executor(repo, fleet):

@@ -1,7 +1,7 @@
 """Carrying files and commits through a git remote.
 
-A parcel is a commit whose tree holds the files and whose parents are the commits that must go with them. It is
-pushed to a ref of its own outside refs/heads, which no ordinary clone fetches, and its seal travels through Temporal.
+A payload is a commit whose tree holds the files and whose parents are the commits that must go with them. It is
+pushed to a ref of its own outside refs/heads, which no ordinary clone fetches. Only its id travels through Temporal.
 """
 
 import io
@@ -37,11 +37,11 @@ _FETCH = ("fetch", "--quiet", "--no-tags", "--no-write-fetch-head", "--no-auto-g
 
 
 class RemoteError(SetupError):
-    """The remote did not answer or did not agree, which may pass."""
+    """The remote did not answer or refused the request. Trying again may help."""
 
 
 class DamagedPayload(SetupError):
-    """A parcel is gone from the remote, or is not what its seal says."""
+    """A payload is gone from the remote, or does not match its digest."""
 
 
 def ref_of(origin: str, attempt: str, direction: Direction) -> str:
@@ -49,7 +49,7 @@ def ref_of(origin: str, attempt: str, direction: Direction) -> str:
 
 
 def clone_id(path: Path) -> str:
-    """A random name that a clone gives itself once. Host names are neither unique nor tied to a disk."""
+    """Return this clone's random id, made on first use. Host names are neither unique nor tied to a disk."""
     with held(path.with_suffix(".lock")):
         if not path.exists():
             write_atomically(path, secrets.token_hex(6).encode())
@@ -61,18 +61,17 @@ def with_blobs(blobs: Blobs, names: Iterable[str | None]) -> PayloadFiles:
 
 
 def keep_blobs(blobs: Blobs, files: PayloadFiles) -> set[str]:
-    """Each is stored under the digest of what arrived, whatever it was called. Returns those digests."""
+    """Store each blob under the digest of what arrived, whatever it was called, and return those digests."""
     return {blobs.put(content) for name, content in files.items() if name.startswith(_BLOB)}
 
 
 @dataclass(frozen=True)
 class GitTransport:
-    """One that hangs must not hold up a stop, so transfers can be abandoned. What they leave is swept up later."""
+    """Pushes and fetches payloads. A transfer that hangs is abandoned on a stop, and its ref is deleted later."""
 
     repo: Repository
     address: str
-    retry_s: float
-    """How long a transfer is tried again."""
+    retry_s: float  # How long a transfer is tried again.
 
     async def send(self, ref: str, files: PayloadFiles, commits: Collection[str] = ()) -> PayloadId:
         commit = await in_thread(self._commit, files, commits)
@@ -80,12 +79,12 @@ class GitTransport:
         return PayloadId(commit, _digest(files))
 
     async def receive(self, ref: str, payload: PayloadId) -> PayloadFiles:
-        """The parcel's files. Its commits are in the repository afterwards."""
+        """Fetch a payload and return its files. Its commits are in the repository afterwards."""
         await self._retrying(lambda: self._git(*_FETCH, "--refmap=", self.address, ref))
         return await in_thread(self._read_commit, payload)
 
     async def attempts(self, origin: str) -> dict[str, str]:
-        """The attempt that each of a clone's refs belongs to."""
+        """Map each of a clone's refs on the remote to the attempt that it belongs to."""
         prefix = f"{_PREFIX}/{origin}/"
         listing = await in_abandoned_thread(
             lambda: self._git("ls-remote", self.address, f"{prefix}*", timeout_s=_SHORT_REQUEST_S)
@@ -107,7 +106,7 @@ class GitTransport:
         await self.delete([ref])
 
     def _commit(self, files: PayloadFiles, commits: Collection[str]) -> str:
-        """One process, however many files. The same parcel is the same commit, and no ref is left behind."""
+        """Commit the files with one git process, leaving no ref behind. The same payload gives the same commit."""
         parents = [f"{'merge' if index else 'from'} {commit}\n" for index, commit in enumerate(dict.fromkeys(commits))]
         head = f"commit {_PREFIX}/wrapping\nmark :1\ncommitter scarsd <scarsd@localhost> 946684800 +0000\ndata 0\n"
         stream = [f"{head}{''.join(parents)}deleteall\n".encode()]

@@ -26,7 +26,7 @@ _POLL_S, _LOCK_S, _START_S = 1, 0.1, 10
 
 
 class AttemptLocks:
-    """Lets one task of one process at a time see an attempt back. Those who come later find the result on disk."""
+    """Lets one task of one process at a time collect an attempt. Later ones find the result on disk."""
 
     def __init__(self) -> None:
         self._locks: WeakValueDictionary[Path, trio.Lock] = WeakValueDictionary()
@@ -49,7 +49,7 @@ class RemoteWorker:
         self._files = dispatcher.repo.state.worker(record.id)
 
     async def start(self) -> None:
-        """A start cannot be interrupted, so it does not sit out an outage. `wait` sends what this could not."""
+        """Try briefly to send the worker, since a start cannot be interrupted. After an outage, `wait` sends it."""
         self._dispatcher.record_dispatch(self._files.dispatch, self._record.id)
         with trio.move_on_after(_START_S, shield=True):
             await self._send()
@@ -60,18 +60,6 @@ class RemoteWorker:
             if not self._dispatcher.record_dispatch(files.dispatch, self._record.id).over:
                 await self._collect()
         return worker_exit(files)
-
-    async def stop(self) -> None:
-        dispatcher, path, attempt = self._dispatcher, self._files.dispatch, self._record.id
-        if (dispatch := dispatcher.record_dispatch(path, attempt)).over:
-            return
-        if not dispatch.sent and not await dispatcher.server.knows(attempt):
-            self._conclude(
-                None, Absence(outcome="stopped", reason=failure_reason(AttemptResult("withdrawn"), dispatcher.fleet))
-            )
-        # Either way, since another task may be sending it at this moment.
-        async with self._locks.in_process(path):
-            await dispatcher.server.stop(attempt)
 
     async def _send(self) -> None:
         record, blobs = self._record, self._dispatcher.repo.state.blobs
@@ -98,7 +86,7 @@ class RemoteWorker:
         self._conclude(node_of(outcome), absence)
 
     async def _follow(self) -> None:
-        """Mirror the transcript, for `tail -f` and the live view. Nothing that is decided rests on it."""
+        """Copy the transcript here as it grows, for `tail -f` and the live view. No decision rests on the copy."""
         mirrored = None
         while True:
             await trio.sleep(_POLL_S)
@@ -125,7 +113,7 @@ class RemoteWorker:
         return Absence()
 
     async def _give_up(self, outcome: AttemptResult) -> Absence:
-        """It is charged from what its node had synced. That never includes an `end` line, so no result comes late."""
+        """Fetch what the node last pushed, to charge the worker. It has no `end` line, so no result comes late."""
         if outcome.progress and outcome.progress.transcript:
             with suppress(DamagedPayload):
                 await self._mirror(outcome.progress.transcript)
@@ -137,3 +125,18 @@ class RemoteWorker:
     def _conclude(self, node: str | None, absence: Absence) -> None:
         amend_dispatch(self._files.dispatch, over=True, absence=absence, **({"node": node} if node else {}))
         self._dispatcher.finish(self._record.id)
+
+
+class StoppableRemoteWorker(RemoteWorker):
+    """Any worker but a critic, which must always be left to finish."""
+
+    async def stop(self) -> None:
+        dispatcher, path, attempt = self._dispatcher, self._files.dispatch, self._record.id
+        if (dispatch := dispatcher.record_dispatch(path, attempt)).over:
+            return
+        if not dispatch.sent and not await dispatcher.server.knows(attempt):
+            reason = failure_reason(AttemptResult("withdrawn"), dispatcher.fleet)
+            self._conclude(None, Absence(outcome="stopped", reason=reason))
+        # Signal even if it was not sent, since another task may be sending it at this moment.
+        async with self._locks.in_process(path):
+            await dispatcher.server.stop(attempt)

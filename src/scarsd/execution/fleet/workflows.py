@@ -19,10 +19,10 @@ _LONGEST = timedelta(days=30)
 
 @workflow.defn(name="scarsd.attempt")
 class AttemptWorkflow:
-    """One worker or one test run, on one node, at most once.
+    """Runs one worker or one test run, on one node, at most once.
 
-    Silence does not end it at once, since a server that was down hears from nobody. The node that claimed it is first
-    asked, on its own queue, to go on. Only when that gets no answer is the attempt lost.
+    A missed heartbeat does not end it, since the server may have been down. The node that claimed the attempt is
+    first asked, on its own queue, to go on. The attempt is lost only if that gets no answer.
     """
 
     def __init__(self) -> None:
@@ -72,7 +72,7 @@ class AttemptWorkflow:
 
 
 def _progress(heartbeat: object) -> Heartbeat:
-    """A timeout's details come without their type."""
+    """Restore the heartbeat's type, which a timeout's details lack."""
     converter = workflow.payload_converter()
     progress: Heartbeat = converter.from_payload(converter.to_payload(heartbeat), Heartbeat)
     return progress
@@ -80,19 +80,19 @@ def _progress(heartbeat: object) -> Heartbeat:
 
 @workflow.defn(name="scarsd.roll")
 class StatusWorkflow:
-    """Asks each node how it is. Those that do not answer are left out."""
+    """Asks each node for its status. Those that do not answer are left out."""
 
     @workflow.run
-    async def run(self, roll: StatusQuery) -> list[NodeStatus]:
+    async def run(self, query: StatusQuery) -> list[NodeStatus]:
         asked = [
             workflow.start_activity(
                 STATUS_ACTIVITY,
-                roll.variables,
+                query.variables,
                 result_type=NodeStatus,
                 task_queue=queue,
                 schedule_to_close_timeout=STATUS_TIMEOUT,
                 retry_policy=_ONCE,
             )
-            for queue in roll.queues
+            for queue in query.queues
         ]
         return [each for each in await asyncio.gather(*asked, return_exceptions=True) if isinstance(each, NodeStatus)]

@@ -32,7 +32,7 @@ class Node(BaseModel):
 
 
 def to_markdown(node: Node) -> str:
-    """A kind of node that is not known here keeps its text and its children."""
+    """Convert a node to Markdown. An unknown kind of node keeps its text and its children."""
     attrs = node.attrs
     match node.type:
         case "text":

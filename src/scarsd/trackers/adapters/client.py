@@ -65,7 +65,7 @@ class Client:
         return self.parse(self.request(method, path, what, body=body, repeatable=repeatable), shape, what)
 
     def pages(self, path: str, shape: type[T], what: str, query: Query) -> Iterator[T]:
-        """Each page in turn. Only the query of a `Link` is used, so that it cannot lead anywhere else."""
+        """Yield each page. Only the query of a `Link` header is used, so that it cannot lead anywhere else."""
         for _ in self.page_numbers(what):
             reply = self.request("GET", path, what, query=query)
             yield self.parse(reply, shape, what)
@@ -78,12 +78,12 @@ class Client:
             yield from page
 
     def page_numbers(self, what: str) -> Iterator[int]:
-        """Page numbers. A list without an end is an error, since its start would pass for the whole."""
+        """Count pages up to the limit and then fail, since the start of a list would pass for the whole."""
         yield from range(1, MAX_PAGES + 1)
         raise ServiceError(f"Could not {what}: {self._url.host} has over {MAX_PAGES} pages of it. Ask for less.")
 
     def tail(self, path: str, what: str, limit: int) -> str:
-        """The end of a log. It may be kept on another host, which is not sent the token."""
+        """Fetch the end of a log. It may be kept on another host, which is not sent the token."""
         reply = self.request("GET", path, what, keep=4 * limit)
         if reply.size <= limit or (len(reply.text) <= limit and reply.size <= 4 * limit):
             return reply.text
@@ -114,7 +114,7 @@ class Client:
         repeatable: bool = False,
         keep: int | None = None,
     ) -> HttpReply:
-        """A successful reply. A POST that may have arrived is not sent again, unless it is `repeatable`."""
+        """Send a request, with retries. A POST that may have arrived is not sent again, unless it is `repeatable`."""
         url = httpx.URL(self._root + path, params=query)
         content = None if body is None else self.hide(json.dumps(body)).encode()
         repeatable |= method != "POST"
@@ -145,28 +145,31 @@ class Client:
             self.sleep(wait)
 
     def _follow(self, method: str, url: httpx.URL, content: bytes | None, keep: int | None, what: str) -> HttpReply:
-        is_home = True
+        is_own_host = True
         for _ in range(_MAX_REDIRECTS + 1):
-            headers = {"Accept": "application/json" if keep is None else "*/*", **(self._headers if is_home else {})}
+            headers = {
+                "Accept": "application/json" if keep is None else "*/*",
+                **(self._headers if is_own_host else {}),
+            }
             headers |= {"Content-Type": "application/json"} if content else {}
             self._http.cookies.clear()  # A session's cookie is as good as the token, and cookies ignore ports.
             request = self._http.build_request(method, url, content=content, headers=headers)
-            self.requests += is_home
+            self.requests += is_own_host
             with closing(self._http.send(request, stream=True)) as response:
                 if response.next_request is None:
-                    return self._read(response, keep, what, is_home=is_home)
+                    return self._read(response, keep, what, is_own_host=is_own_host)
                 url = response.next_request.url
-            # Once away, always away: another host must not choose what is asked with the token.
-            is_home &= (url.scheme, url.host, url.port) == (self._url.scheme, self._url.host, self._url.port)
+            # No token is sent after a redirect to another host, or that host could choose what is asked with it.
+            is_own_host &= (url.scheme, url.host, url.port) == (self._url.scheme, self._url.host, self._url.port)
             may_leave = keep is not None and url.scheme in ("https", self._url.scheme)
-            if not (is_home or may_leave) or response.next_request.method != method:
+            if not (is_own_host or may_leave) or response.next_request.method != method:
                 raise ServiceError(
                     f"Could not {what}: {self._url.host} redirects to {url.scheme}://{url.netloc.decode()}{url.path}, "
                     "which scarsd does not follow. If the project has moved, change url or project in the settings."
                 )
         raise ServiceError(f"Could not {what}: {self._url.host} redirects without end. Check url in the settings.")
 
-    def _read(self, response: httpx.Response, keep: int | None, what: str, *, is_home: bool) -> HttpReply:
+    def _read(self, response: httpx.Response, keep: int | None, what: str, *, is_own_host: bool) -> HttpReply:
         data, size, deadline = bytearray(), 0, time.monotonic() + _DEADLINE_S
         for chunk in response.iter_bytes():
             data += chunk
@@ -181,7 +184,7 @@ class Client:
                 raise ServiceError(f"Could not {what}: the answer is over {MAX_BYTES >> 20} MiB. Check the url.")
         text = self.hide(data.decode(errors="replace"))
         link = response.links.get("next", {}).get("url")
-        return HttpReply(response.status_code, dict(response.headers), text, size, link, is_home)
+        return HttpReply(response.status_code, dict(response.headers), text, size, link, is_own_host)
 
 
 @cache

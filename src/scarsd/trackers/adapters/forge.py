@@ -55,7 +55,7 @@ class ForgeAdapter(TrackerAdapter):
                 text = self.client.tail(path, f"read the log of {check.name}", LOG_CHARACTERS)
                 if text.strip():
                     return printable(text)
-        # Logs expire, and the failure is still worth hearing of.
+        # Logs expire, and the failure is still worth reporting.
         except (NotFound, Forbidden) as error:
             why = str(error)
         return printable(f"{clipped(check.summary, LOG_CHARACTERS)}\n[{why}]").strip()

@@ -4,13 +4,12 @@ from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
 from typing import TypeVar
-from urllib.parse import quote
 
 from pydantic import AliasPath, Field
 
 from scarsd.contracts.settings import Service
 from scarsd.trackers.adapters.client import Query, Wire
-from scarsd.trackers.adapters.github_like import GitHubLike, WireIssue, WirePermission, WirePull, status_check
+from scarsd.trackers.adapters.github_like import GitHubLike, WireIssue, WirePull, WireStatuses
 from scarsd.trackers.errors import Forbidden, NotFound
 from scarsd.trackers.protocols import Check, Pull
 from scarsd.trackers.trust import NOBODY, Person, RawComment, visible
@@ -52,18 +51,6 @@ class _Event(Wire):
     label: str = Field("", validation_alias=AliasPath("label", "name"))
 
 
-class _Status(Wire):
-    id: int
-    context: str
-    status: str
-    description: str | None = None
-    target_url: str | None = None
-
-
-class _Statuses(Wire):
-    statuses: list[_Status] | None = None
-
-
 class _Job(Wire):
     id: int
     html_url: str
@@ -92,16 +79,13 @@ class Gitea(GitHubLike):
         return None
 
     def _maintains(self, person: Person) -> bool:
-        what = f"ask whether {person.id} may push"
-        path = f"{self._repo}/collaborators/{quote(person.id, safe='')}/permission"
         try:
-            return self.client.get(path, WirePermission, what).may_push
+            return self._may_push(person)
         except NotFound:
             return False
         except Forbidden:  # Only the project's administrators may ask. Those who can be assigned are the next best.
-            return any(
-                user.login == person.id for user in self.client.get(f"{self._repo}/assignees", list[_User], what)
-            )
+            assignees = self.client.get(f"{self._repo}/assignees", list[_User], f"ask whether {person.id} may push")
+            return any(user.login == person.id for user in assignees)
 
     def _comments(self, key: str) -> Iterator[RawComment]:
         # This list comes whole, whatever page is asked for.
@@ -129,10 +113,9 @@ class Gitea(GitHubLike):
     def _checks(self, pull: Pull) -> Iterator[Check]:
         path, what = f"{self._repo}/commits/{pull.head}/status", f"read the checks of pull request {pull.number}"
         for page in self.client.page_numbers(what):
-            if not (statuses := self.client.get(path, _Statuses, what, {"page": page, "limit": _PAGE}).statuses):
+            if not (statuses := self.client.get(path, WireStatuses, what, {"page": page, "limit": _PAGE}).statuses):
                 return
-            for each in statuses:
-                yield status_check(each.id, each.context, each.status, each.description, each.target_url)
+            yield from (status.read() for status in statuses)
 
     def _log_path(self, pull: Pull, check: Check) -> str | None:
         """A job of Actions appears as a status, and only its page's address says which job it is."""

@@ -3,20 +3,12 @@
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
-from urllib.parse import quote
 
 from pydantic import AliasPath, Field
 
 from scarsd.contracts.settings import Service
 from scarsd.trackers.adapters.client import Query, Wire
-from scarsd.trackers.adapters.github_like import (
-    GitHubLike,
-    WireIssue,
-    WireLabel,
-    WirePermission,
-    WirePull,
-    status_check,
-)
+from scarsd.trackers.adapters.github_like import GitHubLike, WireIssue, WireLabel, WirePull, WireStatuses
 from scarsd.trackers.errors import Forbidden, NotFound
 from scarsd.trackers.protocols import Check, Pull, State
 from scarsd.trackers.trust import NOBODY, Person, RawComment, visible
@@ -49,18 +41,6 @@ class _Event(Wire):
     event: str
     actor: _User | None = None
     label: WireLabel | None = None
-
-
-class _Status(Wire):
-    id: int
-    context: str
-    state: str
-    description: str | None = None
-    target_url: str | None = None
-
-
-class _Statuses(Wire):
-    statuses: list[_Status]
 
 
 class _Run(Wire):
@@ -115,10 +95,6 @@ class GitHub(GitHubLike):
             return self._may_push(person)
         return False
 
-    def _may_push(self, person: Person) -> bool:
-        path = f"{self._repo}/collaborators/{quote(person.id, safe='')}/permission"
-        return self.client.get(path, WirePermission, f"ask whether {person.id} may push").may_push
-
     def _comments(self, key: str) -> Iterator[RawComment]:
         comments = self.client.items(f"{self._repo}/issues/{key}/comments", _Comment, f"read the comments on {key}")
         return _raw_comments("comment", list(comments))
@@ -148,9 +124,8 @@ class GitHub(GitHubLike):
                 yield from map(_run_check, runs.check_runs)
         except Forbidden:  # A fine-grained token may have no way to the Checks API, and can still read Actions.
             yield from map(_run_check, self._jobs(pull, what))
-        for page in self.client.pages(f"{commit}/status", _Statuses, what, {"per_page": 100}):
-            for status in page.statuses:
-                yield status_check(status.id, status.context, status.state, status.description, status.target_url)
+        for page in self.client.pages(f"{commit}/status", WireStatuses, what, {"per_page": 100}):
+            yield from (status.read() for status in page.statuses or ())
 
     def _jobs(self, pull: Pull, what: str) -> Iterator[_Run]:
         path = f"{self._repo}/actions/runs"

@@ -1,6 +1,8 @@
 """The shapes and calls of GitHub's API that Gitea's copies."""
 
-from pydantic import AliasPath, Field
+from urllib.parse import quote
+
+from pydantic import AliasChoices, AliasPath, Field
 
 from scarsd.trackers.adapters.client import Wire
 from scarsd.trackers.adapters.forge import ForgeAdapter
@@ -8,9 +10,10 @@ from scarsd.trackers.adapters.tracker import Issue, priority_in
 from scarsd.trackers.errors import NotFound
 from scarsd.trackers.posts import Post, as_markdown
 from scarsd.trackers.protocols import STATUS_NAME, Check, Pull, State
-from scarsd.trackers.trust import visible
+from scarsd.trackers.trust import Person, visible
 
 _STATUS_WORDS: dict[State, str] = {"pending": "pending", "passed": "success", "failed": "failure"}
+_STATES: dict[str, State] = {"pending": "pending", "failure": "failed", "error": "failed"}
 
 
 class WireLabel(Wire):
@@ -64,12 +67,25 @@ class _Repository(Wire):
     default_branch: str
 
 
-class WirePermission(Wire):
+class _Permission(Wire):
     permission: str
 
-    @property
-    def may_push(self) -> bool:
-        return self.permission in ("write", "maintain", "admin", "owner")
+
+class _Status(Wire):
+    id: int
+    context: str
+    state: str = Field(validation_alias=AliasChoices("status", "state"))  # Gitea's name for it, then GitHub's.
+    description: str | None = None
+    target_url: str | None = None
+
+    def read(self) -> Check:
+        state = _STATES.get(self.state, "passed")
+        summary, url = self.description or "", self.target_url or ""
+        return Check(id=f"status-{self.id}", name=self.context, state=state, summary=summary, url=url)
+
+
+class WireStatuses(Wire):
+    statuses: list[_Status] | None  # Gitea sends null for none.
 
 
 class GitHubLike(ForgeAdapter):
@@ -103,7 +119,7 @@ class GitHubLike(ForgeAdapter):
         fields = {"context": STATUS_NAME, "state": _STATUS_WORDS[state], "description": description}
         self.client.request("POST", f"{self._repo}/statuses/{commit}", "set a status", body=fields, repeatable=True)
 
-
-def status_check(number: int, name: str, word: str, description: str | None, url: str | None) -> Check:
-    state: State = "pending" if word == "pending" else "failed" if word in ("failure", "error") else "passed"
-    return Check(id=f"status-{number}", name=name, state=state, summary=description or "", url=url or "")
+    def _may_push(self, person: Person) -> bool:
+        path = f"{self._repo}/collaborators/{quote(person.id, safe='')}/permission"
+        granted = self.client.get(path, _Permission, f"ask whether {person.id} may push")
+        return granted.permission in ("write", "maintain", "admin", "owner")

@@ -224,12 +224,10 @@ class GitLab(ForgeAdapter):
         tested = [pull.head]
         # A merged-results pipeline runs on a merge of the head. Just after a push, it is still the last head's.
         other = self._merge_request(pull.number).pipeline_commit
-        if (
-            other
-            and other != pull.head
-            and pull.head in self.client.get(f"{commits}/{other}", _Commit, what).parent_ids
-        ):
-            tested.append(other)
+        if other and other != pull.head:
+            merge = self.client.get(f"{commits}/{other}", _Commit, what)
+            if pull.head in merge.parent_ids:
+                tested.append(other)
         for commit in filter(None, tested):
             for each in self.client.items(f"{commits}/{commit}/statuses", _Status, what):
                 summary, url = each.description or each.status, each.target_url or ""

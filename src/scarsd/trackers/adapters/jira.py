@@ -4,8 +4,9 @@ import json
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
+from typing import Generic, TypeVar
 
-from pydantic import AliasPath, Field
+from pydantic import AliasChoices, AliasPath, Field
 
 from scarsd.contracts.settings import Service
 from scarsd.contracts.ticket import priority_named
@@ -18,6 +19,7 @@ from scarsd.trackers.posts import Post
 from scarsd.trackers.remote import basic_credentials
 from scarsd.trackers.trust import NOBODY, Person, RawComment, without_invisible
 
+T = TypeVar("T")
 _PAGE = 100
 _POST_CHARACTERS = 30_000  # Jira stops at 32,767.
 
@@ -59,11 +61,6 @@ class _Comment(Wire):
     jsdPublic: bool = True
 
 
-class _Comments(Wire):
-    comments: list[_Comment]
-    total: int
-
-
 class _Item(Wire):
     field: str
     fromString: str | None = None
@@ -79,8 +76,8 @@ class _Change(Wire):
     items: list[_Item]
 
 
-class _Changes(Wire):
-    values: list[_Change]
+class _Page(Wire, Generic[T]):
+    values: list[T] = Field(validation_alias=AliasChoices("values", "comments"))
     total: int
 
 
@@ -115,19 +112,19 @@ class Jira(TrackerAdapter):
         is_closed = fields.category == "done"
         return Issue(fields.summary, _markdown(fields.description), url, is_closed, priority_named(fields.priority))
 
-    def _comments(self, key: str) -> Iterator[RawComment]:
-        start, what = 0, f"read the comments on {key}"
+    def _all(self, path: str, shape: type[T], what: str, **query: str) -> Iterator[T]:
+        start, page_shape = 0, _Page[shape]  # type: ignore[valid-type]
         for _ in self.client.page_numbers(what):
-            query: dict[str, str | int] = {"startAt": start, "maxResults": _PAGE, "orderBy": "created"}
-            page = self.client.get(f"/issue/{key}/comment", _Comments, what, query)
-            for each in page.comments:
-                is_internal = bool(each.visibility) or not each.jsdPublic
-                yield RawComment(
-                    f"comment-{each.id}", _person(each.author), _markdown(each.body), each.created, is_internal
-                )
-            start += len(page.comments)
-            if start >= page.total or not page.comments:
+            page = self.client.get(path, page_shape, what, {"startAt": start, "maxResults": _PAGE, **query})
+            yield from page.values
+            start += len(page.values)
+            if start >= page.total or not page.values:
                 return
+
+    def _comments(self, key: str) -> Iterator[RawComment]:
+        for each in self._all(f"/issue/{key}/comment", _Comment, f"read the comments on {key}", orderBy="created"):
+            by, is_internal = _person(each.author), bool(each.visibility) or not each.jsdPublic
+            yield RawComment(f"comment-{each.id}", by, _markdown(each.body), each.created, is_internal)
 
     def _fits(self, post: Post) -> bool:
         return len(json.dumps(adf.from_post(post))) <= _POST_CHARACTERS
@@ -136,7 +133,7 @@ class Jira(TrackerAdapter):
         self.client.request("POST", f"/issue/{key}/comment", f"comment on {key}", body={"body": adf.from_post(post)})
 
     def _with_label(self, label: str) -> Iterator[str]:
-        # A search finds nothing, and no fault, with an expired token or an unknown project.
+        # With an expired token or an unknown project, a search gives no tickets and no error.
         self.check_access()
         project, quoted = (json.dumps(text, ensure_ascii=False) for text in (self._project, label))
         jql = f"project = {project} AND labels = {quoted} AND statusCategory != Done ORDER BY created ASC"
@@ -150,14 +147,7 @@ class Jira(TrackerAdapter):
             query["nextPageToken"] = page.nextPageToken
 
     def _labeller(self, key: str, label: str) -> Person:
-        changes: list[_Change] = []
-        what = f"read who labelled {key}"
-        for _ in self.client.page_numbers(what):
-            query = {"startAt": len(changes), "maxResults": _PAGE}
-            page = self.client.get(f"/issue/{key}/changelog", _Changes, what, query)
-            changes += page.values
-            if len(changes) >= page.total or not page.values:
-                break
+        changes = self._all(f"/issue/{key}/changelog", _Change, f"read who labelled {key}")
         authors = [change.author for change in changes if any(item.adds(label) for item in change.items)]
         # A label that the ticket was created with is not in its history.
         return _person(authors[-1] if authors else self._read(key).fields.creator)

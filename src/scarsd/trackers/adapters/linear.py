@@ -93,31 +93,31 @@ class Linear(TrackerAdapter):
         header = f"Bearer {token}" if token.startswith("lin_oauth_") else token  # An API key takes no `Bearer`.
         super().__init__(service, {"Authorization": header}, [token])
 
-    def _ask(self, query: str, shape: type[T], what: str, **variables: object) -> T:
+    def _graphql(self, query: str, shape: type[T], what: str, **variables: object) -> T:
         body, answer = {"query": query, "variables": variables}, _Answer[shape]  # type: ignore[valid-type]
         return self.client.send("POST", "", body, answer, what, repeatable=query.startswith("query")).found
 
     def _all(self, query: str, shape: type[T], what: str, **variables: object) -> Iterator[T]:
         after = None
         for _ in self.client.page_numbers(what):
-            page = self._ask(query, _Page[shape], what, after=after, **variables)  # type: ignore[valid-type]
+            page = self._graphql(query, _Page[shape], what, after=after, **variables)  # type: ignore[valid-type]
             yield from page.nodes
             if not page.has_more:
                 return
             after = page.cursor
 
     def _me(self) -> Person:
-        return _person(self._ask(_VIEWER, _User, "sign in"))
+        return _person(self._graphql(_VIEWER, _User, "sign in"))
 
     def _find_project(self) -> None:
         what = f"find the team {self._project}"
-        if not self._ask(_TEAM, _Page[object], what, key=self._project.upper()).nodes:
+        if not self._graphql(_TEAM, _Page[object], what, key=self._project.upper()).nodes:
             raise NotFound(
                 f"Could not {what}. It does not exist, or the key in {self._service.token_env} may not see it."
             )
 
     def _read(self, key: str) -> _Issue:
-        return self._ask(_ISSUE, _Issue, f"read {key}", id=key)
+        return self._graphql(_ISSUE, _Issue, f"read {key}", id=key)
 
     def _issue(self, key: str) -> Issue:
         issue = self._read(key)
@@ -131,11 +131,11 @@ class Linear(TrackerAdapter):
 
     def _add_comment(self, key: str, post: Post) -> None:
         fields = {"issueId": self._read(key).id, "body": as_markdown(post)}
-        if not self._ask(_COMMENT, _Done, f"comment on {key}", input=fields).success:
+        if not self._graphql(_COMMENT, _Done, f"comment on {key}", input=fields).success:
             raise RequestRejected(f"Could not comment on {key}: Linear turned it down, and gave no reason.")
 
     def _with_label(self, label: str) -> list[str]:
-        self._find_project()  # An unknown team has no tickets, and no fault.
+        self._find_project()  # An unknown team would give no tickets and no error.
         wanted = {
             "team": {"key": {"eq": self._project.upper()}},
             "labels": {"some": {"name": {"eqIgnoreCase": label}}},

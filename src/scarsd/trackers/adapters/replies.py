@@ -38,23 +38,23 @@ def error_for(reply: HttpReply, service: Service, what: str) -> ServiceError | N
     status, title, variable = _meant_status(reply, service), service.title, service.token_env
     if 200 <= status < 300:
         return None
-    said = f"Could not {what}: {title} answered {reply.status}{_reason(reply)}."
+    problem = f"Could not {what}: {title} answered {reply.status}{_reason(reply)}."
     if (wait := throttled_for(reply)) is not None and status < 500:
         minutes = math.ceil(wait / 60)
-        return Throttled(f"{said} The rate limit of {variable} is used up. Try again in {minutes} min.", wait)
+        return Throttled(f"{problem} The rate limit of {variable} is used up. Try again in {minutes} min.", wait)
     if status >= 500 or status == 408:
-        return Unavailable(f"{said} Try again later.", wait or _USUAL_WAIT_S)
+        return Unavailable(f"{problem} Try again later.", wait or _USUAL_WAIT_S)
     if status in (404, 410) or not reply.had_token:
-        return NotFound(f"{said} It does not exist, or the token in {variable} may not see it.")
+        return NotFound(f"{problem} It does not exist, or the token in {variable} may not see it.")
     if status == 401:
         form = ", as EMAIL:TOKEN" if service.kind == "jira" else ""
-        return BadToken(f"{said} The token in {variable} has expired or is not valid. Export a new one{form}.")
+        return BadToken(f"{problem} The token in {variable} has expired or is not valid. Export a new one{form}.")
     if status == 403:
         needed = reply.headers.get("x-accepted-github-permissions")
         return Forbidden(
-            f"{said} The token in {variable} lacks a permission. Grant it{f': {needed}' if needed else ''}."
+            f"{problem} The token in {variable} lacks a permission. Grant it{f': {needed}' if needed else ''}."
         )
-    return RequestRejected(said)
+    return RequestRejected(problem)
 
 
 def throttled_for(reply: HttpReply) -> float | None:

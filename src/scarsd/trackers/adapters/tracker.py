@@ -95,9 +95,9 @@ class TrackerAdapter(ABC):
     def comment(self, key: str, post: Post, *, once: str) -> None:
         self._post_once(post, once, lambda: self._comments(key), lambda signed: self._add_comment(key, signed))
 
-    def _trusted(self, said: Iterable[RawComment]) -> TrustedRemarks:
+    def _trusted(self, comments: Iterable[RawComment]) -> TrustedRemarks:
         # Cached for this call only: a daemon outlives people's rights.
-        return trusted_remarks(said, self._service.hears, cache(self._maintains))
+        return trusted_remarks(comments, self._service.hears, cache(self._maintains))
 
     def _post_once(
         self, post: Post, once: str, existing: Callable[[], Iterable[RawComment]], add: Callable[[Post], object]
@@ -108,10 +108,10 @@ class TrackerAdapter(ABC):
             add([*fitted(post, self._fits), Paragraph(mark)])
             return True
 
-        create_once(lambda: any(self._is_me(said.by) for said in existing() if said.signature == mark), create)
+        create_once(lambda: any(self._is_me(each.by) for each in existing() if each.signature == mark), create)
 
     def _is_me(self, person: Person) -> bool:
-        """Anyone can copy a signature, and must not be able to silence scarsd with it."""
+        """Whether scarsd is the author. Anyone can copy a signature, and must not silence scarsd with it."""
         if me := self._me():
             return person.id == me.id
         return person.is_bot or (bool(person.id) and self._maintains(person))
@@ -127,7 +127,7 @@ class TrackerAdapter(ABC):
 
     @abstractmethod
     def _me(self) -> Person | None:
-        """Whose the token is, if it may ask."""
+        """Return the token's owner, or None if the token may not ask."""
 
     @abstractmethod
     def _find_project(self) -> object:
