@@ -173,10 +173,10 @@ class _Project:
         return f"Temporal answers at {fleet.address}{', over TLS' * fleet.uses_tls}, and {fleet.remote} takes pushes"
 
     def check_nodes(self) -> str:
-        from scarsd.execution.fleet.status import fleet_status
+        from scarsd.execution.fleet.status import query_nodes
 
         names = {model.api_key_env for role in Role for model in self.cast.pool(role) if model.api_key_env}
-        roster = fleet_status(self.repo, self.loaded.settings.fleet, sorted(names))
+        roster = query_nodes(self.repo, self.loaded.settings.fleet, sorted(names))
         text = "\n".join([roster.headline, *roster.rows])
         if not roster.is_fit:
             raise SetupError(text)

@@ -27,10 +27,10 @@ def fleet_status(folder: Path, fleet: Fleet | None = None) -> FleetStatus | None
     repo = Repository.discover(folder)
     if (fleet := fleet or fleet_in_files(repo)).place is None:
         return None
-    from scarsd.execution.fleet.status import fleet_status
+    from scarsd.execution.fleet.status import query_nodes
 
     try:
-        roster = fleet_status(repo, fleet)
+        roster = query_nodes(repo, fleet)
     except SetupError as error:
         return FleetStatus(str(error))
     return FleetStatus(roster.headline, tuple(roster.rows), bool(roster.present))

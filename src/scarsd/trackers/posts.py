@@ -72,8 +72,8 @@ class CodeBlock:
         return inert(clipped(self.text.strip("\n"), _LISTING_LENGTH))
 
 
-Block = Heading | Paragraph | Bullets | TableBlock | CodeBlock
-Post = Sequence[Block]
+PostBlock = Heading | Paragraph | Bullets | TableBlock | CodeBlock
+Post = Sequence[PostBlock]
 
 
 def as_markdown(post: Post) -> str:
@@ -125,7 +125,7 @@ def _backticks(text: str, least: int) -> str:
     return "`" * max([least, *(len(run) + 1 for run in re.findall("`+", text))])
 
 
-def _block(block: Block) -> str:
+def _block(block: PostBlock) -> str:
     match block:
         case Heading(text):
             return f"### {_line(text)}"
@@ -160,11 +160,11 @@ def _escaped(text: str) -> str:
     return _MARKUP.sub(r"\\\g<0>", _REFERENCE.sub(rf"\1{JOINER}", text)).translate(_ENTITIES)
 
 
-def _rows(block: Block) -> int:
+def _rows(block: PostBlock) -> int:
     return max(1, len(block.rows)) if isinstance(block, Bullets | TableBlock) else 1
 
 
-def _first(post: Post, count: int) -> Iterator[Block]:
+def _first(post: Post, count: int) -> Iterator[PostBlock]:
     for block in post:
         if count <= 0:
             return

@@ -16,7 +16,6 @@ from scarsd.ledger.state.gate_status import GateStatus
 from scarsd.ledger.state.reopenings import Reopening
 from scarsd.ledger.state.ticket import TicketState
 from scarsd.trackers.posts import (
-    Block,
     Bullets,
     Code,
     CodeBlock,
@@ -25,6 +24,7 @@ from scarsd.trackers.posts import (
     Inline,
     Paragraph,
     Post,
+    PostBlock,
     TableBlock,
 )
 from scarsd.views.cautions import cautions
@@ -107,7 +107,7 @@ def question(state: TicketState, asked: Question) -> Post:
     return [*blocks, Paragraph(how)]
 
 
-def _offer(offer: Proposed, asked: Question) -> Iterator[Block]:
+def _offer(offer: Proposed, asked: Question) -> Iterator[PostBlock]:
     plan = offer.plan
     is_sound = plan.files and all(premise.status == "established" for premise in plan.premises)
     yield Heading("A plan from scarsd" if is_sound else "A counter-offer from scarsd")
@@ -127,7 +127,7 @@ def _waivers(change: ChangeState, gate_status: GateStatus) -> Iterator[Inline]:
             yield Code(name), ", by ", Code(waiver[0].removeprefix("person ")), f": {waiver[1].because}"
 
 
-def _proof(proof: Proof) -> Iterator[Block]:
+def _proof(proof: Proof) -> Iterator[PostBlock]:
     yield Heading("Proof")
     if proof.witnesses:
         yield Paragraph("These tests fail without the change, and pass with it:")
@@ -176,7 +176,7 @@ def _answer(decision: Decision) -> Inline:
     return f"{_ANSWERS[decision.action]}: {decision.reason}"
 
 
-def _section(title: str, rows: Sequence[Inline]) -> list[Block]:
+def _section(title: str, rows: Sequence[Inline]) -> list[PostBlock]:
     return [Heading(title), Bullets(_first(rows))] if rows else []
 
 

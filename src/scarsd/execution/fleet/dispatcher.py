@@ -39,7 +39,7 @@ _ABANDONED_S = 86_400
 
 
 @dataclass(frozen=True)
-class Outgoing:
+class AttemptOrder:
     kind: AttemptKind
     files: Callable[[], PayloadFiles]
     commits: Collection[str]
@@ -67,7 +67,7 @@ class Dispatcher:
             raise dispatch.elsewhere(path)
         return dispatch
 
-    async def send(self, path: Path, attempt: str, order: Outgoing) -> None:
+    async def send(self, path: Path, attempt: str, order: AttemptOrder) -> None:
         """Push the order and start its workflow. This is safe to repeat, since Temporal refuses a second start."""
         if (dispatch := self.record_dispatch(path, attempt)).sent or dispatch.over:
             return

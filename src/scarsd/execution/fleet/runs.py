@@ -12,7 +12,7 @@ from scarsd.contracts.suite import SuiteOrder, SuiteRun
 from scarsd.contracts.team import StageOrder, StageRun
 from scarsd.contracts.text import printable
 from scarsd.execution.concurrency import beside, in_thread
-from scarsd.execution.fleet.dispatcher import Dispatcher, Outgoing, failure_reason, node_of
+from scarsd.execution.fleet.dispatcher import AttemptOrder, Dispatcher, failure_reason, node_of
 from scarsd.execution.fleet.messages import AttemptKind, AttemptResult, NodeIdentity
 from scarsd.execution.fleet.transport import ORDER, REFUSAL, RESULT, DamagedPayload, keep_blobs
 from scarsd.execution.fleet.workers import AttemptLocks
@@ -67,7 +67,7 @@ class Runs:
 
     async def _obtain(self, kind: AttemptKind, order: RunOrder, shape: type[R], name: str) -> tuple[R, NodeIdentity]:
         """Send a run and return its result. A lost run says nothing about the tests, so it is sent again."""
-        outgoing = Outgoing(kind, lambda: {ORDER: order.model_dump_json().encode()}, [order.commit])
+        outgoing = AttemptOrder(kind, lambda: {ORDER: order.model_dump_json().encode()}, [order.commit])
         path = self._state.run_dispatch(name)
         for _ in range(_TRIES):
             attempt = earlier.attempt if (earlier := read_dispatch(path)) else f"{name}-{secrets.token_hex(4)}"
@@ -87,7 +87,7 @@ class Runs:
             "Check the nodes with `scarsd doctor`, and run again."
         )
 
-    async def _collect(self, path: Path, attempt: str, outgoing: Outgoing) -> AttemptResult:
+    async def _collect(self, path: Path, attempt: str, outgoing: AttemptOrder) -> AttemptResult:
         try:
             await self._dispatcher.send(path, attempt, outgoing)
             async with beside(self._dispatcher.watch_for_nodes):

@@ -15,7 +15,7 @@ from scarsd.workspace.git.repository import Repository
 
 
 @dataclass(frozen=True)
-class FleetStatus:
+class NodeList:
     place: str
     nodes: dict[NodeIdentity, NodeStatus | None]
 
@@ -42,14 +42,14 @@ class FleetStatus:
         return [printable(f"{each.name:<{width}}  {_state(status)}") for each, status in self.nodes.items()]
 
 
-def fleet_status(repo: Repository, fleet: Fleet, variables: Sequence[str] = ()) -> FleetStatus:
+def query_nodes(repo: Repository, fleet: Fleet, variables: Sequence[str] = ()) -> NodeList:
     """Ask each node for its status, and whether these variables are set. Their values are never sent."""
     require_sdk()
     from scarsd.execution.fleet.server import open_server
 
-    async def ask() -> FleetStatus:
+    async def ask() -> NodeList:
         async with open_server(repo, fleet) as server:
-            return FleetStatus(fleet.place or "", await server.node_statuses(variables))
+            return NodeList(fleet.place or "", await server.node_statuses(variables))
 
     return trio.run(ask)
 

@@ -14,7 +14,7 @@ from scarsd.contracts.settings import Role
 from scarsd.contracts.text import printable
 from scarsd.execution.concurrency import beside, in_thread
 from scarsd.execution.executor import WorkerExit
-from scarsd.execution.fleet.dispatcher import Dispatcher, Outgoing, failure_reason, node_of
+from scarsd.execution.fleet.dispatcher import AttemptOrder, Dispatcher, failure_reason, node_of
 from scarsd.execution.fleet.messages import AttemptResult, PayloadId
 from scarsd.execution.fleet.transport import ORDER, REFUSAL, TRANSCRIPT, DamagedPayload, PayloadFiles, with_blobs
 from scarsd.execution.local import worker_exit
@@ -68,7 +68,8 @@ class RemoteWorker:
             named = with_blobs(blobs, (record.prompt, record.brief, record.rubric))
             return {ORDER: record.model_dump_json().encode(), **named}
 
-        order = Outgoing("worker", files, (record.commit, record.base), stoppable=record.job.role is not Role.CRITIC)
+        can_stop = record.job.role is not Role.CRITIC
+        order = AttemptOrder("worker", files, (record.commit, record.base), can_stop)
         async with self._locks.in_process(self._files.dispatch):
             await self._dispatcher.send(self._files.dispatch, record.id, order)
 

@@ -151,7 +151,7 @@ def _number(attrs: _Json, name: str) -> int:
     return value if isinstance(value, int) and value >= 0 else 1
 
 
-def _block(block: posts.Block) -> _Json:
+def _block(block: posts.PostBlock) -> _Json:
     match block:
         case posts.Heading(text):
             return _paragraph(text) | {"type": "heading", "attrs": {"level": 3}}
