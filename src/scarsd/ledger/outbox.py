@@ -55,10 +55,10 @@ class AskQuestion:
     once: str
 
 
-Outgoing = Push | WritePull | SetStatus | AnswerFeedback | HandOver | AskQuestion
+OutboxItem = Push | WritePull | SetStatus | AnswerFeedback | HandOver | AskQuestion
 
 
-def next_outgoing(state: TicketState) -> Outgoing | None:
+def next_outgoing(state: TicketState) -> OutboxItem | None:
     posted, pull_request = state.services.posted, state.services.current
     if isinstance(state.delivery.end, Delivered) and pull_request:
         outgoing = _for_the_forge(state, pull_request, state.delivery.end.commit)
@@ -86,7 +86,7 @@ def is_left_to_a_person(state: TicketState, watch: Watch) -> bool:
     )
 
 
-def _for_the_forge(state: TicketState, pull_request: PullRequestState, commit: str) -> Iterator[Outgoing]:
+def _for_the_forge(state: TicketState, pull_request: PullRequestState, commit: str) -> Iterator[OutboxItem]:
     pull = pull_request.pull
     if pull_request.pushed != commit:
         yield Push(commit)
@@ -102,7 +102,7 @@ def _for_the_forge(state: TicketState, pull_request: PullRequestState, commit: s
         yield HandOver(pull.number, _once("handover", pull.url, state.delivery.feedback_rounds))
 
 
-def _for_the_tracker(state: TicketState) -> Iterator[Outgoing]:
+def _for_the_tracker(state: TicketState) -> Iterator[OutboxItem]:
     tracker = state.settings.tracker
     key = state.ticket.key if state.is_from(tracker) else None
     # `--plan-only` is someone's own look at a plan, and `check` has no tracker to answer to.

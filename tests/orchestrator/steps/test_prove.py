@@ -2,6 +2,7 @@
 
 import pytest
 
+from scarsd.contracts.suite import SuiteRun
 from scarsd.demo.scripted import bash
 from scarsd.ledger.entries import Proved
 from tests.support import library
@@ -124,4 +125,18 @@ def test_a_coverage_threshold_judges_only_the_whole_suite(project):
     assert {(run.files is None, run.exit_code) for run in project.state().change.proved.runs["green"]} == {
         (False, 1),
         (True, 0),
+    }
+
+
+def test_after_a_regression_no_run_is_started_early_that_the_proof_does_not_use(project):
+    project.script["fix"] = [fix(BROKEN_LABEL), fix()]
+
+    project.run().ends("delivered")
+
+    proved = project.state().change.proved
+    entries = [path for path in (project.repository.state.cache / "suites").iterdir() if not path.suffix]
+    cached = [SuiteRun.model_validate_json(path.read_bytes()) for path in entries]
+    assert {run.files for run in cached if run.tree == proved.tree} == {
+        ("tests/test_late.py", "tests/test_loans.py"),
+        None,
     }

@@ -61,7 +61,9 @@ def note_service_error(journal: Journal, because: str) -> None:
         journal.record(ServiceFailed(because=because))
 
 
-def _send(repo: Repository, state: TicketState, item: outbox.Outgoing, connections: Connections) -> Exchange | Reopened:
+def _send(
+    repo: Repository, state: TicketState, item: outbox.OutboxItem, connections: Connections
+) -> Exchange | Reopened:
     if isinstance(item, outbox.AskQuestion):
         post = wording.question(state, item.question)
         connections.tracker(state.settings.tracker).comment(item.key, post, once=item.once)

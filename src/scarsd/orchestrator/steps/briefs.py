@@ -69,7 +69,7 @@ def brief(repo: Repository, state: TicketState, job: Job, model: Model, items: S
 
 
 def _for_author(state: TicketState, job: Job) -> dict[str, object]:
-    assert state.planning.plan, "no TDD job is given without a declared plan"
+    assert state.planning.plan, "no tests or fix job is given without an approved plan"
     gate_status, candidate = GateStatus(state), state.change.candidate
     faults = [gate_status.why(name) for name in gate_status.open] if candidate else []
     judged = {*state.repairs.triage_results}
