@@ -9,8 +9,6 @@ from scarsd.contracts.base import SetupError
 from scarsd.ledger.entries import Attested, Closed, Stopped
 from scarsd.ledger.journal import Journal
 from scarsd.ledger.store import BrokenChain, HeadMoved, Ledger
-from scarsd.storage.blobs import BlobError, Blobs
-from scarsd.storage.locks import is_held, try_lock
 from tests.support.ledgers import fixed, opened
 
 
@@ -127,23 +125,3 @@ def test_first_opens_at_once_all_succeed_and_lose_no_entry(path, attempt):
         list(pool.map(write, range(8)))
     with closing(Ledger(path)) as ledger:
         assert len(ledger.chain("T-1")) == 8
-
-
-def test_a_blob_that_is_altered_or_missing_is_refused(tmp_path):
-    blobs = Blobs(tmp_path)
-    name = blobs.put("report")
-    assert blobs.get(name) == b"report"
-    blobs.path(name).write_text("forged")
-    with pytest.raises(BlobError, match="altered"):
-        blobs.get(name)
-    blobs.path(name).unlink()
-    with pytest.raises(BlobError, match="missing"):
-        blobs.get(name)
-
-
-def test_a_lock_has_one_holder_until_it_is_closed(tmp_path):
-    lock = tmp_path / "lock"
-    with try_lock(lock):
-        assert is_held(lock)
-        assert try_lock(lock) is None
-    assert not is_held(lock)

@@ -8,7 +8,7 @@ import tomlkit
 from scarsd.contracts.settings import Settings
 from scarsd.ledger.entries import Responded
 from scarsd.receipts.materials import blobs_named, digests_in
-from scarsd.receipts.rerun import confined
+from scarsd.receipts.rerun import rerun_environment
 from tests.support import library
 from tests.support.receipts import chained, new_key, seal, sections_of
 
@@ -140,6 +140,6 @@ def test_a_record_gives_a_rerun_its_commands_and_nothing_that_opens_the_sandbox(
         tests={"command": "make test", "setup": "fetch", "env": {"PATH": "/home"}, "timeout_s": 99_999},
         sandbox={"backend": "none", "network": True, "read": ["/home"], "share": [".env"], "service": "serve"},
     )
-    environment, own = confined(recorded, Settings()), Settings()
+    environment, own = rerun_environment(recorded, Settings()), Settings()
     assert environment.sandbox == own.sandbox
     assert environment.tests == own.tests.model_copy(update={"command": "make test"})

@@ -23,7 +23,7 @@ def seal(path, sections, sign=None):
         writer = Writer(file)
         for section in sections:
             writer.add(*section)
-        writer.seal(sign)
+        writer.finish(sign)
     return path
 
 

@@ -18,9 +18,9 @@ from scarsd.ledger.state.gate_status import GateStatus
 from scarsd.ledger.state.ticket import TicketState
 from scarsd.ledger.store import BrokenChain, Link
 from scarsd.ledger.switch import AwaitingDeclaration, switch
-from scarsd.receipts.bounded_process import bounded
+from scarsd.receipts.bounded_process import run_bounded
 from scarsd.receipts.container import Altered, Receipt
-from scarsd.receipts.export import SIGNED_AS
+from scarsd.receipts.export import SIGNATURE_NAMESPACE
 from scarsd.receipts.materials import OnDisk
 from scarsd.receipts.verification import violations
 from scarsd.trackers.files import ticket_id
@@ -103,7 +103,7 @@ def _verify_receipt(
     if not stat.S_ISREG((folder / name).stat().st_mode):  # A pipe or a device could block, or never end.
         raise SetupError(f"{name} is not a regular file. Save the receipt to one, and name that.")
     with (folder / name).open("rb") as file:
-        result = bounded(partial(_read, file, name, allowed), name)
+        result = run_bounded(partial(_check_receipt, file, name, allowed), name)
         if not (rerun and result.verified):
             return result
         file.seek(0)  # The other process moved it.
@@ -114,7 +114,7 @@ def _verify_receipt(
     return _result(receipt.links, result.file, found, rerun=True).model_copy(update={"signature": result.signature})
 
 
-def _read(file: BinaryIO, name: str, allowed: bytes | None) -> Verification:
+def _check_receipt(file: BinaryIO, name: str, allowed: bytes | None) -> Verification:
     try:
         receipt = Receipt(file, name)
     except Altered as error:
@@ -127,9 +127,11 @@ def _read(file: BinaryIO, name: str, allowed: bytes | None) -> Verification:
 def _signature(receipt: Receipt, allowed: bytes | None) -> tuple[Signed | None, list[str]]:
     if not (signature := receipt.signature):
         return None, [] if allowed is None else ["It is not signed"]
-    if not (key := signing.fingerprint(signature.message, signature.armoured, SIGNED_AS)):
+    if not (key := signing.fingerprint(signature.message, signature.armoured, SIGNATURE_NAMESPACE)):
         return None, ["Its signature is not one of this receipt"]
-    signer = None if allowed is None else signing.signer(signature.message, signature.armoured, allowed, SIGNED_AS)
+    signer = (
+        None if allowed is None else signing.signer(signature.message, signature.armoured, allowed, SIGNATURE_NAMESPACE)
+    )
     if allowed is not None and signer is None:
         return Signed(key=key, signer=None), [f"It is signed by {key}, which is not an allowed signer's key"]
     return Signed(key=key, signer=signer), []
@@ -150,7 +152,9 @@ def _rerun(repo: Repository, state: TicketState, receipt: Receipt | None, notify
     from scarsd.settings.resolve import resolve_share
 
     rerunning.require_rerunnable(repo, state)
-    environment = rerunning.confined(state.settings, resolve_share(repo, state.opened.base, load(repo).settings))
+    environment = rerunning.rerun_environment(
+        state.settings, resolve_share(repo, state.opened.base, load(repo).settings)
+    )
     sandbox = environment.sandbox
     if receipt and not sandbox.is_confined:
         raise SetupError(
@@ -164,7 +168,7 @@ def _rerun(repo: Repository, state: TicketState, receipt: Receipt | None, notify
     for command in (environment.tests.command or "", *stages):
         notify("  $ " + command.replace("\n", "\n    "))
     if receipt:
-        rerunning.bring_in(repo, receipt.git_objects())
+        rerunning.import_objects(repo, receipt.git_objects())
     return rerunning.rerun(repo, state, environment, lambda name: notify(f"  {name}"))
 
 

@@ -1,1 +1,1 @@
-"""A ticket's record as something to hand over: one file, its checks, and the formats that other tools read."""
+"""Writes a ticket's record as one file, the receipt, and rechecks a record."""

@@ -1,4 +1,4 @@
-"""Reading a stranger's file in a process of its own.
+"""Reads an untrusted file in a process of its own, with limits on memory and CPU time.
 
 Limits on size are not enough: a few megabytes can spell millions of validation errors, a billion critics, or one large
 report many times over. And a parser written in Rust aborts when memory runs out, where Python would raise.
@@ -22,8 +22,8 @@ CPU_S = 600
 T = TypeVar("T")
 
 
-def bounded(work: Callable[[], T], name: str) -> T:
-    """What `work` returns or raises, unless it outgrows the limits. `name` is what an error calls the file."""
+def run_bounded(work: Callable[[], T], name: str) -> T:
+    """Call `work` in a child, and pass on what it returns or raises. `name` names the file in errors."""
     context = multiprocessing.get_context("fork")
     receiver, sender = context.Pipe(duplex=False)
     process = context.Process(target=_work, args=(work, sender), daemon=True)

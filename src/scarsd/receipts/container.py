@@ -1,7 +1,7 @@
 """The receipt as a file: a line that names the format, then sections, each a line `KIND NAME SIZE` and its bytes.
 
 Nothing is compressed or escaped, so a pager can read it and its size is what it seems. Each section is named by a
-digest: of its own bytes or, for the signature and the closing seal, of every byte before it.
+digest: of its own bytes or, for the signature and the closing checksum (`seal`), of every byte before it.
 """
 
 import hashlib
@@ -21,7 +21,7 @@ from scarsd.ledger.store import BrokenChain, Link, NewerRecord, read_chain, tick
 GIT_KINDS = ("commit", "tree", "blob")
 
 _MIB = 2**20
-_TITLE = re.compile(rb"scarsd receipt ([1-9]\d{0,8})\n")
+_FIRST_LINE = re.compile(rb"scarsd receipt ([1-9]\d{0,8})\n")
 _HEADING = re.compile(rb"([a-z]+) ([0-9a-f]{40}|[0-9a-f]{64}) (0|[1-9]\d{0,17})\n")
 _LARGEST = {
     "entry": 8 * _MIB,
@@ -46,13 +46,13 @@ class ReceiptSignature:
 
 
 class _Limits:
-    """Kept by the writer too, so that it never makes a receipt that the reader would refuse."""
+    """Limits the size of a receipt. The writer applies them too, so it never makes one that the reader would refuse."""
 
-    def __init__(self, refusal: Callable[[str], SetupError]) -> None:
-        self._refusal = refusal
+    def __init__(self, make_error: Callable[[str], SetupError]) -> None:
+        self._make_error = make_error
         self._sections = self._chain = self._total = 0
 
-    def admit(self, kind: str, size: int) -> None:
+    def count(self, kind: str, size: int) -> None:
         self._sections += 1
         self._chain += size if kind == "entry" else 0
         self._total += size
@@ -64,38 +64,38 @@ class _Limits:
         )
         for what, found, limit in limits:
             if found > limit:
-                raise self._refusal(f"more than {limit:,} {what}")
+                raise self._make_error(f"more than {limit:,} {what}")
 
 
 class Writer:
     def __init__(self, file: BinaryIO) -> None:
-        self._file, self._so_far = file, hashlib.sha256()
+        self._file, self._running_hash = file, hashlib.sha256()
         remedy = "Check it where it is, with `scarsd verify TICKET`."
         self._limits = _Limits(lambda excess: SetupError(f"The receipt would hold {excess}. {remedy}"))
         self._write(f"scarsd receipt {RECEIPT_FORMAT}\n".encode())
 
     def add(self, kind: str, name: str, content: bytes) -> None:
-        self._limits.admit(kind, len(content))
+        self._limits.count(kind, len(content))
         self._write(f"{kind} {name} {len(content)}\n".encode(), content, b"\n")
 
-    def seal(self, sign: Callable[[bytes], str] | None = None) -> None:
+    def finish(self, sign: Callable[[bytes], str] | None = None) -> None:
         if sign:
-            so_far = self._so_far.hexdigest()
+            so_far = self._running_hash.hexdigest()
             self.add("signature", so_far, sign(so_far.encode()).encode())
-        self.add("seal", self._so_far.hexdigest(), b"")
+        self.add("seal", self._running_hash.hexdigest(), b"")
 
     def _write(self, *parts: bytes) -> None:
         for part in parts:
             self._file.write(part)
-            self._so_far.update(part)
+            self._running_hash.update(part)
 
 
 class Receipt:
-    """An open receipt whose seal and chain hold. Only its entries are in memory: the rest is read when asked for."""
+    """An open receipt whose checksum and chain are valid. Only its entries are kept in memory."""
 
     def __init__(self, file: BinaryIO, name: str) -> None:
         self._file, self._name = file, name
-        self._places: dict[tuple[str, str], tuple[int, int]] = {}
+        self._extents: dict[tuple[str, str], tuple[int, int]] = {}
         self._entries: list[str] = []
         self.signature: ReceiptSignature | None = None
         self._index()
@@ -111,11 +111,11 @@ class Receipt:
         return self._section("commit", name)
 
     def git_objects(self) -> Iterator[tuple[str, bytes]]:
-        return ((kind, self._section(kind, name)) for kind, name in self._places if kind in GIT_KINDS)
+        return ((kind, self._section(kind, name)) for kind, name in self._extents if kind in GIT_KINDS)
 
     def _index(self) -> None:
         file = self._file
-        so_far = hashlib.sha256(self._title())
+        so_far = hashlib.sha256(self._first_line())
         remedy = "No scarsd writes one so large: ask for it to be exported again."
         limits = _Limits(lambda excess: SetupError(f"{self._name} holds {excess}. {remedy}"))
         kind = ""
@@ -124,10 +124,10 @@ class Receipt:
             if not (heading := _HEADING.fullmatch(file.readline(128))) or heading[1].decode() not in _LARGEST:
                 raise self._altered(f"it is cut short or garbled at byte {offset:,}")
             kind, name, size = heading[1].decode(), heading[2].decode(), int(heading[3])
-            limits.admit(kind, size)
+            limits.count(kind, size)
             if self.signature and kind != "seal":
                 raise self._altered("something was added after its signature")
-            self._places[kind, name] = (file.tell(), size)
+            self._extents[kind, name] = (file.tell(), size)
             so_far.update(heading[0])
             own = _hasher(kind, name, size)
             for start in range(0, size, _MIB):
@@ -143,13 +143,13 @@ class Receipt:
         if file.read(1):
             raise self._altered("something was added after its seal")
 
-    def _title(self) -> bytes:
+    def _first_line(self) -> bytes:
         line = self._file.readline(64)
-        if not (title := _TITLE.fullmatch(line)):
-            if _TITLE.fullmatch(line.replace(b"\r", b"")):
+        if not (first := _FIRST_LINE.fullmatch(line)):
+            if _FIRST_LINE.fullmatch(line.replace(b"\r", b"")):
                 raise SetupError(f"{self._name} has had its line ends converted. Copy it again, as a binary file.")
             raise SetupError(f"{self._name} is not a receipt. `scarsd export TICKET -o FILE` writes one.")
-        if (found := int(title[1])) > RECEIPT_FORMAT:
+        if (found := int(first[1])) > RECEIPT_FORMAT:
             raise SetupError(
                 f"{self._name} has format {found}, and this scarsd reads up to {RECEIPT_FORMAT}. Upgrade scarsd."
             )
@@ -167,7 +167,7 @@ class Receipt:
             raise NewerRecord(printable(f"{self._name} cannot be checked. {error}")) from None
 
     def _section(self, kind: str, name: str) -> bytes:
-        if (kind, name) not in self._places:
+        if (kind, name) not in self._extents:
             raise SetupError(f"the {kind} {name[:12]} is not in the receipt")
         content = self._read(kind, name)
         # The file may have changed since it was indexed.
@@ -177,7 +177,7 @@ class Receipt:
         return content
 
     def _read(self, kind: str, name: str) -> bytes:
-        offset, size = self._places[kind, name]
+        offset, size = self._extents[kind, name]
         return os.pread(self._file.fileno(), size, offset)
 
     def _altered(self, problem: str) -> Altered:

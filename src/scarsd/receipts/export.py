@@ -1,4 +1,4 @@
-"""Gathering a ticket's record into one receipt."""
+"""Writes a ticket's record as one receipt."""
 
 import io
 from collections.abc import Iterator, Sequence
@@ -13,23 +13,23 @@ from scarsd.receipts.materials import OnDisk, digests_in
 from scarsd.workspace.git import signatures as signing
 from scarsd.workspace.git.repository import Repository
 
-SIGNED_AS = "scarsd-receipt"
+SIGNATURE_NAMESPACE = "scarsd-receipt"
 
 
 def write_receipt(file: BinaryIO, repo: Repository, journal: Journal, key: Path | None = None) -> None:
-    """The same record always gives the same bytes, up to the signature."""
+    """Write the receipt. The same record always gives the same bytes, apart from the signature."""
     writer, entries = Writer(file), [link.entry for link in journal.links]
     for link in journal.links:
         writer.add("entry", link.hash, link.text.encode())
     for name, content in _files(repo, entries):
         writer.add("file", name, content)
-    # Git's own objects, and not a patch: each is bound by its id to a tree or a commit that the chain names.
+    # These are git's own objects and not a patch, because each is bound by its id to what the chain names.
     objects = [entry.body.commit for entry in entries if isinstance(entry.body, DeliveryPrepared)]
     if candidate := journal.state.change.candidate:
         objects += repo.git("rev-list", "--objects", "--no-object-names", f"{candidate.commit}^!").decode().split()
     for kind, name, content in _git_objects(repo, list(dict.fromkeys(objects))):
         writer.add(kind, name, content)
-    writer.seal((lambda message: signing.sign(message, key, SIGNED_AS)) if key else None)
+    writer.finish((lambda message: signing.sign(message, key, SIGNATURE_NAMESPACE)) if key else None)
 
 
 def _files(repo: Repository, entries: Sequence[Entry]) -> Iterator[tuple[str, bytes]]:

@@ -1,4 +1,4 @@
-"""The files that a record names, wherever they are kept."""
+"""Reads the files that a record names, from the state folder or from a receipt."""
 
 import re
 from collections.abc import Iterator, Mapping
@@ -22,7 +22,7 @@ class Materials(Protocol):
     def transcript(self, worker: str, name: str) -> bytes: ...
 
     def commit(self, name: str) -> bytes:
-        """The commit object, as `git cat-file commit` prints it."""
+        """Return the commit object, as `git cat-file commit` prints it."""
 
 
 @dataclass(frozen=True)
@@ -50,12 +50,12 @@ class OnDisk:
 
 
 def blobs_named(value: object) -> Iterator[str]:
-    """What the `Blob` fields hold, at any depth."""
+    """Yield the digests in `Blob` fields, at any depth."""
     return (text for text, stored in _texts(value, stored=False) if stored)
 
 
 def digests_in(value: object) -> Iterator[str]:
-    """All that could name a blob. A receipt goes by this, so that it is whole even if a field was left untyped."""
+    """Yield every string that looks like a digest, so that a receipt is whole even if a field is not typed `Blob`."""
     return (text for text, _ in _texts(value, stored=False) if _DIGEST.fullmatch(text))
 
 

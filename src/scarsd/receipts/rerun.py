@@ -1,4 +1,4 @@
-"""Running a record's squares and stages again. It says what to run, and only the reader's settings say where."""
+"""Runs a record's tests and stages again. The record says what to run, and the reader's settings say where."""
 
 import os
 import tempfile
@@ -29,12 +29,12 @@ from scarsd.workspace.runs.probe import probe
 from scarsd.workspace.runs.stage import run_stage
 from scarsd.workspace.runs.suite import run_suite
 
-# Not `setup`, which has the network, nor `env`, which reaches `setup` and whose PATH decides what is mounted.
+# This leaves out `setup`, which has the network, and `env`, which reaches `setup` and whose PATH decides the mounts.
 _FROM_THE_RECORD = ("command", "select", "runner", "paths", "reports", "snapshots", "quarantine")
 
 
 @dataclass(frozen=True)
-class _Apart(Repository):
+class _ScratchRepository(Repository):
     """The same repository with a state of its own, so that a rerun neither reads a cache nor leaves anything in one."""
 
     scratch: Path
@@ -44,8 +44,8 @@ class _Apart(Repository):
         return StateDir(self.scratch)
 
 
-def confined(recorded: Settings, own: Settings) -> Environment:
-    """The record's test commands, in the sandbox of whoever is checking it."""
+def rerun_environment(recorded: Settings, own: Settings) -> Environment:
+    """Combine the record's test commands with the sandbox of whoever is checking it."""
     tests = own.tests.model_copy(update={name: getattr(recorded.tests, name) for name in _FROM_THE_RECORD})
     return Environment(tests=tests, sandbox=own.sandbox, path=os.environ.get("PATH", os.defpath))
 
@@ -60,14 +60,14 @@ def require_rerunnable(repo: Repository, state: TicketState) -> None:
         )
 
 
-def bring_in(repo: Repository, objects: Iterable[tuple[str, bytes]]) -> None:
-    """No ref names them, so git's own housekeeping removes them in time."""
+def import_objects(repo: Repository, objects: Iterable[tuple[str, bytes]]) -> None:
+    """Write a receipt's git objects to the repository. No ref names them, so `git gc` removes them in time."""
     for kind, content in objects:
         repo.git("hash-object", "-w", "-t", kind, "--stdin", input=content)
 
 
 def stages_run(state: TicketState) -> list[Staged]:
-    """Those that gave a result on the latest candidate."""
+    """Return the stages that gave a result on the latest candidate."""
     return [staged for staged in map(state.change.staged, state.gate.stages) if staged and not staged.run.problem]
 
 
@@ -85,18 +85,20 @@ def rerun(repo: Repository, state: TicketState, environment: Environment, starti
             return [f"The {name} square was run on a tree that does not come from the base and the change"]
     found = summarize_diff(repo, base, commit, state.settings.tests, state.gate.checking)
     candidate = state.change.candidate.model_copy(update={"diff": found})
-    surveyed = replace(state, change=replace(state.change, candidate=candidate))
-    with _apart(repo) as apart:
-        probe(apart, environment, base)
+    with_new_diff = replace(state, change=replace(state.change, candidate=candidate))
+    with _scratch_repository(repo) as scratch:
+        probe(scratch, environment, base)
         runs: dict[SquareName, tuple[SuiteRun, ...]] = {}
         for name, square in recorded.runs.items():
             starting(name)
-            runs[name] = tuple(_repeat(apart, run, commits[name], environment, state.opened.rules) for run in square)
-        again = Proved(tree=recorded.tree, runs=runs, proof=recompute(runs, surveyed, OnDisk(apart)))
+            runs[name] = tuple(
+                _repeat_suite(scratch, run, commits[name], environment, state.opened.rules) for run in square
+            )
+        again = Proved(tree=recorded.tree, runs=runs, proof=recompute(runs, with_new_diff, OnDisk(scratch)))
         stage_runs = {}
         for staged in stages_run(state):
             starting(staged.stage)
-            stage_runs[recorded.tree, staged.stage] = _restage(apart, state, staged, commit, environment)
+            stage_runs[recorded.tree, staged.stage] = _repeat_stage(scratch, state, staged, commit, environment)
     rerun_change = replace(state.change, candidate=candidate, proved=again, stage_runs=stage_runs)
     return [
         *_differences(recorded, again),
@@ -104,14 +106,16 @@ def rerun(repo: Repository, state: TicketState, environment: Environment, starti
     ]
 
 
-def _repeat(repo: Repository, run: SuiteRun, commit: str, environment: Environment, rules: int) -> SuiteRun:
+def _repeat_suite(repo: Repository, run: SuiteRun, commit: str, environment: Environment, rules: int) -> SuiteRun:
     order = SuiteOrder(
         commit=commit, tree=run.tree, environment=environment, files=run.files, attempt=run.attempt, rules=rules
     )
     return run_suite(repo, order)
 
 
-def _restage(repo: Repository, state: TicketState, staged: Staged, commit: str, environment: Environment) -> Staged:
+def _repeat_stage(
+    repo: Repository, state: TicketState, staged: Staged, commit: str, environment: Environment
+) -> Staged:
     order = StageOrder(
         commit=commit,
         tree=staged.run.tree,
@@ -125,16 +129,16 @@ def _restage(repo: Repository, state: TicketState, staged: Staged, commit: str, 
 
 
 @contextmanager
-def _apart(repo: Repository) -> Iterator[Repository]:
+def _scratch_repository(repo: Repository) -> Iterator[Repository]:
     scratch = Path(tempfile.mkdtemp(prefix="scarsd-rerun-", dir=repo.common))
     try:
-        yield _Apart(repo.root, repo.common, scratch)
+        yield _ScratchRepository(repo.root, repo.common, scratch)
     finally:
         remove(scratch)
 
 
 def _differences(recorded: Proved, again: Proved) -> Iterator[str]:
-    """Only what the gate rests on. A test that is flaky, or new timings, are no difference."""
+    """Yield the differences that the gate depends on. A flaky test or a new timing is not one."""
     for name, square in again.runs.items():
         pairs = zip(recorded.runs[name], square, strict=True)
         if problem := next((new.problem for old, new in pairs if new.problem and not old.problem), None):

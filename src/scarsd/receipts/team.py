@@ -1,4 +1,4 @@
-"""Rechecking what a team's own gate rests on: each stage's JSON, and each signature."""
+"""Rechecks what a team's own gate depends on: each stage's JSON, and each signature."""
 
 import json
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ from scarsd.workspace.git.signatures import is_signed_by
 Signable = SignedOff | Objected | Submitted
 
 
-def misreadings(staged: Staged, before: TicketState, materials: Materials) -> Iterator[str]:
+def stage_problems(staged: Staged, before: TicketState, materials: Materials) -> Iterator[str]:
     run, stage = staged.run, before.gate.stages.get(staged.stage)
     if stage is None or stage.run != run.command:
         yield f"its command is not the one that was pinned for {staged.stage}"
@@ -23,21 +23,21 @@ def misreadings(staged: Staged, before: TicketState, materials: Materials) -> It
         yield f"the stored JSON of {staged.stage} does not give the values that it records"
 
 
-def forgeries(entry: Entry, said: Signable, before: TicketState, materials: Materials) -> Iterator[str]:
-    if isinstance(signature := said.identity, Signature):
+def signature_problems(entry: Entry, body: Signable, before: TicketState, materials: Materials) -> Iterator[str]:
+    if isinstance(signature := body.identity, Signature):
         if signature.signers != before.gate.signers:
             yield "its signature is under other allowed signers than those that were pinned"
             return
-        message, allowed = statement(entry.ticket, entry.previous, said), materials.blob(signature.signers)
-        if not is_signed_by(said.person, message, signature.armoured, allowed, namespace(said), entry.at):
-            yield f"it does not bear the signature of {said.person}"
+        message, allowed = statement(entry.ticket, entry.previous, body), materials.blob(signature.signers)
+        if not is_signed_by(body.person, message, signature.armoured, allowed, namespace(body), entry.at):
+            yield f"it does not bear the signature of {body.person}"
 
 
-def statement(ticket: str, previous: str, said: Signable) -> bytes:
-    """What is signed. It names the chain's head, so that an approval cannot be played again once withdrawn."""
-    content = said.model_dump(mode="json", exclude={"identity"}, exclude_defaults=True)
-    return json.dumps({**content, "kind": said.kind, "ticket": ticket, "previous": previous}, sort_keys=True).encode()
+def statement(ticket: str, previous: str, body: Signable) -> bytes:
+    """Return the bytes to sign. They name the chain's head, so that a withdrawn approval cannot be replayed."""
+    content = body.model_dump(mode="json", exclude={"identity"}, exclude_defaults=True)
+    return json.dumps({**content, "kind": body.kind, "ticket": ticket, "previous": previous}, sort_keys=True).encode()
 
 
-def namespace(said: Signable) -> str:
-    return "scarsd-evidence" if isinstance(said, Submitted) else "scarsd-sign-off"
+def namespace(body: Signable) -> str:
+    return "scarsd-evidence" if isinstance(body, Submitted) else "scarsd-sign-off"

@@ -1,4 +1,4 @@
-"""Rechecking a record from its raw materials, taking none of its conclusions on trust."""
+"""Rechecks a record from its raw materials, taking none of its conclusions on trust."""
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -42,7 +42,7 @@ from scarsd.ledger.state.gate_status import GateStatus
 from scarsd.ledger.state.ticket import TicketState
 from scarsd.ledger.switch import has_work
 from scarsd.receipts.materials import Materials, blobs_named
-from scarsd.receipts.team import forgeries, misreadings
+from scarsd.receipts.team import signature_problems, stage_problems
 from scarsd.workspace.runners import ReportError, read_report
 
 # Every scarsd writes these fields of a proof, so leaving one out does not exempt it from the comparison.
@@ -69,7 +69,7 @@ _ALWAYS_STORED = {
 
 
 def violations(entries: Sequence[Entry], materials: Materials) -> list[str]:
-    """What is wrong with a chain of entries whose hashes have been checked."""
+    """List what is wrong with a chain of entries whose hashes have been checked."""
     found: list[str] = []
 
     def check(entry: Entry, before: TicketState | None) -> None:
@@ -84,7 +84,7 @@ def violations(entries: Sequence[Entry], materials: Materials) -> list[str]:
         check(entry, None)
         for before, entry in replay(entries):
             check(entry, before)
-        # Whoever is told that a record verifies goes on to ask where it stands.
+        # Callers go on to ask for the status of a record that verifies, so that must not raise.
         has_work(state := fold(entries))
         GateStatus(state)
     except (ArithmeticError, AssertionError, LookupError, RecursionError, ValueError):
@@ -114,9 +114,9 @@ def _problems(entry: Entry, before: TicketState, materials: Materials) -> Iterat
         case Proved():
             yield from _proof_problems(body, before, materials)
         case Staged():
-            yield from misreadings(body, before, materials)
+            yield from stage_problems(body, before, materials)
         case SignedOff() | Objected() | Submitted():
-            yield from forgeries(entry, body, before, materials)
+            yield from signature_problems(entry, body, before, materials)
         case DeliveryPrepared():
             commit = materials.commit(body.commit).decode(errors="replace")
             if not commit.startswith(f"tree {body.tree}\n"):
@@ -126,10 +126,8 @@ def _problems(entry: Entry, before: TicketState, materials: Materials) -> Iterat
             if is_new and re.findall("(?m)^Scarsd-Head: (.*)$", commit)[-1:] != [entry.previous]:
                 yield f"the commit {body.commit[:12]} names another chain of entries as its own"
         case Delivered():
-            if not before.delivery.intent or (before.delivery.intent.commit, before.delivery.intent.tree) != (
-                body.commit,
-                body.tree,
-            ):
+            intent = before.delivery.intent
+            if not intent or (intent.commit, intent.tree) != (body.commit, body.tree):
                 yield "its commit is not the one that was prepared"
 
 
@@ -146,7 +144,7 @@ def _comes_too_late(entry: Entry, delivery: DeliveryState) -> bool:
 
 
 def _loosened_pins(body: Resumed | Reopened, before: TicketState) -> Iterator[str]:
-    """How tests are run may be corrected until a baseline has worked. How the change is reviewed is never open."""
+    """How tests are run may be corrected until a baseline has worked. How it is reviewed can never change."""
     keeps_base = isinstance(body, Resumed) or body.branch_base.base == before.opened.base
     pinned = ("review", "tests", "sandbox") if before.change.baseline and keeps_base else ("review",)
     if changed := [key for key in pinned if getattr(body.config.settings, key) != getattr(before.settings, key)]:
@@ -185,7 +183,7 @@ def _with_proof(state: TicketState, proved: Proved) -> TicketState:
 
 
 def _agrees(stored: object, recomputed: object) -> bool:
-    """Whether the two are equal, apart from fields at any depth that were not stored."""
+    """Say whether the two are equal, apart from fields at any depth that were not stored."""
     if isinstance(stored, BaseModel) and type(stored) is type(recomputed):
         return all(_agrees(getattr(stored, field), getattr(recomputed, field)) for field in stored.model_fields_set)
     if isinstance(stored, dict) and isinstance(recomputed, dict):
@@ -199,7 +197,7 @@ def _truths(state: TicketState) -> dict[str, Truth]:
 
 
 def recompute(runs: Mapping[SquareName, Sequence[SuiteRun]], before: TicketState, materials: Materials) -> Proof:
-    """The proof that the runner's own reports give."""
+    """Work out the proof again from the runner's own reports."""
     if before.change.candidate is None or "baseline" not in runs:
         raise SetupError("it has no candidate or no baseline")
     if any(len({run.tree for run in square}) > 1 for square in runs.values()):
@@ -212,7 +210,7 @@ def recompute(runs: Mapping[SquareName, Sequence[SuiteRun]], before: TicketState
 
 
 def reread(run: SuiteRun, state: TicketState, materials: Materials) -> Report | None:
-    """A run's report, provided that what the runner wrote still reads that way."""
+    """Return a run's stored report, after checking it against what the runner wrote."""
     if run.report is None:
         return None
     raw = [materials.blob(name) for name in run.raw]

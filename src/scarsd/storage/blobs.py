@@ -1,4 +1,4 @@
-"""Large things, such as reports and briefs, kept as files that are named by their digest."""
+"""Stores large content, such as reports and briefs, in files that are named by their digest."""
 
 import os
 import tempfile
@@ -13,7 +13,7 @@ class BlobError(SetupError):
 
 
 def write_atomically(path: Path, content: bytes) -> None:
-    """After a power cut the file is whole or absent."""
+    """Write a file so that a power cut leaves it whole or as it was."""
     path.parent.mkdir(parents=True, exist_ok=True)
     descriptor, temporary = tempfile.mkstemp(dir=path.parent, prefix=".partial-")
     try:

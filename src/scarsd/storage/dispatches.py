@@ -1,4 +1,4 @@
-"""Reading and writing the note that says where an attempt was sent."""
+"""Reads and writes the file that says where in a fleet a worker or a run was sent."""
 
 from pathlib import Path
 
@@ -8,7 +8,7 @@ from scarsd.storage.blobs import write_atomically
 
 
 def read_dispatch(path: Path) -> Dispatch | None:
-    """None for an attempt that was never meant for a fleet."""
+    """Return None for an attempt that was never meant for a fleet."""
     try:
         return Dispatch.model_validate_json(path.read_bytes())
     except FileNotFoundError:

@@ -9,7 +9,7 @@ from typing import BinaryIO
 
 
 def try_lock(path: Path) -> BinaryIO | None:
-    """Take the lock, until the returned file is closed. None if another holds it."""
+    """Take the lock until the returned file is closed. Return None if it is taken."""
     path.parent.mkdir(parents=True, exist_ok=True)
     file = path.open("ab")
     try:
@@ -21,7 +21,7 @@ def try_lock(path: Path) -> BinaryIO | None:
 
 
 def claim(path: Path) -> BinaryIO | None:
-    """Like `try_lock`, but not put off by an observer, who shares the lock for an instant."""
+    """Like `try_lock`, but retry if the only holder is a call of `is_held`, which shares the lock for an instant."""
     while (lock := try_lock(path)) is None:
         if is_held(path):
             return None
@@ -50,6 +50,5 @@ def is_held(path: Path) -> bool:
 
 
 def wait_until_free(path: Path) -> None:
-    """Block until nobody holds the lock."""
     with path.open("ab") as file:
         fcntl.flock(file, fcntl.LOCK_SH)

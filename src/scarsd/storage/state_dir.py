@@ -1,4 +1,4 @@
-"""Where things are under `<git common dir>/scarsd/`."""
+"""The paths of the files under `<git common dir>/scarsd/`."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,7 +20,7 @@ class WorkerDir:
 
     @property
     def lock(self) -> Path:
-        """Held by the worker for as long as it lives."""
+        """The worker holds this lock for as long as it lives."""
         return self.folder / "lock"
 
     @property
@@ -29,7 +29,7 @@ class WorkerDir:
 
     @property
     def dispatch(self) -> Path:
-        """There only if the worker was sent to a fleet."""
+        """It exists only if the worker was sent to a fleet."""
         return self.folder / "dispatch.json"
 
     @property
@@ -55,41 +55,41 @@ class StateDir:
 
     @property
     def checkouts(self) -> Path:
-        """Reused working trees. Deleting an idle one loses nothing."""
+        """These working trees are reused. Deleting an idle one loses nothing."""
         return self.folder / "checkouts"
 
     @property
     def cache(self) -> Path:
-        """Results that can be had again by running something."""
+        """Everything in this folder can be made again by running something."""
         return self.folder / "cache"
 
     @property
     def daemon_lock(self) -> Path:
-        """Held by the daemon, and holds its pid."""
+        """The daemon holds this lock, and writes its pid in it."""
         return self.folder / "daemon.lock"
 
     @property
     def spend_log(self) -> Path:
-        """What a daemon with a cap has spent. It outlasts a crash, but not a clean stop."""
+        """It tracks spending against `serve --max-usd`. It outlasts a crash, but not a clean stop."""
         return self.folder / "night.jsonl"
 
     @property
     def polling(self) -> Path:
-        """Why the daemon cannot read the tracker, while it cannot."""
+        """While the daemon cannot read the tracker, this file says why."""
         return self.folder / "polling.txt"
 
     @property
     def dismissed_scars(self) -> Path:
-        """The ids of proposals that are no longer listed. It bears on no gate, so it is in no ticket's record."""
+        """It lists the ids of dismissed proposals. They bear on no gate, so they are in no ticket's record."""
         return self.folder / "dismissed-scars.txt"
 
     def outbox_lock(self, ticket: str) -> Path:
-        """Held by the one process that is pushing or posting for the ticket."""
+        """The one process that is pushing or posting for the ticket holds this lock."""
         return self.folder / "locks" / f"{ticket}.outbox"
 
     @property
     def fleet(self) -> Path:
-        """The name that this clone goes by in a fleet."""
+        """It holds the name that this clone has in a fleet."""
         return self.folder / "fleet"
 
     def run_dispatch(self, name: str) -> Path:
@@ -99,5 +99,5 @@ class StateDir:
         return WorkerDir(self.folder / "workers" / worker_id)
 
     def ticket_lock(self, ticket: str) -> Path:
-        """Held by the one process that drives the ticket."""
+        """The one process that drives the ticket holds this lock."""
         return self.folder / "locks" / f"{ticket}.lock"
