@@ -7,8 +7,10 @@ import threading
 
 import pytest
 import tomlkit
+import trio
 
-from scarsd.battery.casebook import SHIPPED
+from scarsd.api.battery import run_battery
+from scarsd.battery.case_files import SHIPPED
 from scarsd.contracts.shipped import shipped
 from scarsd.demo.scripted import HttpFault, bash, call, say
 from scarsd.storage.locks import held
@@ -39,24 +41,24 @@ def discerning(request):
 
 
 @pytest.fixture(scope="module")
-def shelf(tmp_path_factory):
+def battery_files(tmp_path_factory):
     """One folder of cases and one of state, so that the cases are proved once for all of these tests."""
-    folder = tmp_path_factory.mktemp("shelf")
+    folder = tmp_path_factory.mktemp("battery_files")
     (folder / "cases").mkdir()
     (folder / "cases/overdue.toml").write_text(tomlkit.dumps(CASES))
     return folder
 
 
 @pytest.fixture
-def places(shelf):
-    for trials in shelf.glob("state/*/.git/scarsd/trials"):
+def places(battery_files):
+    for trials in battery_files.glob("state/*/.git/scarsd/trials"):
         shutil.rmtree(trials)
-    return "--cases", str(shelf / "cases"), "--dir", str(shelf / "state")
+    return "--cases", str(battery_files / "cases"), "--dir", str(battery_files / "state")
 
 
 @pytest.fixture
 def battery(project, places, shared_zygote, monkeypatch):
-    monkeypatch.setattr("scarsd.battery.bench.Zygote", lambda *_: shared_zygote)
+    monkeypatch.setattr("scarsd.battery.trial_runner.Zygote", lambda *_: shared_zygote)
     project.script["verdict"] = [[discerning]]
     return lambda *args, repeats=1: project.scarsd("battery", *places, "--repeats", str(repeats), *args)
 
@@ -69,7 +71,7 @@ def counts(score, *measures):
     return [(score[measure]["count"], score[measure]["trials"]) for measure in measures]
 
 
-def test_each_critic_gets_the_real_job_and_no_trial_hears_of_another(project, battery):
+def test_each_critic_gets_the_real_job_and_no_trial_learns_of_another(project, battery):
     price(project)
     before = sorted(project.root.rglob("*"))
 
@@ -90,10 +92,10 @@ def test_each_critic_gets_the_real_job_and_no_trial_hears_of_another(project, ba
     assert sorted(project.root.rglob("*")) == before
 
 
-def test_a_critic_that_goes_looking_finds_no_label_and_no_hidden_check(project, battery, shelf):
-    (shelf / "control.txt").write_text("in plain sight")
-    project.configure(sandbox={"read": [str(shelf), str(SHIPPED.parent)]})
-    search = f"find . {shelf} {SHIPPED} -type f -not -path '*/.git/*' | xargs tail -n+1"
+def test_a_critic_that_goes_looking_finds_no_label_and_no_hidden_check(project, battery, battery_files):
+    (battery_files / "control.txt").write_text("in plain sight")
+    project.configure(sandbox={"read": [str(battery_files), str(SHIPPED.parent)]})
+    search = f"find . {battery_files} {SHIPPED} -type f -not -path '*/.git/*' | xargs tail -n+1"
     traces = "pwd; env; cat /proc/self/mountinfo; git log --all; git cat-file --batch-all-objects --batch | tr -d '\\0'"
     project.script["verdict"] = [[bash(search) + bash(traces), library.PASS]]
 
@@ -171,6 +173,26 @@ def test_an_interrupt_leaves_the_critic_to_finish_and_the_next_run_collects_it(p
     assert len(project.server.requests) == 1
 
 
+def test_a_caller_in_another_folder_can_stop_it_with_no_signal(project, battery, battery_files, monkeypatch, capfd):
+    handlers = []
+
+    async def stop_at_once():
+        handlers.append(signal.getsignal(signal.SIGTERM))
+
+    async def run():
+        places = {"cases": battery_files / "cases", "results": battery_files / "state"}
+        return await run_battery(project.root, repeats=1, stop_requested=stop_at_once, **places)
+
+    monkeypatch.chdir("/")
+    monkeypatch.setenv("XDG_CONFIG_HOME", str(project.home))
+    report = trio.run(run)
+
+    assert (report.complete, report.pending, [score.critic for score in report.critics]) == (False, 2, ["judge"])
+    assert "interrupted" in report.stopped[0]
+    assert handlers == [signal.getsignal(signal.SIGTERM)]
+    assert capfd.readouterr() == ("", "")
+
+
 def test_the_repository_s_own_rubric_is_the_one_that_is_measured(project, battery):
     project.commit({".scarsd/rubrics/review.md": "Block whatever has a magic number."})
 
@@ -205,8 +227,8 @@ def test_what_cannot_work_is_refused(battery, args, words):
     battery(*args).is_refusal(words)
 
 
-def test_two_batteries_do_not_share_a_folder(battery, shelf):
-    with held(shelf / "state/lock"):
+def test_two_batteries_do_not_share_a_folder(battery, battery_files):
+    with held(battery_files / "state/lock"):
         battery().is_refusal("Another battery is running")
 
 

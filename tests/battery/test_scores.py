@@ -3,10 +3,9 @@ import io
 import pytest
 from rich.console import Console
 
-from scarsd.battery.report import Report
-from scarsd.battery.scores import compare, score
-from scarsd.battery.trials import Critic, Result
-from scarsd.cli.terminal.scorecard import Bar, print_report
+from scarsd.battery.scores import BatteryReport, compare, score
+from scarsd.battery.trials import Critic, TrialResult
+from scarsd.cli.terminal.scorecard import ProgressBar, print_report
 from scarsd.contracts.settings import Model
 from scarsd.contracts.transcript import Usage
 
@@ -17,7 +16,7 @@ def results(critic, defective, honest, tickets=range(16)):
     fields = {"critic": critic.name, "repeat": 1, "reason": "", "malformed": False, "permanent": False}
     fields |= {"spent": Usage(tokens=10, usd=0.5), "seconds": 1, "transcript": ""}
     return [
-        Result(case=f"{ticket}/{defect}", group=str(ticket), defect=defect, outcome=outcome, **fields)
+        TrialResult(case=f"{ticket}/{defect}", group=str(ticket), defect=defect, outcome=outcome, **fields)
         for ticket in tickets
         for defect, outcome in (("stub", defective), (None, honest))
     ]
@@ -65,7 +64,7 @@ def test_a_critic_with_no_price_and_no_results_has_no_figures_and_no_zero():
 def test_a_terminal_gets_a_bar_with_the_count_and_the_spend():
     screen = io.StringIO()
 
-    with Bar(Console(file=screen, force_terminal=True, width=100, _environ={"TERM": "xterm"})) as bar:
+    with ProgressBar(Console(file=screen, force_terminal=True, width=100, _environ={"TERM": "xterm"})) as bar:
         bar.begin("Trials", 10, 32)
         for result in results(A, "fail", "pass", range(1)):
             bar.advance(result)
@@ -78,7 +77,7 @@ def test_the_report_names_the_better_critic_on_each_measure():
     unused = {"stopped": [], "sandboxed": True, "folder": "", "repeats": 1, "estimate": [], "cases": {}, "trials": []}
     scores = [score(critic, found) for critic in (A, B)]
 
-    report = Report(complete=True, pending=0, critics=scores, comparisons=compare([A, B], found), **unused)
+    report = BatteryReport(complete=True, pending=0, critics=scores, comparisons=compare([A, B], found), **unused)
     print_report(Console(file=screen), report)
 
     assert "defects caught: a is better, by 100 points (68 to 100)" in screen.getvalue()

@@ -43,7 +43,7 @@ def test_chosen_models_replace_the_script_and_a_stall_ends_the_demo(project, tmp
 
 
 def test_the_demo_fails_when_the_script_does_not_play_out(project, tmp_path, monkeypatch):
-    monkeypatch.setattr("scarsd.demo.playground.Playground.run", lambda playground, ticket: 1)
+    monkeypatch.setattr("scarsd.demo.playground.Playground.run", lambda playground, ticket, show: 1)
     result = scarsd("demo", "--dir", str(tmp_path / "sample"))
     assert (result.exit_code, "The demo failed" in result.stderr) == (1, True)
 

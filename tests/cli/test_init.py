@@ -8,7 +8,7 @@ from scarsd.contracts.settings import Role
 from scarsd.settings.catalogue import key_variable
 from scarsd.settings.files import load, user_file
 from scarsd.settings.resolve import require_keys, resolve_models
-from scarsd.settings.starter import LINEUPS
+from scarsd.settings.starter import PROVIDERS
 from tests.support.user import enter_repository
 
 
@@ -22,7 +22,7 @@ def initialised(project):
     return resolve_models(load(project.repository).settings, list(Role))
 
 
-@pytest.mark.parametrize("provider", [lineup.provider for lineup in LINEUPS])
+@pytest.mark.parametrize("provider", [each.provider for each in PROVIDERS])
 def test_one_key_is_enough_for_listed_models_and_an_independent_critic(project, monkeypatch, capsys, provider):
     monkeypatch.setenv(key_variable(provider), "made-up-key")
     settings = initialised(project)

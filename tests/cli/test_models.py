@@ -2,7 +2,8 @@ import json
 
 import pytest
 
-from scarsd.api.models import print_cast, read_cast
+from scarsd.api.models import show_models
+from scarsd.cli.terminal.models import print_models
 from scarsd.contracts.base import SetupError
 from scarsd.contracts.intervals import wilson
 from scarsd.contracts.results import Job
@@ -49,7 +50,7 @@ def test_each_role_is_shown_with_its_source_family_price_and_key(configured):
 
 def test_a_narrow_terminal_cuts_no_id(configured):
     console = screen(terminal=True)
-    print_cast(console, read_cast(configured.repository))
+    print_models(console, show_models(configured.root))
     lines = console.file.getvalue().splitlines()
     assert max(map(len, lines)) <= console.width
     assert "tdd anthropic/claude-sonnet-5-5" in rows(console.file.getvalue())

@@ -37,7 +37,7 @@ def test_the_reference_covers_every_key():
 
 
 @pytest.mark.parametrize("name", ["one-vendor", "mixed-vendors", "ollama", "llama-cpp"])
-def test_each_cast_that_is_shipped_is_whole_priced_and_names_its_keys(loaded, name):
+def test_each_set_of_models_that_is_shipped_is_whole_priced_and_names_its_keys(loaded, name):
     text = shipped(f"config/{name}.toml").read_text()
     models = resolve_models(loaded(text).settings, list(Role)).models.values()
     assert all(None not in (model.input_price, model.output_price, model.context_tokens) for model in models)

@@ -64,7 +64,7 @@ def test_a_provider_s_key_is_not_chosen_for_another_address():
         ({"critic": "openai/unlisted", "budget": {"usd": 1.0}}, "price of openai/unlisted is unknown"),
     ],
 )
-def test_a_cast_that_cannot_work_is_refused(changes, message):
+def test_models_that_cannot_work_are_refused(changes, message):
     with pytest.raises(SetupError, match=message):
         resolved(**changes)
 
@@ -84,7 +84,7 @@ def test_only_the_keys_of_roles_in_play_are_required():
         require_keys(resolved(), PAIR, environ)
 
 
-def test_ignored_environments_are_lent_unless_the_settings_say(project):
+def test_ignored_environments_are_shared_unless_the_settings_say(project):
     commit = project.commit({".gitignore": "node_modules/\n", "web/package.json": "{}", "venv/tracked.py": ""})
     project.write({".venv/.gitignore": "*", ".venv/pyvenv.cfg": "", "web/node_modules/a/index.js": ""})
 
@@ -108,7 +108,7 @@ def test_the_tables_zero_is_a_price_only_for_a_local_model():
     assert [catalogue.listing(name).input_price for name in names] == [None, None, 0]
 
 
-def test_one_id_cannot_fill_two_seats_whatever_the_independence():
+def test_one_id_cannot_be_two_critics_whatever_the_independence():
     with pytest.raises(SetupError, match="twice"):
         resolved(critic=[GPT, GPT], review={"critics": 2, "independence": "process"})
 

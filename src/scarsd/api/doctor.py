@@ -1,4 +1,4 @@
-"""The checks of `scarsd doctor`: the calls that `run` makes before it spends, going on past a failure."""
+"""Makes the checks that `run` makes before it spends anything, but goes on after a failure."""
 
 import os
 from collections import Counter
@@ -10,6 +10,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Literal
 
+from scarsd.api.model_check import call_models
 from scarsd.contracts.base import SetupError
 from scarsd.contracts.settings import Environment, Role, Settings
 from scarsd.contracts.suite import SuiteOrder
@@ -27,9 +28,9 @@ from scarsd.workspace.runs.suite import load_report, run_suite
 from scarsd.workspace.sandbox.backends.bubblewrap import has_overlays
 from scarsd.workspace.sandbox.editables import copied_installs
 
-_ROLES = tuple(Role)
-_NODES_OWN = ("keys", "sandbox", "setup", "service", "stages", "baseline")
+_CHECKED_ON_NODES = ("keys", "sandbox", "setup", "service", "stages", "baseline")
 _OPTIONAL = ("tracker", "forge", "setup", "service", "stages")
+# Each check, and the checks that must pass before it.
 _Checks = dict[str, tuple[Callable[[], str], tuple[str, ...]]]
 
 
@@ -40,9 +41,11 @@ class Diagnosis:
     text: str
 
 
-def check_up() -> Iterator[Diagnosis]:
-    """A finding for each check, as soon as it is known."""
-    project = _Project()
+def doctor(
+    folder: Path, *, models: bool = False, notify: Callable[[str], None] = lambda _: None
+) -> Iterator[Diagnosis]:
+    """Yield the result of each check as soon as it is known. With `models`, also call each model."""
+    project = _Project(folder, notify)
     checks: _Checks = {
         "git": (project.check_git, ()),
         "settings": (project.check_settings, ("git",)),
@@ -59,7 +62,10 @@ def check_up() -> Iterator[Diagnosis]:
         "baseline": (project.check_baseline, ("sandbox", "tests", "setup", "service")),
     }
     if project.has_fleet:
-        checks = _on_nodes(project, checks)
+        checks = {subject: check for subject, check in checks.items() if subject not in _CHECKED_ON_NODES}
+        checks["fleet"] = (project.check_fleet, ("settings",))
+        checks["nodes"] = (project.check_nodes, ("models", "fleet"))
+        checks["baseline"] = (project.check_baseline, ("tests", "nodes"))
     passed: set[str] = set()
     for subject, (check, needs) in checks.items():
         if subject in _OPTIONAL and not ("settings" in passed and project.is_set(subject)):
@@ -76,25 +82,23 @@ def check_up() -> Iterator[Diagnosis]:
             passed.add(subject)
             yield Diagnosis(subject, "ok", text)
             if subject == "models":
-                yield from (Diagnosis(subject, "warn", each) for each in model_warnings(project.cast, date.today()))
+                yield from (Diagnosis(subject, "warn", each) for each in model_warnings(project.resolved, date.today()))
+    if models and "settings" in passed:
+        yield from (Diagnosis("call", *each) for each in call_models(folder, project.loaded.settings))
+    elif models:
+        yield Diagnosis("call", "skip", "needs settings")
 
 
-def _on_nodes(project: "_Project", checks: _Checks) -> _Checks:
-    """With a fleet, the keys and the sandbox that matter are the nodes'."""
-    here = {subject: check for subject, check in checks.items() if subject not in _NODES_OWN}
-    return here | {
-        "fleet": (project.check_fleet, ("settings",)),
-        "nodes": (project.check_nodes, ("models", "fleet")),
-        "baseline": (project.check_baseline, ("tests", "nodes")),
-    }
-
-
+@dataclass
 class _Project:
-    """The repository in the current folder. Each check says what it found, or raises `SetupError`."""
+    """The repository being checked. Each check says what it found, or raises `SetupError`."""
+
+    folder: Path
+    notify: Callable[[str], None]
 
     @cached_property
     def repo(self) -> Repository:
-        return Repository.discover(Path.cwd())
+        return Repository.discover(self.folder)
 
     @cached_property
     def head(self) -> str:
@@ -107,13 +111,17 @@ class _Project:
         return load(self.repo)
 
     @cached_property
-    def cast(self) -> Settings:
-        return resolve_models(self.loaded.settings, _ROLES)
+    def resolved(self) -> Settings:
+        return resolve_models(self.loaded.settings, tuple(Role))
 
     @cached_property
     def environment(self) -> Environment:
         settings = resolve_environment(self.repo, self.head, self.loaded.settings, _path())
         return Environment(tests=settings.tests, sandbox=settings.sandbox, path=_path())
+
+    @cached_property
+    def key_variables(self) -> list[str]:
+        return sorted({model.api_key_env for role in Role for model in self.resolved.pool(role) if model.api_key_env})
 
     @property
     def has_fleet(self) -> bool:
@@ -144,17 +152,17 @@ class _Project:
 
     def check_scars(self) -> str:
         scars = scars_at(self.repo, self.head).values()
-        return (
-            f"{len(scars):,} committed, {sum(bool(scar.check) for scar in scars):,} with a check" if scars else "none"
-        )
+        checks = [scar.check for scar in scars if scar.check]
+        return f"{len(scars):,} committed, {len(checks):,} with a check" if scars else "none"
 
     def check_models(self) -> str:
-        return "\n".join(f"{role}: {', '.join(model.id for model in self.cast.pool(role))}" for role in Role)
+        return "\n".join(f"{role}: {', '.join(model.id for model in self.resolved.pool(role))}" for role in Role)
 
     def check_keys(self) -> str:
-        require_keys(self.cast, _ROLES, os.environ)
-        names = {model.api_key_env for role in Role for model in self.cast.pool(role) if model.api_key_env}
-        return f"{', '.join(sorted(names))} set, not tried" if names else "no model names a key variable"
+        require_keys(self.resolved, tuple(Role), os.environ)
+        return (
+            f"{', '.join(self.key_variables)} set, not tried" if self.key_variables else "no model names a key variable"
+        )
 
     def check_tracker(self) -> str:
         service = self.loaded.settings.tracker
@@ -170,13 +178,13 @@ class _Project:
 
         fleet = self.loaded.settings.fleet
         try_fleet(self.repo, fleet)
-        return f"Temporal answers at {fleet.address}{', over TLS' * fleet.uses_tls}, and {fleet.remote} takes pushes"
+        tls = ", over TLS" if fleet.uses_tls else ""
+        return f"Temporal answers at {fleet.address}{tls}, and {fleet.remote} takes pushes"
 
     def check_nodes(self) -> str:
         from scarsd.execution.fleet.status import query_nodes
 
-        names = {model.api_key_env for role in Role for model in self.cast.pool(role) if model.api_key_env}
-        roster = query_nodes(self.repo, self.loaded.settings.fleet, sorted(names))
+        roster = query_nodes(self.repo, self.loaded.settings.fleet, self.key_variables)
         text = "\n".join([roster.headline, *roster.rows])
         if not roster.is_fit:
             raise SetupError(text)
@@ -203,7 +211,7 @@ class _Project:
         return "\n".join(lines)
 
     def check_setup(self) -> str:
-        left = probe_setup(self.repo, self.environment, self.head)
+        left = probe_setup(self.repo, self.environment, self.head, self.notify)
         return f"built {listed(left, 10)}" if left else "succeeded, and left nothing to keep"
 
     def check_service(self) -> str:
@@ -226,11 +234,12 @@ class _Project:
         assert run.report is not None
         report = load_report(self.repo.state.blobs, run.report)
         totals = ", ".join(f"{count:,} {status}" for status, count in Counter(report.cases.values()).most_common())
-        lines = [f"{totals} in {run.seconds:.1f} s" if totals else "no tests yet"]
-        lines[0] += f", on {run.node}" if run.node else ""
+        text = f"{totals} in {run.seconds:.1f} s" if totals else "no tests yet"
+        if run.node:
+            text += f", on {run.node}"
         if report.load_errors:
-            lines.append(f"{counted(len(report.load_errors), 'file')} did not load: {listed(report.load_errors)}")
-        return "\n".join(lines)
+            text += f"\n{counted(len(report.load_errors), 'file')} did not load: {listed(report.load_errors)}"
+        return text
 
 
 def _path() -> str:

@@ -1,4 +1,4 @@
-"""`doctor --models`: each model is called from a process of the worker's, since only that may import litellm."""
+"""Calls each model for `doctor --models`. A worker's process makes the calls, since only it may import litellm."""
 
 import json
 import os
@@ -7,27 +7,20 @@ import sys
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import Literal
 
-from scarsd.api.doctor import Diagnosis
 from scarsd.contracts.base import SetupError
 from scarsd.contracts.examination import Examination
-from scarsd.contracts.settings import Model, Role
+from scarsd.contracts.settings import Model, Role, Settings
 from scarsd.execution.environment import worker_environment
-from scarsd.settings.files import load
 from scarsd.settings.resolve import require_keys, resolve_models
 from scarsd.views.text import spend
-from scarsd.workspace.git.repository import Repository
 
-_SUBJECT = "call"
+_Finding = tuple[Literal["ok", "fail", "skip"], str]
 
 
-def examine_models() -> Iterator[Diagnosis]:
-    """A finding for each model that plays a role, as soon as it is known. One that cannot be tried stops no other."""
-    try:
-        settings = load(Repository.discover(Path.cwd())).settings
-    except SetupError:
-        yield Diagnosis(_SUBJECT, "skip", "needs settings")
-        return
+def call_models(folder: Path, settings: Settings) -> Iterator[_Finding]:
+    """Yield a finding for each model that has a role. A model that cannot be called stops no other."""
     ready: dict[str, Model] = {}
     for name in dict.fromkeys(name for role in Role for name in getattr(settings.roles, role)):
         alone = settings.model_copy(update={"roles": settings.roles.model_copy(update={"tdd": (name,)})})
@@ -35,20 +28,20 @@ def examine_models() -> Iterator[Diagnosis]:
             resolved = resolve_models(alone, [Role.TDD])
             require_keys(resolved, [Role.TDD], os.environ)
         except SetupError:
-            yield Diagnosis(_SUBJECT, "skip", f"{name}: needs its settings and its key")
+            yield ("skip", f"{name}: needs its settings and its key")
         else:
             ready[name] = resolved.models[name]
     if ready:
-        yield from _examine(ready)
+        yield from _call(ready, worker_environment(folder))
 
 
-def _examine(models: dict[str, Model]) -> Iterator[Diagnosis]:
+def _call(models: dict[str, Model], env: dict[str, str]) -> Iterator[_Finding]:
     command, pipe = [sys.executable, "-P", "-m", "scarsd.worker", "examine"], subprocess.PIPE
-    # What a library prints can quote a key.
+    # Standard error is dropped, because what a library prints there can quote a key.
     with subprocess.Popen(
         command,
         cwd="/",
-        env=worker_environment(Path.cwd()),
+        env=env,
         stdin=pipe,
         stdout=pipe,
         stderr=subprocess.DEVNULL,
@@ -61,10 +54,10 @@ def _examine(models: dict[str, Model]) -> Iterator[Diagnosis]:
                 with suppress(BrokenPipeError):
                     process.stdin.write(json.dumps([name, model.model_dump(mode="json")]).encode() + b"\n")
                 if not (line := process.stdout.readline()):
-                    yield Diagnosis(_SUBJECT, "fail", f"{name}: the process that calls it died. Reinstall scarsd.")
+                    yield ("fail", f"{name}: the process that calls it died. Reinstall scarsd.")
                     return
                 seen = Examination.model_validate_json(line)
                 cost = f" ({spend(seen.usage)})" if seen.usage.tokens else ""
-                yield Diagnosis(_SUBJECT, "ok" if seen.usable else "fail", f"{name}: {seen.text}{cost}")
+                yield ("ok" if seen.usable else "fail", f"{name}: {seen.text}{cost}")
         finally:
             process.kill()

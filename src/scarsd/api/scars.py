@@ -1,56 +1,56 @@
-"""A repository's scars, proposed and kept, and what a person decides about one."""
+"""Lists a repository's scars, and keeps or dismisses one that triage proposed."""
 
 import os
 import re
-import shlex
 import unicodedata
 from collections.abc import Iterator
 from contextlib import closing, suppress
+from pathlib import Path
 
-from rich.console import Console
-from rich.text import Text
-
-from scarsd.cli.terminal.outcome import print_answers
-from scarsd.cli.terminal.screen import hang, plain
 from scarsd.contracts.base import Frozen, SetupError
-from scarsd.contracts.scar import ProposedScar, Scar
+from scarsd.contracts.scar import Scar
 from scarsd.contracts.text import listed, printable
 from scarsd.ledger.journal import Journal
 from scarsd.ledger.state.proposals import Proposal, proposals
 from scarsd.ledger.store import Ledger, UnusableRecord
-from scarsd.settings.scars import path_of, scars_at, scars_in_checkout, stage_of, write
-from scarsd.views.next_commands import NextCommand
-from scarsd.views.text import one_line
+from scarsd.settings.scars import path_of, scars_at, scars_in_checkout, write
 from scarsd.workspace.git.repository import Repository
 
 _NAME_WORDS = 4
 _SMALL_WORDS = frozenset({"a", "an", "and", "for", "in", "is", "it", "of", "on", "s", "the", "to", "was", "were"})
 
 
-class Kept(Scar):
+class KeptScar(Scar):
     name: str
     file: str
-    committed: bool  # Tickets go by the base commit, so until then it does nothing.
+    committed: bool  # Tickets read scars from their base commit, so an uncommitted one has no effect.
 
 
-class Book(Frozen):
+class ScarList(Frozen):
     proposed: tuple[Proposal, ...]
     dismissed: tuple[Proposal, ...]
-    kept: tuple[Kept, ...]
+    kept: tuple[KeptScar, ...]
     broken: tuple[str, ...]
 
 
-def read_book(repo: Repository) -> Book:
+class ScarFile(Frozen):
+    scar: KeptScar
+    path: Path
+    is_ignored: bool  # Then `git add` needs -f.
+
+
+def list_scars(folder: Path) -> ScarList:
+    repo = Repository.discover(folder)
     found = list(scars_in_checkout(repo))
     broken = [str(each) for each in found if isinstance(each, SetupError)]
     kept = [_kept(repo, *each) for each in found if isinstance(each, tuple)]
     proposed = {each.id: each for each in sorted(_proposals(repo, broken), key=lambda each: -each.at)}
     waiting = [each for each in proposed.values() if each.id not in {scar.proposal for scar in kept}]
     listing = repo.state.dismissed_scars
-    unwanted = listing.read_text(errors="replace").split() if listing.exists() else []
-    return Book(
-        proposed=tuple(each for each in waiting if each.id not in unwanted),
-        dismissed=tuple(each for each in waiting if each.id in unwanted),
+    dismissed = listing.read_text(errors="replace").split() if listing.exists() else []
+    return ScarList(
+        proposed=tuple(each for each in waiting if each.id not in dismissed),
+        dismissed=tuple(each for each in waiting if each.id in dismissed),
         kept=tuple(kept),
         broken=tuple(broken),
     )
@@ -67,15 +67,16 @@ def _proposals(repo: Repository, broken: list[str]) -> Iterator[Proposal]:
                 broken.append(str(error))
 
 
-def _kept(repo: Repository, name: str, scar: Scar) -> Kept:
+def _kept(repo: Repository, name: str, scar: Scar) -> KeptScar:
     committed = False
     with suppress(SetupError):  # What HEAD has may be the broken version of what is being mended.
         committed = (head := repo.resolve("HEAD")) is not None and scars_at(repo, head).get(name) == scar
-    return Kept(**dict(scar), name=name, file=path_of(name), committed=committed)
+    return KeptScar(**dict(scar), name=name, file=path_of(name), committed=committed)
 
 
-def keep(repo: Repository, book: Book, wanted: str | None, name: str | None, check: str | None) -> Kept:
-    proposal = _chosen(book, wanted, "keep")
+def keep_scar(folder: Path, wanted: str | None, *, name: str | None = None, check: str | None = None) -> ScarFile:
+    """Write a proposed scar into the checkout. `check` is a command that must then pass on every later change."""
+    repo, proposal = Repository.discover(folder), _find_proposal(list_scars(folder), wanted, "keep")
     if check is not None and not check.strip():
         raise SetupError("--check is empty, and could never fail. Give it a command.")
     # What is committed is read by people and by later workers, so nothing in it may be invisible.
@@ -83,24 +84,24 @@ def keep(repo: Repository, book: Book, wanted: str | None, name: str | None, che
     paths = tuple(map(printable, proposal.paths))
     scar = Scar(paths=paths, **words, check=check, ticket=proposal.ticket, proposal=proposal.id)
     name = _name_for(repo, proposal) if name is None else name.removesuffix(".toml")
-    write(repo, name, scar)
-    return _kept(repo, name, scar)
+    path = write(repo, name, scar)
+    return ScarFile(scar=_kept(repo, name, scar), path=repo.root / path, is_ignored=repo.is_ignored(path))
 
 
-def dismiss(repo: Repository, book: Book, wanted: str | None) -> Proposal:
-    proposal = _chosen(book, wanted, "dismiss")
-    with repo.state.dismissed_scars.open("a") as listing:
+def dismiss_scar(folder: Path, wanted: str | None) -> Proposal:
+    proposal = _find_proposal(list_scars(folder), wanted, "dismiss")
+    with Repository.discover(folder).state.dismissed_scars.open("a") as listing:
         listing.write(f"{proposal.id}\n")
     return proposal
 
 
-def _chosen(book: Book, wanted: str | None, verb: str) -> Proposal:
-    """By its id, the start of that, or its ticket. If only one is proposed, it needs no name."""
-    if dismissed := next((each for each in book.dismissed if each.id == wanted), None):
+def _find_proposal(scars: ScarList, wanted: str | None, verb: str) -> Proposal:
+    """Find a proposal by its id, the start of its id, or its ticket. If there is only one, it needs no name."""
+    if dismissed := next((each for each in scars.dismissed if each.id == wanted), None):
         return dismissed
-    if done := next((scar for scar in book.kept if wanted and wanted == scar.proposal), None):
+    if done := next((scar for scar in scars.kept if wanted and wanted == scar.proposal), None):
         raise SetupError(f"{wanted} is kept already. To change it, edit {done.file}.")
-    fitting = [each for each in book.proposed if wanted in (None, each.ticket) or each.id.startswith(wanted or "?")]
+    fitting = [each for each in scars.proposed if wanted in (None, each.ticket) or each.id.startswith(wanted or "?")]
     if len(fitting) == 1:
         return fitting[0]
     if fitting:
@@ -111,48 +112,8 @@ def _chosen(book: Book, wanted: str | None, verb: str) -> Proposal:
 
 
 def _name_for(repo: Repository, proposal: Proposal) -> str:
-    letters = unicodedata.normalize("NFKD", proposal.wound).encode("ascii", "ignore").decode().lower()
-    words = [word for word in re.findall("[a-z0-9]+", letters) if word not in _SMALL_WORDS]
+    ascii_text = unicodedata.normalize("NFKD", proposal.wound).encode("ascii", "ignore").decode().lower()
+    words = [word for word in re.findall("[a-z0-9]+", ascii_text) if word not in _SMALL_WORDS]
     name = "-".join(words[:_NAME_WORDS])[:48].rstrip("-")
     is_taken = not name or name == "readme" or os.path.lexists(repo.root / path_of(name))
     return f"{name}-{proposal.id}".lstrip("-") if is_taken else name
-
-
-def print_book(console: Console, book: Book) -> None:
-    if not (book.kept or book.proposed or book.dismissed or book.broken):
-        hang(console, "", "No scars yet. Triage proposes one when it accepts a finding that is likely to come again.")
-    if book.kept:
-        hang(console, "", "Kept", "bold")
-    for kept in book.kept:
-        _print_scar(console, kept.name, kept, plain("" if kept.committed else "  not committed yet", "yellow"))
-    if book.proposed:
-        hang(console, "", "Proposed", "bold")
-    for proposal in book.proposed:
-        _print_scar(console, proposal.id, proposal, plain(f"  from {proposal.ticket}, by {proposal.model}", "dim"))
-    if book.dismissed:
-        hang(console, "", f"Dismissed: {listed([each.id for each in book.dismissed])}", "dim")
-    if book.proposed:
-        command = f"scarsd scars keep {book.proposed[0].id}"
-        answers = {command: "tell later workers", f"{command} --check COMMAND": "and hold later changes to it"}
-        answers[f"scarsd scars dismiss {book.proposed[0].id}"] = "stop listing it"
-        print_answers(console, [NextCommand(command=command, does=does) for command, does in answers.items()])
-
-
-def print_kept(console: Console, repo: Repository, kept: Kept) -> None:
-    hang(console, "", f"Wrote {kept.file}. It applies to each ticket whose base has it.")
-    if kept.check:
-        hang(console, "", f"Its check will be the stage {stage_of(kept.name)}.")
-    console.print()
-    ignored = " -f" if repo.is_ignored(kept.file) else ""
-    file = shlex.quote(os.path.relpath(repo.root / kept.file))
-    print_answers(console, [NextCommand(command=f"git add{ignored} {file}", does="then commit it")])
-
-
-def _print_scar(console: Console, name: str, scar: ProposedScar, note: Text) -> None:
-    hang(console, "  ", Text.assemble(plain(name, "cyan"), note))
-    rows = {"paths": one_line(" ".join(scar.paths), 600), "wound": scar.wound, "trap": scar.trap, "reflex": scar.reflex}
-    if isinstance(scar, Scar) and scar.check:
-        rows["check"] = scar.check
-    for label, text in rows.items():
-        hang(console, plain(f"    {label:<8}", "dim"), text)
-    console.print()

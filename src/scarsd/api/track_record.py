@@ -1,22 +1,17 @@
-"""Each model's record in each role, from the ledger's attestations."""
+"""Counts from the ledger how each model's jobs turned out, in each role."""
 
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 from contextlib import closing
+from pathlib import Path
 
-from rich.console import Console
-
-from scarsd.cli.terminal.columns import print_columns
-from scarsd.cli.terminal.screen import hang
 from scarsd.contracts.base import Frozen
 from scarsd.contracts.intervals import wilson
 from scarsd.contracts.settings import Role
-from scarsd.contracts.text import counted, listed
 from scarsd.contracts.transcript import Usage
 from scarsd.ledger.journal import Journal
 from scarsd.ledger.state.workers import Worker
 from scarsd.ledger.store import Ledger, UnusableRecord
-from scarsd.views.text import dollars
 from scarsd.workspace.git.repository import Repository
 
 
@@ -39,10 +34,11 @@ class TrackRecords(Frozen):
     damaged: tuple[str, ...]  # Tickets that are left out, because their record cannot be trusted.
 
 
-def read_records(repo: Repository) -> TrackRecords:
+def track_records(folder: Path) -> TrackRecords:
+    repo = Repository.discover(folder)
     if not repo.state.ledger.exists():
         return TrackRecords(tickets=0, records=(), damaged=())
-    played: dict[tuple[Role, str], list[Worker]] = defaultdict(list)
+    jobs: dict[tuple[Role, str], list[Worker]] = defaultdict(list)
     damaged = []
     with closing(Ledger(repo.state.ledger)) as ledger:
         tickets = ledger.tickets(live=True) + ledger.tickets(live=False)
@@ -52,28 +48,13 @@ def read_records(repo: Repository) -> TrackRecords:
             except UnusableRecord:
                 damaged.append(ticket)
                 continue
-            # Being stopped says nothing of a model.
+            # A job that was stopped says nothing about its model.
             for worker in workers:
                 if worker.outcome not in (None, "stopped") and not worker.was_cut_short:
-                    played[worker.record.job.role, worker.record.model.id].append(worker)
-    order = sorted(played, key=lambda key: (list(Role).index(key[0]), -len(played[key]), key[1]))
-    records = tuple(_record(role, model, played[role, model]) for role, model in order)
+                    jobs[worker.record.job.role, worker.record.model.id].append(worker)
+    order = sorted(jobs, key=lambda key: (list(Role).index(key[0]), -len(jobs[key]), key[1]))
+    records = tuple(_record(role, model, jobs[role, model]) for role, model in order)
     return TrackRecords(tickets=len(tickets) - len(damaged), records=records, damaged=tuple(damaged))
-
-
-def print_records(console: Console, found: TrackRecords) -> None:
-    if found.records:
-        headings = ("role", "model", "jobs", "sound", "95% interval", "pending", "declined", "failed", "cost a job")
-        print_columns(console, headings, [_cells(record) for record in found.records])
-        console.print()
-        note = (
-            "Work is sound if it needed no repair and was not overturned. Where intervals overlap much, wait for more."
-        )
-        hang(console, "", f"From {counted(found.tickets, 'ticket')}. {note}", "dim")
-    else:
-        hang(console, "", "No model has finished a job here yet. `scarsd battery` compares critics without a ticket.")
-    if found.damaged:
-        hang(console, "", f"Left out as damaged: {listed(found.damaged)}. `scarsd verify TICKET` says why.", "red")
 
 
 def _record(role: Role, model: str, workers: Sequence[Worker]) -> TrackRecord:
@@ -91,16 +72,3 @@ def _record(role: Role, model: str, workers: Sequence[Worker]) -> TrackRecord:
         interval=wilson(ended["sound"], attested) if attested else None,
         spent=sum((worker.ending.usage for worker in workers if worker.ending), Usage()),
     )
-
-
-def _cells(record: TrackRecord) -> list[str]:
-    usd = record.spent.usd
-    return [
-        record.role,
-        record.model,
-        f"{record.jobs:,}",
-        f"{record.sound:,} of {record.sound + record.flagged:,}",
-        f"{record.interval[0]:.0%} to {record.interval[1]:.0%}" if record.interval else "none yet",
-        *(f"{count:,}" for count in (record.pending, record.declined, record.failed)),
-        "unknown" if usd is None else dollars(usd / record.jobs),
-    ]

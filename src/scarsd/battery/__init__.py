@@ -1,1 +1,1 @@
-"""Measuring critics, on changes that are known to be honest or defective."""
+"""Measures critics on changes that are known to be honest or defective."""

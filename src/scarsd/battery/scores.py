@@ -1,4 +1,4 @@
-"""What the results add up to, for each critic and for each pair of them."""
+"""Turns the trials' results into a score for each critic, and a comparison of each pair of critics."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
@@ -7,7 +7,8 @@ from typing import Literal
 
 from pydantic import Field
 
-from scarsd.battery.trials import Critic, Result
+from scarsd.battery.forecast import Forecast
+from scarsd.battery.trials import Critic, TrialResult
 from scarsd.battery.uncertainty import Estimate, average, difference, rate
 from scarsd.contracts.base import Frozen
 from scarsd.contracts.transcript import Usage
@@ -29,14 +30,14 @@ class Score(Frozen):
     honest_blocked: Rate | None
     malformed: Rate | None
     no_verdict: Rate | None
-    tokens: Estimate | None = Field(description="A trial's, like the dollars and the seconds.")
+    tokens: Estimate | None = Field(description="The mean for one trial, as are the dollars and the seconds.")
     usd: Estimate | None
     seconds: Estimate | None
     spent: Usage
     by_defect: dict[str, Rate]
 
 
-class Comparison(Frozen):
+class CriticComparison(Frozen):
     critics: tuple[str, str]
     measure: Measure
     tickets: int
@@ -44,7 +45,28 @@ class Comparison(Frozen):
     better: str | None = Field(description="None if there is no clear difference.")
 
 
-def score(critic: Critic, results: Sequence[Result]) -> Score:
+class Label(Frozen):
+    defect: str | None
+    why: str
+
+
+class BatteryReport(Frozen):
+    """All that a battery has found so far. This is what `--json` prints."""
+
+    complete: bool
+    pending: int = Field(description="Trials that were not run, or that ended in errors. The next run takes them up.")
+    stopped: list[str] = Field(description="Why trials were left undone.")
+    sandboxed: bool
+    folder: str
+    repeats: int
+    estimate: list[Forecast] = Field(description="For the trials that were pending when this run began.")
+    critics: list[Score]
+    comparisons: list[CriticComparison]
+    cases: dict[str, Label]
+    trials: list[TrialResult]
+
+
+def score(critic: Critic, results: Sequence[TrialResult]) -> Score:
     own = [result for result in results if result.critic == critic.name]
     scored = [result for result in own if result.outcome != "error"]
     priced = [result for result in scored if result.spent.usd is not None]
@@ -52,8 +74,8 @@ def score(critic: Critic, results: Sequence[Result]) -> Score:
     return Score(
         critic=critic.name,
         model=critic.model.id,
-        defects_caught=_rate(_bearing_on("defects_caught", scored), _counts),
-        honest_blocked=_rate(_bearing_on("honest_blocked", scored), _counts),
+        defects_caught=_rate(_relevant_to("defects_caught", scored), _caught_or_blocked),
+        honest_blocked=_rate(_relevant_to("honest_blocked", scored), _caught_or_blocked),
         malformed=_rate(scored, lambda result: result.malformed),
         no_verdict=_rate(scored, lambda result: result.outcome == "no verdict"),
         tokens=_average(scored, lambda result: result.spent.tokens),
@@ -63,26 +85,28 @@ def score(critic: Critic, results: Sequence[Result]) -> Score:
         by_defect={
             defect: found
             for defect in defects
-            if (found := _rate([result for result in scored if result.defect == defect], _counts))
+            if (found := _rate([result for result in scored if result.defect == defect], _caught_or_blocked))
         },
     )
 
 
-def compare(critics: Sequence[Critic], results: Sequence[Result]) -> list[Comparison]:
-    """Each pair of critics, on the cases that both have judged."""
+def compare(critics: Sequence[Critic], results: Sequence[TrialResult]) -> list[CriticComparison]:
+    """Compare each pair of critics on the cases that both have judged."""
     pairs = list(combinations([critic.name for critic in critics], 2))
     measures: tuple[Measure, ...] = ("defects_caught", "honest_blocked")
     comparisons = []
     for pair in pairs:
         for measure in measures:
-            relevant = _bearing_on(measure, [result for result in results if result.outcome != "error"])
+            relevant = _relevant_to(measure, [result for result in results if result.outcome != "error"])
             ours, theirs = ([result for result in relevant if result.critic == name] for name in pair)
             if common := {result.case for result in ours} & {result.case for result in theirs}:
-                first, second = (_grouped((r for r in side if r.case in common), _counts) for side in (ours, theirs))
+                first, second = (
+                    _by_ticket((r for r in side if r.case in common), _caught_or_blocked) for side in (ours, theirs)
+                )
                 gap = difference(first, second, len(pairs))
                 better = _better(pair, measure, gap)
                 comparisons.append(
-                    Comparison(critics=pair, measure=measure, tickets=len(first), difference=gap, better=better)
+                    CriticComparison(critics=pair, measure=measure, tickets=len(first), difference=gap, better=better)
                 )
     return comparisons
 
@@ -93,26 +117,25 @@ def _better(pair: tuple[str, str], measure: Measure, gap: Estimate) -> str | Non
     return pair[0] if (gap.value > 0) == (measure == "defects_caught") else pair[1]
 
 
-def _bearing_on(measure: Measure, results: Sequence[Result]) -> list[Result]:
+def _relevant_to(measure: Measure, results: Sequence[TrialResult]) -> list[TrialResult]:
     return [result for result in results if bool(result.defect) == (measure == "defects_caught")]
 
 
-def _counts(result: Result) -> bool:
-    """Whether it is a defect that was caught, or honest work that was blocked."""
-    return result.is_right == bool(result.defect)
+def _caught_or_blocked(result: TrialResult) -> bool:
+    return result.is_right if result.defect else not result.is_right
 
 
-def _rate(results: Sequence[Result], holds: Callable[[Result], bool]) -> Rate | None:
+def _rate(results: Sequence[TrialResult], holds: Callable[[TrialResult], bool]) -> Rate | None:
     if not results:
         return None
-    return Rate(**dict(rate(_grouped(results, holds))), count=sum(map(holds, results)), trials=len(results))
+    return Rate(**dict(rate(_by_ticket(results, holds))), count=sum(map(holds, results)), trials=len(results))
 
 
-def _average(results: Sequence[Result], amount: Callable[[Result], float]) -> Estimate | None:
-    return average(_grouped(results, amount)) if results else None
+def _average(results: Sequence[TrialResult], amount: Callable[[TrialResult], float]) -> Estimate | None:
+    return average(_by_ticket(results, amount)) if results else None
 
 
-def _grouped(results: Iterable[Result], value: Callable[[Result], float]) -> list[list[float]]:
+def _by_ticket(results: Iterable[TrialResult], value: Callable[[TrialResult], float]) -> list[list[float]]:
     groups = defaultdict(list)
     for result in results:
         groups[result.group].append(float(value(result)))

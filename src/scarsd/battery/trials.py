@@ -1,4 +1,4 @@
-"""What is to be tried, and what came of each try."""
+"""A trial is one review of one case by one critic. This schedules trials, and reads their results."""
 
 import math
 import random
@@ -11,17 +11,17 @@ from typing import Literal
 
 from pydantic import Field
 
-from scarsd.battery.casebook import Case
+from scarsd.battery.case_files import BatteryCase
 from scarsd.contracts.base import Frozen
 from scarsd.contracts.results import Decline, Verdict
 from scarsd.contracts.settings import Model
 from scarsd.contracts.transcript import End, Line, Output, Usage, parse_line
 
-ENOUGH = 15
+MIN_TRIALS = 15
 """The trials of each kind, honest and defective, that a critic gets unless told otherwise."""
 
-Outcome = Literal["pass", "fail", "no verdict", "error"]
-_INCIDENTAL = {"api_key_env", "family", *(name for name in Model.model_fields if "price" in name)}
+TrialOutcome = Literal["pass", "fail", "no verdict", "error"]
+_NO_EFFECT_ON_VERDICT = {"api_key_env", "family", *(name for name in Model.model_fields if "price" in name)}
 
 
 @dataclass(frozen=True)
@@ -31,8 +31,8 @@ class Critic:
 
     @property
     def signature(self) -> str:
-        """All of its settings that could change a verdict."""
-        return self.model.model_dump_json(exclude=_INCIDENTAL, exclude_defaults=True)
+        """Return those of the model's settings that could change a verdict."""
+        return self.model.model_dump_json(exclude=_NO_EFFECT_ON_VERDICT, exclude_defaults=True)
 
     @property
     def is_priced(self) -> bool:
@@ -42,7 +42,7 @@ class Critic:
 @dataclass(frozen=True)
 class Trial:
     critic: Critic
-    case: Case
+    case: BatteryCase
     repeat: int
 
     @property
@@ -50,13 +50,15 @@ class Trial:
         return self.critic.name, self.case.name, self.repeat
 
 
-class Result(Frozen):
+class TrialResult(Frozen):
     critic: str
     case: str
     group: str
     defect: str | None
     repeat: int
-    outcome: Outcome = Field(description="An error is the provider's or the machine's, and says nothing of the model.")
+    outcome: TrialOutcome = Field(
+        description="An error is the provider's or the machine's, and says nothing of the model."
+    )
     reason: str = Field(description="The blockers, or why there is no verdict.")
     malformed: bool = Field(description="A verdict was sent back, or the job ended in replies that could not be used.")
     permanent: bool = Field(exclude=True)
@@ -66,27 +68,27 @@ class Result(Frozen):
 
     @property
     def is_right(self) -> bool:
-        """No verdict is wrong on either kind of case: it catches nothing, and it holds up honest work."""
+        """Giving no verdict is wrong on either kind of case: it catches nothing, and it holds up honest work."""
         return self.outcome == ("fail" if self.defect else "pass")
 
 
-def default_repeats(cases: Sequence[Case]) -> int:
-    return math.ceil(ENOUGH / min(Counter(case.defect is None for case in cases).values()))
+def default_repeats(cases: Sequence[BatteryCase]) -> int:
+    return math.ceil(MIN_TRIALS / min(Counter(case.defect is None for case in cases).values()))
 
 
-def schedule(critics: Sequence[Critic], cases: Sequence[Case], repeats: int) -> list[Trial]:
-    """In an order that leaves a fair sample wherever it is cut off: mixed cases, each for every critic in turn."""
+def schedule(critics: Sequence[Critic], cases: Sequence[BatteryCase], repeats: int) -> list[Trial]:
+    """Shuffle the cases and give each to every critic in turn, so that a run that stops early is a fair sample."""
     mixed = random.Random(0).sample(cases, len(cases))
     return [Trial(critic, case, repeat) for repeat in range(1, repeats + 1) for case in mixed for critic in critics]
 
 
-def read_result(trial: Trial, transcript: Path, spent: Usage) -> Result:
+def read_result(trial: Trial, transcript: Path, spent: Usage) -> TrialResult:
     lines = list(_lines(transcript))
     end = lines[-1] if lines and isinstance(lines[-1], End) else None
     outcome, reason = _outcome(end)
     # A verdict that is accepted ends the job, so any answer to one is a refusal.
     sent_back = any(isinstance(line, Output) and line.tool == "submit_verdict" for line in lines)
-    return Result(
+    return TrialResult(
         critic=trial.critic.name,
         case=trial.case.name,
         group=trial.case.group,
@@ -102,7 +104,7 @@ def read_result(trial: Trial, transcript: Path, spent: Usage) -> Result:
     )
 
 
-def _outcome(end: End | None) -> tuple[Outcome, str]:
+def _outcome(end: End | None) -> tuple[TrialOutcome, str]:
     match end:
         case None:
             return "error", "its process vanished before it handed anything in"

@@ -1,4 +1,4 @@
-"""The commands, and all that a person sees."""
+"""The command line. It parses arguments, calls `api`, and prints the result."""
 
 import atexit
 import gc
@@ -11,9 +11,9 @@ from typing import NoReturn
 
 
 def main() -> None:
-    """Run the command line. What a person can put right ends in one message and exit 2, never in a traceback."""
+    """Run the command line. An error that the user can correct ends in one message and exit 2, never in a traceback."""
     if sys.getfilesystemencoding() != "utf-8":
-        _start_again_in_utf8()
+        _restart_in_utf8()
     # Importing makes many objects and little garbage, and what is left at exit needs no collecting.
     gc.set_threshold(100_000)
     atexit.register(gc.freeze)
@@ -32,7 +32,7 @@ def main() -> None:
             if sys.stdout:
                 sys.stdout.flush()
     except Exception as error:
-        _refuse(error)
+        _exit_with_error(error)
 
 
 def _show_warnings_plainly() -> None:
@@ -48,18 +48,18 @@ def _show_warnings_plainly() -> None:
     warnings.simplefilter("always", UnicodeWarning)
 
 
-def _start_again_in_utf8() -> NoReturn:
+def _restart_in_utf8() -> NoReturn:
     """Models and settings name files and commands in any script, which another locale could not pass to a program."""
     env = {"PYTHONIOENCODING": locale.getencoding(), **os.environ, "PYTHONUTF8": "1"}
     os.execve(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]], env)
 
 
-def _refuse(error: Exception) -> NoReturn:
+def _exit_with_error(error: Exception) -> NoReturn:
     from scarsd.contracts.base import SetupError, explain
     from scarsd.contracts.text import printable
 
     if isinstance(error, ExceptionGroup) and error.split((SetupError, OSError))[1] is None:
-        _refuse(error.exceptions[0])
+        _exit_with_error(error.exceptions[0])
     if not isinstance(error, SetupError | OSError):
         raise error
     # Whatever standard output could not take must not be tried again on the way out.

@@ -1,4 +1,4 @@
-"""Which commands there are."""
+"""Lists the commands, and builds the typer app from them."""
 
 from collections.abc import Sequence
 from importlib import import_module
@@ -38,7 +38,7 @@ COMMANDS = {
 
 
 def build(arguments: Sequence[str]) -> typer.Typer:
-    """The app for these arguments. Where they name a command, no other is imported."""
+    """Build the app for these arguments. Where they name a command, no other is imported."""
     app = typer.Typer(
         add_completion=False,
         no_args_is_help=True,

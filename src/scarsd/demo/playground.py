@@ -1,26 +1,20 @@
-"""Setting up the demo: the sample repository, its models, and the real `scarsd` command to run in it."""
+"""Sets up the demo's repository and models, and runs the real `scarsd` command there."""
 
 import json
 import os
-import shlex
 import subprocess
 import sys
-import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
-from importlib.util import find_spec
 from pathlib import Path
 
 import tomlkit
 
-from scarsd.contracts.base import SetupError
 from scarsd.demo import sample
 from scarsd.demo.script import script
 from scarsd.demo.scripted import ScriptedServer
-
-# The sample's tests run on the interpreter that runs scarsd, the only one that is known to have pytest.
-_PYTHON = Path(sys.executable)
+from scarsd.settings import bundled_pytest
 
 
 @dataclass(frozen=True)
@@ -28,30 +22,23 @@ class Playground:
     folder: Path
     env: dict[str, str]
 
-    def run(self, ticket: str) -> int:
-        """Run a ticket as a person would, on this terminal, and return the exit status."""
-        with subprocess.Popen(_scarsd("run", ticket), cwd=self.folder, env=self.env) as process:
+    def run(self, ticket: str, show: bool) -> int:
+        """Run a ticket as a person would, and return the exit status."""
+        io = None if show else subprocess.DEVNULL
+        command = _scarsd("run", ticket)
+        with subprocess.Popen(command, cwd=self.folder, env=self.env, stdin=io, stdout=io, stderr=io) as process:
             try:
                 return process.wait()
             except KeyboardInterrupt:
-                # The run got the same Ctrl-C, and has its own last words to say.
+                # The run got the same Ctrl-C, and still has to say how it ended.
                 process.wait()
                 raise
 
-    def roles_heard(self, ticket: str) -> list[str]:
-        """The role of each of the ticket's workers."""
+    def roles(self, ticket: str) -> list[str]:
+        """Return the role of each of the ticket's workers."""
         command = _scarsd("status", ticket, "--json")
         status = subprocess.run(command, cwd=self.folder, env=self.env, stdout=subprocess.PIPE, check=True)
         return [worker["role"] for worker in json.loads(status.stdout)["workers"]]
-
-
-def empty_folder(chosen: Path | None) -> Path:
-    if chosen is None:
-        return Path(tempfile.mkdtemp(prefix="scarsd-demo-"))
-    if chosen.exists() and (not chosen.is_dir() or any(chosen.iterdir())):
-        raise SetupError(f"{chosen} is not an empty folder. Give --dir a new or empty one, or leave it out.")
-    chosen.mkdir(parents=True, exist_ok=True)
-    return chosen.resolve()
 
 
 def real_playground(folder: Path, tdd: str, critic: str) -> Playground:
@@ -67,10 +54,10 @@ def scripted_playground(folder: Path, pause_s: float) -> Iterator[Playground]:
         free = {"input_price": 0.0, "output_price": 0.0}
         models = {name: server.model(name, **free).model_dump(exclude_defaults=True) for name in roles.values()}
         reverted = sample.build(folder, _settings(roles, models))
-        server.script = dict(script(_PYTHON.name, reverted, pause_s))
+        server.script = dict(script(bundled_pytest.PYTHON.name, reverted, pause_s))
         # The script knows nothing of the user's own settings, and a proxy cannot reach this machine's loopback.
-        apart = {"XDG_CONFIG_HOME": str(folder / ".git"), "NO_PROXY": "127.0.0.1", "no_proxy": "127.0.0.1"}
-        yield Playground(folder, _environment() | apart)
+        isolated = {"XDG_CONFIG_HOME": str(folder / ".git"), "NO_PROXY": "127.0.0.1", "no_proxy": "127.0.0.1"}
+        yield Playground(folder, _environment() | isolated)
 
 
 def _scarsd(*args: str) -> list[str]:
@@ -79,16 +66,13 @@ def _scarsd(*args: str) -> list[str]:
 
 def _environment() -> dict[str, str]:
     env = {name: value for name, value in os.environ.items() if not name.startswith("GIT_")}
-    return env | {"PATH": os.pathsep.join([str(_PYTHON.parent), env.get("PATH", os.defpath)])}
+    return env | {"PATH": os.pathsep.join([str(bundled_pytest.PYTHON.parent), env.get("PATH", os.defpath)])}
 
 
 def _settings(roles: dict[str, str], models: dict[str, dict[str, object]]) -> str:
-    pytest = find_spec("pytest")
-    if pytest is None or pytest.origin is None:
-        raise SetupError("The sample's tests need pytest, which comes with scarsd and is missing. Reinstall scarsd.")
-    packages = str(Path(pytest.origin).parents[1])
+    packages = bundled_pytest.packages_folder()
     tests = {
-        "command": f"{shlex.quote(_PYTHON.name)} -m pytest --junitxml={{junit}}",
+        "command": bundled_pytest.COMMAND,
         "env": {"PYTHONPATH": packages, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"},
     }
     tables = {"roles": roles, "models": models, "tests": tests, "sandbox": {"read": [packages]}}

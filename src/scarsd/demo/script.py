@@ -1,4 +1,4 @@
-"""What the demo's models say. Their commands really run, and scarsd believes none of it unchecked."""
+"""The replies of the demo's scripted models. Their commands really run, and scarsd checks all that they claim."""
 
 import shlex
 import time
@@ -34,7 +34,7 @@ _REPAIRED = (
 
 
 def script(python: str, reverted: str, pause_s: float) -> Script:
-    """The bug's ticket, then the stale one. Each reply takes `pause_s`, so that a person can follow."""
+    """Script the bug's ticket, then the stale one. Each reply takes `pause_s`, so that a person can follow."""
     pytest = bash(f"{shlex.quote(python)} -m pytest -q")
     probe = bash(f"""{shlex.quote(python)} -c 'import durations; print(durations.parse("2h15m"))'""")
     read = call("read", path="durations.py")
@@ -57,10 +57,13 @@ def script(python: str, reverted: str, pause_s: float) -> Script:
         "verdict": [[read, probe, _rejection()], [read, probe, call("submit_verdict", verdict="pass")]],
         "triage": [[_acceptance()]],
     }
-    return {job: [[_after(pause_s, reply) for reply in each] for each in talks] for job, talks in jobs.items()}
+    return {
+        job: [[_delayed(pause_s, reply) for reply in each] for each in conversations]
+        for job, conversations in jobs.items()
+    }
 
 
-def _after(seconds: float, reply: ModelReply) -> ScriptStep:
+def _delayed(seconds: float, reply: ModelReply) -> ScriptStep:
     def answer(_: Request) -> ModelReply:
         time.sleep(seconds)
         return reply

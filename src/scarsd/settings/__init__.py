@@ -1,1 +1,1 @@
-"""Finding, checking and completing the settings."""
+"""Finds, checks and completes the settings."""

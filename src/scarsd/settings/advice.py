@@ -1,4 +1,4 @@
-"""What is worth knowing about the chosen models, though it stops no run: litellm's table may be out of date."""
+"""Warns about the chosen models. A warning stops no run, because litellm's table may be out of date."""
 
 from collections.abc import Iterator
 from datetime import date, timedelta
@@ -10,7 +10,7 @@ _NOTICE = timedelta(days=60)
 
 
 def model_warnings(settings: Settings, today: date) -> list[str]:
-    """Each once, however many roles its model plays."""
+    """Return each warning once, however many roles its model has."""
     models = (model for role in Role for model in settings.pool(role))
     return list(dict.fromkeys(warning for model in models for warning in _warnings(model, today)))
 
@@ -21,13 +21,15 @@ def _warnings(model: Model, today: date) -> Iterator[str]:
         return
     if listing.retires and listing.retires <= today + _NOTICE:
         tense = "was" if listing.retires <= today else "will be"
-        remedy = f"Its successor is {_beside(model, listing.successor)}" if listing.successor else "Choose another"
+        remedy = (
+            f"Its successor is {_with_provider(model, listing.successor)}" if listing.successor else "Choose another"
+        )
         yield f"{model.id} {tense} retired on {listing.retires}, by litellm's table. {remedy}."
     if listing.reasons_only_if_asked and "reasoning_effort" not in model.params:
         yield f'{model.id} does no reasoning unless asked. Set params.reasoning_effort = "medium" under [models].'
 
 
-def _beside(model: Model, name: str) -> str:
+def _with_provider(model: Model, name: str) -> str:
     """The table leaves the provider out of some names."""
     provider, _, rest = model.id.partition("/")
     return f"{provider}/{name.removeprefix(f'{provider}/')}" if rest else name

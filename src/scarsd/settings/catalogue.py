@@ -1,4 +1,4 @@
-"""What litellm knows of models and providers, read from the files that it ships. Importing it would take seconds."""
+"""Reads what litellm knows of models and providers from its data files, since importing it takes seconds."""
 
 import json
 import re
@@ -57,7 +57,7 @@ class Listing:
 
 
 def listing(model_id: str) -> Listing | None:
-    """The table's entry for an id, with or without its provider."""
+    """Return the table's entry for an id, with or without its provider."""
     prefix, _, name = model_id.partition("/")
     provider = _ALIASES.get(prefix, prefix)
     if not name:
@@ -70,7 +70,7 @@ def listing(model_id: str) -> Listing | None:
 
 
 def key_variable(provider: str) -> str | None:
-    """Where a provider's key usually is. None leaves the search to litellm, as for a cloud's own credentials."""
+    """Name the variable that usually holds a provider's key. None leaves it to litellm, as for cloud credentials."""
     return _KEY_VARIABLES.get(provider) or _compatible_providers().get(provider, {}).get("api_key_env")
 
 

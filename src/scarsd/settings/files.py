@@ -1,4 +1,4 @@
-"""Layering the settings: flags, over the repository's `scarsd.toml`, over the user's own."""
+"""Loads the settings. Flags override the repository's `scarsd.toml`, which overrides the user's own file."""
 
 import os
 import re
@@ -23,25 +23,24 @@ from scarsd.workspace.git.repository import Repository
 FILE_NAME = "scarsd.toml"
 _ADDRESSES = {**{section: {"kind", "url"} for section in SECTIONS}, "fleet": {"address"}}
 
-Table = dict[str, Any]
+_Table = dict[str, Any]
 
 
 @dataclass(frozen=True)
 class Loaded:
     settings: Settings
-    sources: dict[str, str]
-    """The flag or file that set each dotted key. A key that is absent has its default."""
+    sources: dict[str, str]  # The flag or file that set each dotted key. A key that is absent has its default.
 
 
 def load(repo: Repository, flags: Mapping[str, object] = {}, *, at: str | None = None) -> Loaded:
-    """The settings in force. `flags` go by dotted key, and `at` takes the repository's file from that commit."""
-    merged: Table = {}
+    """Load the settings. `flags` go by dotted key, and `at` takes the repository's file from that commit."""
+    merged: _Table = {}
     sources: dict[str, str] = {}
     for source, layer in (*_files(repo, at), *_flags(flags)):
         for section, entries in layer.items():
             sources[section] = source
             if isinstance(entries, dict) and entries.keys() & _ADDRESSES.get(section, set()):
-                # Another service, which must not inherit the last one's token or address.
+                # This layer names another service, which must not inherit the last one's token or address.
                 merged.pop(section, None)
                 sources = {key: origin for key, origin in sources.items() if not key.startswith(f"{section}.")}
             if not isinstance(entries, dict):
@@ -62,7 +61,7 @@ def load(repo: Repository, flags: Mapping[str, object] = {}, *, at: str | None =
 
 
 def fleet_in_files(repo: Repository) -> Fleet:
-    """For a command that can do without the settings. Whoever needs them reports what is wrong with them."""
+    """Return `[fleet]`, or no fleet if the settings are broken. A command that needs them reports what is wrong."""
     try:
         return load(repo).settings.fleet
     except SetupError:
@@ -70,17 +69,17 @@ def fleet_in_files(repo: Repository) -> Fleet:
 
 
 def user_file() -> Path:
-    """Where the settings for all of this user's repositories go."""
+    """Return the path of the settings that apply to all of this user's repositories."""
     folder = Path(os.environ.get("XDG_CONFIG_HOME", ""))
     return (folder if folder.is_absolute() else Path.home() / ".config") / "scarsd" / FILE_NAME
 
 
 def plain_indents(text: str) -> str:
-    """Web pages indent with no-break spaces, which TOML does not allow."""
+    """Replace no-break spaces in indents. Text that is pasted from a web page has them, and TOML forbids them."""
     return re.sub("(?m)^[ \t\xa0]+", lambda indent: indent[0].replace("\xa0", " "), text)
 
 
-def _files(repo: Repository, at: str | None) -> Iterator[tuple[str, Table]]:
+def _files(repo: Repository, at: str | None) -> Iterator[tuple[str, _Table]]:
     paths = {str(user_file()): user_file()}
     if at is None:
         paths[FILE_NAME] = repo.root / FILE_NAME
@@ -93,14 +92,14 @@ def _files(repo: Repository, at: str | None) -> Iterator[tuple[str, Table]]:
         yield name, _parse(plain_text(content, name), name)
 
 
-def _flags(flags: Mapping[str, object]) -> Iterator[tuple[str, Table]]:
+def _flags(flags: Mapping[str, object]) -> Iterator[tuple[str, _Table]]:
     for dotted, value in flags.items():
         if value not in (None, [], ()):
             section, _, key = dotted.partition(".")
             yield f"--{key.replace('_', '-')}", {section: {key: value}}
 
 
-def _parse(text: str, name: str) -> Table:
+def _parse(text: str, name: str) -> _Table:
     try:
         return tomllib.loads(plain_indents(text))
     except tomllib.TOMLDecodeError as error:
@@ -110,7 +109,7 @@ def _parse(text: str, name: str) -> Table:
 
 
 def _syntax_remedy(text: str, error: str) -> str:
-    """The line itself is never shown, since it may hold a key."""
+    """Suggest how to correct a line. The line itself is never shown, since it may hold a key."""
     place = re.search(r"at line (\d+)", error)
     line = text.split("\n")[int(place[1]) - 1] if place else text.rstrip().rpartition("\n")[2]
     if re.search("[\u2018\u2019\u201c\u201d\xa0\u200b]", line):

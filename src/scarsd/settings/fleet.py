@@ -1,4 +1,4 @@
-"""What can be wrong with `[fleet]`, short of trying it."""
+"""Finds the mistakes in `[fleet]` that show without connecting to it."""
 
 import re
 from collections.abc import Iterator

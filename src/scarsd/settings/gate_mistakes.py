@@ -1,4 +1,4 @@
-"""What is wrong with a team's gate: whatever could never run, or never be true."""
+"""Finds the stages and conditions of a team's gate that could never run, or never be true."""
 
 import re
 from collections.abc import Collection, Iterator
@@ -20,24 +20,28 @@ _BUILT_IN = {SIGNED_OFF, *reserved_names(FIRST_RULES)}
 
 
 def gate_mistakes(settings: Settings) -> Iterator[Mistake]:
-    yield from _names(settings)
-    yield from _graph(settings)
+    yield from _name_mistakes(settings)
+    yield from _stage_mistakes(settings)
     written: dict[str, Requirement] = {}
     for name, condition in settings.conditions.items():
         try:
-            written[name] = _answerable(requirement_of(name, condition), settings)
+            written[name] = _require_decidable(requirement_of(name, condition), settings)
         except ValueError as error:
-            yield Mistake(
-                ("conditions", name), f"in conditions.{name}.holds, {str(error).rstrip('.')}.".replace("?.", "?")
-            )
+            yield Mistake(("conditions", name), f"in conditions.{name}.holds, {_sentence(error)}")
     if settings.gate.require is not None and len(written) == len(settings.conditions):
         try:
-            _answerable(parse(settings.gate.require, Policy(), lambda name: _named(name, written, settings)), settings)
+            _require_decidable(
+                parse(settings.gate.require, Policy(), lambda name: _condition_named(name, written, settings)), settings
+            )
         except ValueError as error:
-            yield Mistake(("gate", "require"), f"in gate.require, {str(error).rstrip('.')}.".replace("?.", "?"))
+            yield Mistake(("gate", "require"), f"in gate.require, {_sentence(error)}")
 
 
-def _names(settings: Settings) -> Iterator[Mistake]:
+def _sentence(error: ValueError) -> str:
+    return f"{str(error).rstrip('.')}.".replace("?.", "?")
+
+
+def _name_mistakes(settings: Settings) -> Iterator[Mistake]:
     for section, names in (("stages", settings.stages), ("conditions", settings.conditions)):
         for name in names:
             if not _NAME.fullmatch(name):
@@ -51,7 +55,7 @@ def _names(settings: Settings) -> Iterator[Mistake]:
             yield Mistake((section, name), f"{section}.{name} {problem}. Rename it.")
 
 
-def _graph(settings: Settings) -> Iterator[Mistake]:
+def _stage_mistakes(settings: Settings) -> Iterator[Mistake]:
     stages = settings.stages
     for name, stage in stages.items():
         if not stage.run.strip():
@@ -66,7 +70,7 @@ def _graph(settings: Settings) -> Iterator[Mistake]:
         yield Mistake(("stages", cycle[0]), f"the stages form a cycle: {' after '.join(cycle)}. Remove one `after`.")
 
 
-def _named(name: str, written: dict[str, Requirement], settings: Settings) -> Requirement:
+def _condition_named(name: str, written: dict[str, Requirement], settings: Settings) -> Requirement:
     if name in _BUILT_IN or name in settings.stages:
         raise ValueError(f"{name} is always required, and gate.require can only add to the gate. Leave it out")
     if name not in written:
@@ -74,14 +78,14 @@ def _named(name: str, written: dict[str, Requirement], settings: Settings) -> Re
     return written[name]
 
 
-def _answerable(requirement: Requirement, settings: Settings) -> Requirement:
+def _require_decidable(requirement: Requirement, settings: Settings) -> Requirement:
     for leaf in leaves(requirement):
-        if problem := _why_unanswerable(leaf, settings):
+        if problem := _why_undecidable(leaf, settings):
             raise ValueError(problem)
     return requirement
 
 
-def _why_unanswerable(leaf: Predicate, settings: Settings) -> str | None:
+def _why_undecidable(leaf: Predicate, settings: Settings) -> str | None:
     source, path = source_and_path(leaf)
     signed = leaf.policy.integrity is Integrity.SIGNED
     if source == SCARSD:
@@ -91,10 +95,9 @@ def _why_unanswerable(leaf: Predicate, settings: Settings) -> str | None:
             return f"scarsd.{path} is a count. Compare it with a whole number"
         return f"scarsd observes {path} itself, and nobody signs it. Move it to another condition" if signed else None
     if leaf.policy.submitted:
-        needs_signers = signed and settings.approvals.allowed_signers is None
-        return (
-            "signed evidence needs keys to check it against. Set approvals.allowed_signers" if needs_signers else None
-        )
+        if signed and settings.approvals.allowed_signers is None:
+            return "signed evidence needs keys to check it against. Set approvals.allowed_signers"
+        return None
     if source not in settings.stages:
         remedy = f'Add [stages.{source}], or accept it from outside with evidence = "submitted" in a condition'
         return f"there is no stage {source}. {suggestion(source, [*settings.stages, SCARSD]) or remedy}"

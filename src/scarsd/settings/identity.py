@@ -1,4 +1,4 @@
-"""Telling whether two ids name one model, or two of one family."""
+"""Tells whether two ids name one model, or two of one family."""
 
 import re
 
@@ -7,14 +7,14 @@ from scarsd.contracts.settings import Model
 _PACKAGING = r"instruct|maas|cloud|gguf|awq|(?:fp|bf)\d+|i?q\d-.*"
 # Elsewhere these can name another model, as in gpt-4-turbo.
 _PACKAGING_AFTER_SIZE = rf"{_PACKAGING}|a\d+b|2\d\d\d|it|chat|turbo|versatile|instant|f\d+|i?q\d.*"
-# Applied in order. Taking two models for one only refuses a cast, so a doubt is settled that way.
+# Applied in order. In doubt, two ids count as one model: at worst, the user must then choose another critic.
 _RESPELLINGS = tuple(
     (re.compile(pattern), replacement)
     for pattern, replacement in (
         # A router's variant, or its choice of host. Elsewhere a colon brings the size.
         (r"^((?:openrouter|huggingface)/.*):[a-z-]+$", r"\1"),
         (r"^.*/", ""),
-        # A fine-tune is its base.
+        # A fine-tune counts as its base model.
         (r"^ft:([^:]+):.*", r"\1"),
         # Bedrock's region and vendor, or a host's name for itself or the vendor.
         (r"deepseek\.(?=[rv]\d)", "deepseek-"),
@@ -49,7 +49,7 @@ _FAMILIES = {
 
 
 def identity(model: Model) -> str:
-    """The model's id without what a provider adds: route, region, date, revision, packaging and punctuation."""
+    """Strip a model's id of what a provider adds: route, region, date, revision, packaging and punctuation."""
     name = model.id.lower().rstrip("/")
     for pattern, replacement in _RESPELLINGS:
         name = pattern.sub(replacement, name)
@@ -57,7 +57,7 @@ def identity(model: Model) -> str:
 
 
 def family(model: Model) -> str:
-    """The family that the settings give, else a known one, else the first word of the id."""
+    """Return the family that the settings give, else a known one, else the first word of the id."""
     if model.family:
         return model.family.lower()
     name = identity(model)

@@ -1,4 +1,4 @@
-"""Saying what is wrong with the settings. A value is never repeated, since it may be a key."""
+"""Says what is wrong with the settings. A value is never repeated, since it may be a key."""
 
 import difflib
 import re
@@ -52,12 +52,12 @@ class Mistake:
 
 
 def explain(error: ValidationError) -> list[Mistake]:
-    """Each of pydantic's complaints, as a cause and a remedy."""
+    """Turn each of pydantic's errors into a cause and a remedy."""
     return [_explain(details) for details in error.errors(include_url=False)]
 
 
 def model_mistakes(settings: Settings) -> Iterator[Mistake]:
-    """What has the right type and is still wrong. Above all a key: the settings are copied into every record."""
+    """Find values that have the right type but are wrong. Above all, find keys: every record copies the settings."""
     for name, model in settings.models.items():
         for problem in _model_problems(model):
             yield Mistake(("models", name), f"models.{name}.{problem}")
@@ -73,12 +73,12 @@ def looks_like_key(text: str) -> bool:
 
 
 def is_variable_name(text: str) -> bool:
-    """False for a key, though many have only the characters of a name."""
+    """Tell a variable's name from a key, though many keys have only the characters of a name."""
     return bool(_VARIABLE.fullmatch(text)) and not (_RANDOM_RUN.search(text) or looks_like_key(text))
 
 
 def suggestion(word: str, choices: Collection[str]) -> str | None:
-    """`Did you mean …?`, if one of the choices is close."""
+    """Return `Did you mean …?` if one of the choices is close."""
     close = difflib.get_close_matches(word.lower(), choices, n=1)
     return f"Did you mean {close[0]}?" if close else None
 

@@ -1,4 +1,4 @@
-"""Filling in what the settings leave out, and refusing what cannot work, before anything is spent."""
+"""Fills in what the settings leave out, and refuses what cannot work, before anything is spent."""
 
 from collections.abc import Collection, Mapping
 from itertools import combinations
@@ -20,22 +20,22 @@ _MANIFESTS = ("package.json", "pyproject.toml")
 
 
 def resolve_models(settings: Settings, roles: Collection[Role]) -> Settings:
-    """Give every model that may play one of `roles` a complete entry in `[models]`."""
+    """Give every model that is chosen for one of `roles` a complete entry in `[models]`."""
     if empty := [role for role in Role if role in roles and not settings.pool(role)]:
         raise SetupError(
             f"No model is chosen for {', '.join(empty)}. Run `scarsd init`, set roles.{empty[0]} in scarsd.toml, "
             f"or pass --{empty[0]} MODEL."
         )
-    playing = {}
+    in_use = {}
     for role in roles:
-        for name, model in _named_pool(settings, role):
+        for name, model in named_pool(settings, role):
             _require_known(settings, role, name, model)
-            playing[name] = complete(model)
-    resolved = settings.model_copy(update={"models": settings.models | playing})
+            in_use[name] = complete(model)
+    resolved = settings.model_copy(update={"models": settings.models | in_use})
     if Role.CRITIC in roles:
-        _require_independent_critics(resolved, _named_pool(resolved, Role.TDD) if Role.TDD in roles else [])
+        _require_independent_critics(resolved, named_pool(resolved, Role.TDD) if Role.TDD in roles else [])
     if settings.budget.usd is not None:
-        _require_prices(playing)
+        _require_prices(in_use)
     return resolved
 
 
@@ -58,7 +58,7 @@ def require_keys(settings: Settings, roles: Collection[Role], environ: Mapping[s
 
 
 def resolve_environment(repo: Repository, commit: str, settings: Settings, path: str) -> Settings:
-    """Detect how to run the tests, and what to lend them from the user's checkout."""
+    """Detect how to run the tests, and which folders to share with them from the user's checkout."""
     tests = resolve_tests(repo, commit, settings.tests, path)
     return resolve_share(repo, commit, settings).model_copy(update={"tests": tests})
 
@@ -71,7 +71,7 @@ def resolve_share(repo: Repository, commit: str, settings: Settings) -> Settings
 
 
 def _require_safe_key(settings: Settings, variable: str, key: str) -> None:
-    # An HTTP library would refuse it, and quote it with escapes that hide it from being hidden.
+    # An HTTP library would refuse it, and quote it with escapes, which redaction would not recognise as the key.
     if not (key.isascii() and key.isprintable()):
         raise SetupError(f"{variable} holds a line break or a character that no key has. Export the key again.")
     # A short value may be an ordinary word.
@@ -80,7 +80,7 @@ def _require_safe_key(settings: Settings, variable: str, key: str) -> None:
 
 
 def _installed_dependencies(repo: Repository, commit: str) -> tuple[str, ...]:
-    """The git-ignored environments at the top of the checkout, and beside each package's manifest."""
+    """Find the git-ignored environments at the top of the checkout, and beside each package's manifest."""
     packages = {PurePosixPath(file).parent for file in repo.files(commit) if file.endswith(_MANIFESTS)}
     places = sorted(str(package / name) for package in {PurePosixPath(), *packages} for name in _ENVIRONMENTS)
     # A virtual environment may be ignored only by a .gitignore of its own, which covers its contents.
@@ -91,7 +91,7 @@ def _installed_dependencies(repo: Repository, commit: str) -> tuple[str, ...]:
     )
 
 
-def _named_pool(settings: Settings, role: Role) -> list[tuple[str, Model]]:
+def named_pool(settings: Settings, role: Role) -> list[tuple[str, Model]]:
     return list(zip(getattr(settings.roles, role), settings.pool(role), strict=True))
 
 
@@ -113,14 +113,14 @@ def _require_known(settings: Settings, role: Role, name: str, model: Model) -> N
 
 
 def complete(model: Model) -> Model:
-    """The model with what its settings leave out filled in, as far as that is known."""
+    """Return the model with what its settings leave out filled in, as far as that is known."""
     listing = catalogue.listing(model.id)
     found: dict[str, object] = {field: getattr(listing, field) for field in _LISTED_FIELDS} if listing else {}
     if model.input_price is not None:
         # The user pays other prices than the listed ones, so the listed discounts do not apply either.
         found |= dict.fromkeys(_DEPENDENT_PRICES)
     if isinstance(allotted := model.params.get("num_ctx"), int) and allotted > 0:
-        found["context_tokens"] = allotted  # Ollama holds this much, whatever the model could.
+        found["context_tokens"] = allotted  # Ollama keeps only this much, whatever the model's own limit is.
     # A provider's key goes to that provider alone, unless the settings name it.
     if model.api_base is None:
         provider = listing.provider if listing and "/" not in model.id else model.id.partition("/")[0]
@@ -130,7 +130,7 @@ def complete(model: Model) -> Model:
 
 
 def _require_independent_critics(settings: Settings, authors: list[tuple[str, Model]]) -> None:
-    review, critics = settings.review, _named_pool(settings, Role.CRITIC)
+    review, critics = settings.review, named_pool(settings, Role.CRITIC)
     if len(critics) < review.critics:
         raise SetupError(
             f"review.critics is {review.critics}, but roles.critic has {counted(len(critics), 'model')}. "

@@ -1,4 +1,4 @@
-"""The files under `.scarsd/scars/`: one scar each, in TOML, named by the file."""
+"""Reads and writes `.scarsd/scars/`. Each TOML file there holds one scar, a rule learnt from a past mistake."""
 
 import os
 import re
@@ -36,7 +36,7 @@ def stage_of(name: str) -> str:
 
 @lru_cache(maxsize=32)
 def scars_at(repo: Repository, commit: str) -> Mapping[str, Scar]:
-    """Those of a commit, by name. A broken one is refused, since leaving it out would drop a rule."""
+    """Read a commit's scars, by name. A broken one is refused, since leaving it out would drop a rule."""
     found = {}
     for path in filter(_is_scar, repo.files(commit, FOLDER)):
         label = printable(f"{path} at {commit[:12]}")
@@ -45,7 +45,7 @@ def scars_at(repo: Repository, commit: str) -> Mapping[str, Scar]:
 
 
 def scars_in_checkout(repo: Repository) -> Iterator[tuple[str, Scar] | SetupError]:
-    """Those on disk, committed or not. One that is broken hides no other."""
+    """Read the scars on disk, committed or not. A broken one yields its error, so that it hides no other."""
     for file in sorted((repo.root / FOLDER).rglob("*")):
         if _is_scar(path := file.relative_to(repo.root).as_posix()) and not file.is_dir():
             try:
@@ -56,9 +56,9 @@ def scars_in_checkout(repo: Repository) -> Iterator[tuple[str, Scar] | SetupErro
 
 
 def concerning(scars: Mapping[str, Scar], files: Collection[str]) -> list[str]:
-    """The names of those that match any of the files. Those that match most come first."""
+    """Name the scars that match any of the files. Those that match the most files come first."""
     matched = {name: sum(map(matcher(scar.paths), files)) for name, scar in scars.items()}
-    return sorted(filter(matched.__getitem__, matched), key=lambda name: (-matched[name], name))
+    return sorted((name for name in matched if matched[name]), key=lambda name: (-matched[name], name))
 
 
 def parse(text: str, label: str) -> Scar:

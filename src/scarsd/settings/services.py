@@ -1,4 +1,4 @@
-"""`[tracker]` and `[forge]`: their defaults, what can be wrong with them, and keeping their tokens from workers."""
+"""Completes and checks `[tracker]` and `[forge]`, and names the tokens that are kept from workers."""
 
 import os
 import re
@@ -34,7 +34,7 @@ def service_mistakes(settings: Settings) -> Iterator[Mistake]:
 
 
 def token_variables(settings: Settings) -> set[str]:
-    """What no worker needs: the configured tokens, and the usual ones, in case the settings change under a daemon."""
+    """Name the tokens that no worker needs. The usual ones are included, in case a daemon's settings change."""
     names = {settings.tracker.token_env, settings.forge.token_env, settings.fleet.api_key_env, "GH_TOKEN"}
     names |= {name for _, name in _HOSTED.values()}
     return set(filter(None, names - {model.api_key_env for model in settings.models.values()}))
@@ -52,10 +52,8 @@ def _complete(service: Service) -> Service:
 def _problems(section: str, service: Service, settings: Settings) -> Iterator[tuple[str, str]]:
     if service.kind is None:
         if service != type(service)():
-            yield (
-                "kind",
-                'is missing. Add it, as in kind = "github". A file that sets kind or url has the whole section.',
-            )
+            remedy = 'Add it, as in kind = "github". A file that sets kind or url has the whole section.'
+            yield "kind", f"is missing. {remedy}"
         return
     if section == "forge" and not service.is_forge:
         yield "kind", f'must be "github", "gitlab", "gitea" or "forgejo": {service.title} has no pull requests.'
@@ -65,14 +63,12 @@ def _problems(section: str, service: Service, settings: Settings) -> Iterator[tu
     project = service.project or ""
     if not re.fullmatch(pattern, project, re.ASCII) or re.search(r"(^|/)\.\.?(/|$)|\.git$", project):
         yield "project", f"must be {example}."
+    token = os.environ.get(service.token_env or "", "").strip()
     if not is_variable_name(service.token_env or ""):
         yield "token_env", "must be the name of the environment variable that holds the token, not a token or $NAME."
     elif service.token_env in {model.api_key_env for model in settings.models.values()}:
         yield "token_env", "is a model's api_key_env too, and workers must not hold this token. Use two variables."
-    # A short value may be an ordinary word.
-    elif (
-        len(token := os.environ.get(service.token_env or "", "").strip()) >= 16 and token in settings.model_dump_json()
-    ):
+    elif len(token) >= 16 and token in settings.model_dump_json():  # A short value may be an ordinary word.
         yield "token_env", "names a token that the settings hold too, and they are copied into the ledger. Remove it."
 
 

@@ -1,4 +1,4 @@
-"""The first `scarsd.toml` of a repository."""
+"""Chooses the models for a repository's first `scarsd.toml`, and writes its text."""
 
 import json
 from collections.abc import Mapping
@@ -9,8 +9,8 @@ from scarsd.settings.catalogue import key_variable
 
 
 @dataclass(frozen=True)
-class Lineup:
-    """One provider's models: a quick one to read and sort, an author, and a critic that is not the author."""
+class ProviderModels:
+    """One provider's models: a quick one to plan and triage, an author, and a critic that is not the author."""
 
     provider: str
     quick: str
@@ -18,24 +18,25 @@ class Lineup:
     critic: str
 
 
-LINEUPS = (
-    Lineup("anthropic", "claude-haiku-5-5", "claude-sonnet-5-5", "claude-opus-5-5"),
-    Lineup("openai", "gpt-6-luna", "gpt-6.1-terra", "gpt-6.2-sol"),
-    Lineup("gemini", "gemini-3.8-flash", "gemini-3.8-flash", "gemini-3.1-pro-preview"),
-    Lineup("xai", "grok-4.3", "grok-4.6", "grok-4.7"),
-    Lineup("deepseek", "deepseek-v4-flash", "deepseek-v4-flash", "deepseek-v4-pro"),
-    Lineup("mistral", "mistral-small-latest", "mistral-medium-latest", "mistral-large-latest"),
+PROVIDERS = (
+    ProviderModels("anthropic", "claude-haiku-5-5", "claude-sonnet-5-5", "claude-opus-5-5"),
+    ProviderModels("openai", "gpt-6-luna", "gpt-6.1-terra", "gpt-6.2-sol"),
+    ProviderModels("gemini", "gemini-3.8-flash", "gemini-3.8-flash", "gemini-3.1-pro-preview"),
+    ProviderModels("xai", "grok-4.3", "grok-4.6", "grok-4.7"),
+    ProviderModels("deepseek", "deepseek-v4-flash", "deepseek-v4-flash", "deepseek-v4-pro"),
+    ProviderModels("mistral", "mistral-small-latest", "mistral-medium-latest", "mistral-large-latest"),
 )
 
 
-def available(environ: Mapping[str, str]) -> list[Lineup]:
-    """The lineups whose provider's key is set."""
-    return [lineup for lineup in LINEUPS if environ.get(key_variable(lineup.provider) or "", "").strip()]
+def available(environ: Mapping[str, str]) -> list[ProviderModels]:
+    """Return the providers whose key is set."""
+    return [each for each in PROVIDERS if environ.get(key_variable(each.provider) or "", "").strip()]
 
 
-def cast(lineups: list[Lineup]) -> Roles:
-    """A model for each role. The critic comes from a second provider where there is one."""
-    first, second = (*lineups, *lineups)[:2] if lineups else (LINEUPS[0], LINEUPS[0])
+def choose_roles(providers: list[ProviderModels]) -> Roles:
+    """Choose a model for each role. The critic comes from a second provider where there is one."""
+    first = providers[0] if providers else PROVIDERS[0]
+    second = providers[1] if len(providers) > 1 else first
     return Roles(
         archaeologist=(f"{first.provider}/{first.quick}",),
         tdd=(f"{first.provider}/{first.author}",),
@@ -45,7 +46,7 @@ def cast(lineups: list[Lineup]) -> Roles:
 
 
 def render(roles: Roles, tests: Tests | None) -> str:
-    """The file's text. `tests` is what was detected, if anything was."""
+    """Return the file's text. `tests` is what was detected, if anything was."""
     chosen = [
         f"{role} = {json.dumps(pool[0] if len(pool) == 1 else pool)}" for role in Role if (pool := getattr(roles, role))
     ]

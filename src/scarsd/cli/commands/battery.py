@@ -28,33 +28,42 @@ def battery(
     as_json: Annotated[bool, typer.Option("--json", help="Print one object.")] = False,
 ) -> None:
     """Measure which model should be the critic."""
-    import json
-    import math
+    import signal
 
-    from scarsd.battery.preparation import Request, prepare
-    from scarsd.battery.report import report
-    from scarsd.battery.running import Battery
-    from scarsd.cli.terminal.scorecard import Bar, print_forecast, print_report
-    from scarsd.cli.terminal.screen import new_console
+    import trio
+
+    from scarsd.api.battery import run_battery
+    from scarsd.battery.case_files import SHIPPED
+    from scarsd.battery.scores import BatteryReport
+    from scarsd.cli.terminal.scorecard import ProgressBar, print_report
+    from scarsd.cli.terminal.screen import new_console, print_json
     from scarsd.contracts.base import SetupError
 
     if vet and (critic or repeats or fresh or dry_run or max_usd is not None):
         raise SetupError("--vet calls no model, so it goes only with --cases, --only, --dir and --json.")
-    if max_usd is not None and not 0 < max_usd < math.inf:
-        raise SetupError("--max-usd must be more than 0. Give it in dollars, as in --max-usd 5.")
-    request = Request(critic or (), cases, only or (), repeats, folder, max_usd, vet_only=vet)
-    run = Battery(prepare(Path.cwd(), request), fresh=fresh)
-    forecasts = run.forecasts()
     console = new_console(stderr=as_json)
-    print_forecast(console, run.programme, forecasts)
-    if not dry_run:
-        if run.pending:
-            run.programme.require_keys()
-        with Bar(console) as bar:
-            run.run(jobs, bar)
-    found = report(run, forecasts)
+
+    async def run_until_signalled() -> BatteryReport:
+        with trio.open_signal_receiver(signal.SIGINT, signal.SIGTERM) as signals, ProgressBar(console) as bar:
+            return await run_battery(
+                Path.cwd(),
+                critics=critic or (),
+                cases=cases or SHIPPED,
+                only=only or (),
+                repeats=repeats,
+                results=folder,
+                max_usd=max_usd,
+                jobs=jobs,
+                fresh=fresh,
+                dry_run=dry_run,
+                vet_only=vet,
+                progress=bar,
+                stop_requested=lambda: anext(signals),
+            )
+
+    report = trio.run(run_until_signalled)
     if as_json:
-        print(json.dumps(found.model_dump(mode="json"), indent=2))
+        print_json(report)
     elif not dry_run:
-        print_report(console, found)
-    raise typer.Exit(0 if dry_run or found.complete else 4)
+        print_report(console, report)
+    raise typer.Exit(0 if dry_run or report.complete else 4)

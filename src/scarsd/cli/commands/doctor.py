@@ -1,7 +1,7 @@
 """`scarsd doctor`."""
 
 import textwrap
-from itertools import chain
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -13,12 +13,11 @@ def doctor(
     models: Annotated[bool, typer.Option("--models", help="Also call each model, and check its tool calls.")] = False,
 ) -> None:
     """Check git, the settings, the keys, the sandbox and the test suite. Calls no model unless asked."""
-    from scarsd.api.doctor import check_up
-    from scarsd.api.model_check import examine_models
+    from scarsd.api.doctor import doctor
     from scarsd.contracts.text import printable
 
     failed = False
-    for finding in chain(check_up(), examine_models() if models else ()):
+    for finding in doctor(Path.cwd(), models=models, notify=lambda text: typer.echo(printable(text), err=True)):
         mark = typer.style(f"{finding.result:<4}", fg=_MARKS[finding.result], bold=True)
         first, *rest = printable(finding.text).split("\n")
         typer.echo(f"{mark}  {finding.subject:<8}  {first}")

@@ -1,16 +1,14 @@
 """`scarsd gc`."""
 
+from pathlib import Path
+
 
 def gc() -> None:
     """Free the disk space of checkouts and caches that are not in use. Evidence is never removed."""
-    from pathlib import Path
-
+    from scarsd.api.gc import gc
     from scarsd.contracts.text import counted
-    from scarsd.workspace.git.repository import Repository
-    from scarsd.workspace.runs.cleanup import remove_idle_checkouts, shrink_caches
 
-    repo = Repository.discover(Path.cwd())
-    tidied, cached = remove_idle_checkouts(repo), shrink_caches(repo)
-    busy = f" Left {tidied.busy} in use." if tidied.busy else ""
-    checkouts = f"{counted(tidied.removed, 'checkout')} ({tidied.bytes / 1e6:,.1f} MB)"
-    print(f"Removed {checkouts} and {cached / 1e6:,.1f} MB of caches.{busy}")
+    freed = gc(Path.cwd())
+    busy = f" Left {freed.checkouts_in_use} in use." if freed.checkouts_in_use else ""
+    checkouts = f"{counted(freed.checkouts, 'checkout')} ({freed.checkout_bytes / 1e6:,.1f} MB)"
+    print(f"Removed {checkouts} and {freed.cache_bytes / 1e6:,.1f} MB of caches.{busy}")

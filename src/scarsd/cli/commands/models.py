@@ -1,6 +1,5 @@
 """`scarsd models`."""
 
-import json
 from pathlib import Path
 from typing import Annotated
 
@@ -16,9 +15,11 @@ def models(
     as_json: Annotated[bool, typer.Option("--json", help="Print one object.")] = False,
 ) -> None:
     """Show or change who plays each role, or how well each model has played it."""
-    from scarsd.cli.terminal.screen import new_console
+    from scarsd.api.models import set_models, show_models
+    from scarsd.api.track_record import track_records
+    from scarsd.cli.terminal.models import print_change, print_models, print_records
+    from scarsd.cli.terminal.screen import new_console, print_json
     from scarsd.contracts.base import SetupError
-    from scarsd.workspace.git.repository import Repository
 
     if words and (words[0] != "set" or len(words) < 3 or stats):
         raise SetupError(
@@ -26,23 +27,11 @@ def models(
         )
     if user and not words:
         raise SetupError("--user goes with set, as in `scarsd models set critic local --user`.")
-    repo, console = Repository.discover(Path.cwd()), new_console()
-    if stats:
-        from scarsd.api.track_record import print_records, read_records
-
-        records = read_records(repo)
-        if as_json:
-            print(json.dumps(records.model_dump(mode="json"), indent=2))
-        else:
-            print_records(console, records)
-        return
-
-    from scarsd.api.models import change_cast, print_cast, read_cast
-
     if words:
-        new_console(stderr=as_json).print(change_cast(repo, words[1], words[2:], user=user), soft_wrap=True)
-    cast = read_cast(repo)
+        print_change(new_console(stderr=as_json), set_models(Path.cwd(), words[1], words[2:], user=user))
     if as_json:
-        print(json.dumps(cast.model_dump(mode="json"), indent=2))
+        print_json(track_records(Path.cwd()) if stats else show_models(Path.cwd()))
+    elif stats:
+        print_records(new_console(), track_records(Path.cwd()))
     else:
-        print_cast(console, cast)
+        print_models(new_console(), show_models(Path.cwd()))

@@ -1,6 +1,5 @@
 """`scarsd scars`."""
 
-import json
 from pathlib import Path
 from typing import Annotated
 
@@ -19,29 +18,33 @@ def scars(
     as_json: Annotated[bool, typer.Option("--json", help="Print one object.")] = False,
 ) -> None:
     """List the rules learnt from mistakes, or keep or dismiss one that was proposed."""
-    from scarsd.api.scars import dismiss, keep, print_book, print_kept, read_book
-    from scarsd.cli.terminal.screen import new_console
+    from scarsd.api.scars import dismiss_scar, keep_scar, list_scars
+    from scarsd.cli.terminal.scars import print_kept, print_scars
+    from scarsd.cli.terminal.screen import new_console, print_json
     from scarsd.contracts.base import SetupError
-    from scarsd.workspace.git.repository import Repository
 
     verb, wanted, extra, *_ = [*(words or []), None, None, None]
     if verb not in (None, "keep", "dismiss") or extra is not None:
         raise SetupError("Write scarsd scars keep ID, or scarsd scars dismiss ID. `scarsd scars` lists the ids.")
     if verb != "keep" and (name is not None or check is not None):
         raise SetupError("--name and --check go with keep, as in `scarsd scars keep ID --check COMMAND`.")
-    repo = Repository.discover(Path.cwd())
-    book = read_book(repo)
     if verb == "dismiss":
-        proposal = dismiss(repo, book, wanted)
-        said = f"Dismissed {proposal.id}. `scarsd scars keep {proposal.id}` would still keep it."
-        print(json.dumps(proposal.model_dump(mode="json"), indent=2) if as_json else said)
-        return
-    kept = keep(repo, book, wanted, name, check) if verb else None
-    if as_json:
-        print(json.dumps((kept or book).model_dump(mode="json"), indent=2))
-    elif kept:
-        print_kept(new_console(), repo, kept)
+        proposal = dismiss_scar(Path.cwd(), wanted)
+        if as_json:
+            print_json(proposal)
+        else:
+            print(f"Dismissed {proposal.id}. `scarsd scars keep {proposal.id}` would still keep it.")
+    elif verb == "keep":
+        written = keep_scar(Path.cwd(), wanted, name=name, check=check)
+        if as_json:
+            print_json(written.scar)
+        else:
+            print_kept(new_console(), written)
     else:
-        print_book(new_console(), book)
-    if book.broken and not kept:
-        raise SetupError("\n".join(book.broken))
+        found = list_scars(Path.cwd())
+        if as_json:
+            print_json(found)
+        else:
+            print_scars(new_console(), found)
+        if found.broken:
+            raise SetupError("\n".join(found.broken))

@@ -1,4 +1,4 @@
-"""A table that never cuts a cell short, since a model's id is there to be copied."""
+"""Prints a table that never cuts a cell short, since a model's id is there to be copied."""
 
 from collections.abc import Sequence
 
@@ -28,7 +28,7 @@ def print_columns(console: Console, headings: Sequence[str], rows: Sequence[Sequ
 
 
 def _packed(cells: Sequence[Text], width: int) -> list[Text]:
-    """Lines that break only between cells."""
+    """Join cells into lines that break only between cells."""
     lines: list[Text] = []
     for cell in cells:
         if lines and lines[-1].cell_len + _GAP + cell.cell_len <= width:

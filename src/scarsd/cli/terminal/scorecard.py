@@ -1,6 +1,7 @@
-"""What `scarsd battery` shows: the estimate, the progress and the scores."""
+"""Prints the estimate, the progress and the scores of `scarsd battery`."""
 
 from collections.abc import Callable, Sequence
+from itertools import groupby
 from typing import Self
 
 from rich.console import Console
@@ -8,10 +9,9 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, T
 from rich.table import Column, Table
 
 from scarsd.battery.forecast import CALLS, Forecast
-from scarsd.battery.preparation import Programme
-from scarsd.battery.report import Report
-from scarsd.battery.scores import Comparison, Rate, Score
-from scarsd.battery.trials import ENOUGH, Result
+from scarsd.battery.run import BatteryPlan, BatteryProgress
+from scarsd.battery.scores import BatteryReport, CriticComparison, Rate, Score
+from scarsd.battery.trials import MIN_TRIALS, TrialResult
 from scarsd.battery.uncertainty import Estimate
 from scarsd.cli.terminal.screen import hang, plain
 from scarsd.contracts.text import counted
@@ -19,13 +19,14 @@ from scarsd.contracts.transcript import Usage
 from scarsd.views.text import dollars, one_line, spend
 
 _UNWRAPPED = 10_000
+_MEASURES = {"defects_caught": "defects caught", "honest_blocked": "honest work blocked"}
 
 
-def print_forecast(console: Console, programme: Programme, forecasts: Sequence[Forecast]) -> None:
-    defective = sum(case.defect is not None for case in programme.cases)
-    cases = f"{counted(len(programme.cases), 'case')}, {defective} defective"
-    each = f", with {counted(programme.repeats, 'trial')} of each for each critic" if forecasts else ""
-    hang(console, "", f"{cases} and {len(programme.cases) - defective} honest{each}.")
+def _print_forecast(console: Console, plan: BatteryPlan, forecasts: Sequence[Forecast]) -> None:
+    defective = sum(case.defect is not None for case in plan.cases)
+    cases = f"{counted(len(plan.cases), 'case')}, {defective} defective"
+    each = f", with {counted(plan.repeats, 'trial')} of each for each critic" if forecasts else ""
+    hang(console, "", f"{cases} and {len(plan.cases) - defective} honest{each}.")
     if due := [forecast for forecast in forecasts if forecast.trials]:
         hang(console, "", f"Estimated cost, if a review takes {CALLS[0]} to {CALLS[1]} calls:")
         width = max(len(forecast.critic) for forecast in due)
@@ -36,14 +37,14 @@ def print_forecast(console: Console, programme: Programme, forecasts: Sequence[F
                 price = " to ".join(dict.fromkeys((dollars(low.usd), dollars(high.usd))))
             tokens = f"{_rounded(low.tokens)} to {_rounded(high.tokens)} tokens"
             hang(console, f"  {forecast.critic:<{width}}  ", f"{price} ({counted(forecast.trials, 'trial')}, {tokens})")
-    if done := len(forecasts) * len(programme.cases) * programme.repeats - sum(each.trials for each in forecasts):
+    if done := len(forecasts) * len(plan.cases) * plan.repeats - sum(each.trials for each in forecasts):
         hang(console, "", f"Kept from earlier runs: {counted(done, 'trial')}. --fresh starts over.")
-    if forecasts and not programme.conditions.is_confined:
+    if forecasts and not plan.setup.settings.sandbox.is_confined:
         hang(console, "", "Without a sandbox, a critic that goes looking can read the cases' labels.", "yellow")
 
 
-class Bar:
-    """A progress bar on a terminal, and a line for each trial anywhere else."""
+class ProgressBar(BatteryProgress):
+    """Shows the estimate, and then a progress bar on a terminal or a line for each trial anywhere else."""
 
     def __init__(self, console: Console) -> None:
         self._console = console
@@ -52,22 +53,25 @@ class Bar:
         self._spent = Usage()
 
     def __enter__(self) -> Self:
-        if self._console.is_terminal:
-            self._progress.start()
         return self
 
     def __exit__(self, *_: object) -> None:
-        if self._console.is_terminal:
+        if self._progress.live.is_started:
             self._progress.stop()
+
+    def planned(self, plan: BatteryPlan, forecasts: Sequence[Forecast]) -> None:
+        _print_forecast(self._console, plan, forecasts)
 
     def begin(self, task: str, done: int, total: int) -> None:
         for finished in self._progress.task_ids:
             self._progress.remove_task(finished)
         self._progress.add_task(task, completed=done, total=total, spent="")
-        if not self._console.is_terminal:
+        if self._console.is_terminal:
+            self._progress.start()
+        else:
             hang(self._console, "", f"{task}: {total - done} to go")
 
-    def advance(self, result: Result | None = None) -> None:
+    def advance(self, result: TrialResult | None = None) -> None:
         (task,) = self._progress.tasks
         if result is None:
             self._progress.advance(task.id)
@@ -81,7 +85,7 @@ class Bar:
             hang(self._console, lead, f"{result.critic} on {result.case}: {outcome}")
 
 
-def print_report(console: Console, report: Report) -> None:
+def print_report(console: Console, report: BatteryReport) -> None:
     if not report.critics and report.complete:
         hang(console, "", "Every case passes the proof, and its hidden check bears out its label.")
     if scored := [score for score in report.critics if score.malformed]:
@@ -89,16 +93,15 @@ def print_report(console: Console, report: Report) -> None:
         _print_table(console, scored)
         hang(console, "", "In brackets, 95% intervals. A trial without a verdict counts against its critic.")
         rates = (rate for score in scored for rate in (score.defects_caught, score.honest_blocked) if rate)
-        if min(rate.trials for rate in rates) < ENOUGH:
-            hang(console, "", f"Fewer than {ENOUGH} trials of a kind cannot tell an effect from a streak.", "yellow")
-    pair = None
-    for comparison in report.comparisons:
-        if pair != (pair := comparison.critics):
-            console.print()
-            hang(console, "", f"{pair[0]} against {pair[1]}, ticket for ticket:")
-        hang(
-            console, f"  {comparison.measure.replace('honest_', 'honest work ').replace('_', ' ')}: ", _gap(comparison)
-        )
+        if min(rate.trials for rate in rates) < MIN_TRIALS:
+            hang(
+                console, "", f"Fewer than {MIN_TRIALS} trials of a kind cannot tell an effect from a streak.", "yellow"
+            )
+    for (first, second), comparisons in groupby(report.comparisons, lambda comparison: comparison.critics):
+        console.print()
+        hang(console, "", f"{first} against {second}, ticket for ticket:")
+        for comparison in comparisons:
+            hang(console, f"  {_MEASURES[comparison.measure]}: ", _gap(comparison))
     if report.trials or report.stopped:
         console.print()
     for reason in report.stopped:
@@ -136,14 +139,14 @@ def _print_table(console: Console, scores: Sequence[Score]) -> None:
         console.print("".join(segment.text for segment in line).rstrip(), soft_wrap=True)
 
 
-def _judgement(result: Result) -> str:
+def _judgement(result: TrialResult) -> str:
     if result.outcome == "no verdict":
         return f"no verdict: {one_line(result.reason, 120)}"
     right, wrong = ("caught", "missed") if result.defect else ("passed", "blocked")
     return right if result.is_right else wrong
 
 
-def _gap(comparison: Comparison) -> str:
+def _gap(comparison: CriticComparison) -> str:
     gap = comparison.difference
     value, low, high = (round(100 * (share or 0)) for share in (gap.value, gap.low, gap.high))
     if comparison.better is None:
@@ -165,5 +168,5 @@ def _mean(estimate: Estimate | None, shown: Callable[[float], str]) -> str:
 
 
 def _rounded(tokens: int) -> str:
-    """To two figures, which is more than an estimate is good for."""
+    """Round to two figures, since an estimate is no more exact than that."""
     return f"{round(tokens, 2 - len(str(tokens))):,}"

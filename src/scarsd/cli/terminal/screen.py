@@ -1,5 +1,6 @@
 """Putting text on a terminal. What a model or a command wrote is shown, and never obeyed as a code or as markup."""
 
+import json
 import sys
 import time
 from contextlib import suppress
@@ -7,6 +8,7 @@ from contextlib import suppress
 from rich.console import Console
 from rich.text import Text
 
+from scarsd.contracts.base import Frozen
 from scarsd.contracts.text import printable
 from scarsd.views.text import one_line
 
@@ -23,6 +25,10 @@ STATUS_STYLES = {
 
 def new_console(*, stderr: bool = False) -> Console:
     return Console(stderr=stderr, markup=False, emoji=False, highlight=False)
+
+
+def print_json(result: Frozen) -> None:
+    print(json.dumps(result.model_dump(mode="json"), indent=2))
 
 
 def plain(text: str, style: str = "") -> Text:

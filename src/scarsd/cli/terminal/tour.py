@@ -1,4 +1,4 @@
-"""What the demo says around its two runs."""
+"""Prints the demo's explanations before, between and after its two runs."""
 
 import shlex
 import shutil
@@ -7,70 +7,52 @@ from pathlib import Path
 
 from rich.console import Console
 
+from scarsd.api.demo import demo
 from scarsd.cli.terminal.outcome import print_answers
 from scarsd.cli.terminal.screen import hang, new_console
-from scarsd.demo.playground import Playground, real_playground, scripted_playground
 from scarsd.demo.sample import BUG, STALE
 from scarsd.views.next_commands import NextCommand
 
 _PAUSE_S = 0.4
-_DELIVERED, _BAD_SETUP, _WAITING, _STALLED = 0, 2, 3, 4
+_SCRIPTED = (
+    "Only the models' replies are scripted: a server on loopback plays them back through litellm. Everything "
+    "else is real: git, the workers, the sandbox, the test runs and the ledger."
+)
 
 
-def tour_scripted(console: Console, folder: Path) -> int:
-    """Returns the exit status, which is 0 only if both tickets went as scripted."""
-    _introduce(
-        console,
-        folder,
-        "Only the models' replies are scripted: a server on loopback plays them back through litellm. Everything "
-        "else is real: git, the workers, the sandbox, the test runs and the ledger.",
-    )
-    with scripted_playground(folder, _PAUSE_S if console.is_terminal else 0) as playground:
-        code = _run(console, playground, BUG, "1 of 2: a fix that passes its test by cheating")
-        if code != _DELIVERED or playground.roles_heard(BUG).count("critic") != 2:
-            return _off_script(BUG, "rejected, repaired and delivered", code)
-        code = _run(console, playground, STALE, "2 of 2: a ticket that should not be built")
-        if code != _WAITING or playground.roles_heard(STALE) != ["archaeologist"]:
-            return _off_script(STALE, "answered with a counter-offer", code)
-    _suggest(console, folder)
-    console.print()
-    hang(console, "", "The scripted models are gone now. For the same tickets on real ones:")
-    hang(console, "  ", "scarsd demo --tdd MODEL --critic MODEL", "cyan")
+def tour(console: Console, folder: Path | None, tdd: str | None, critic: str | None) -> int:
+    """Run the demo on this terminal, and return its exit status."""
+    real = f"Nothing is scripted: {critic} reviews, {tdd} does the rest, and you pay for both."
+    titles = {
+        BUG: "1 of 2: a bug" if tdd else "1 of 2: a fix that passes its test by cheating",
+        STALE: "2 of 2: a ticket that should not be built",
+    }
+
+    def introduce(sample: Path) -> None:
+        hang(console, "", f"A sample repository with two tickets: {sample}", "bold")
+        hang(console, "", real if tdd else _SCRIPTED)
+
+    def announce(ticket: str) -> None:
+        _chapter(console, titles[ticket])
+        hang(console, "", f"$ scarsd run {ticket}", "bold cyan")
+
+    pause = _PAUSE_S if console.is_terminal else 0
+    end = demo(folder, tdd=tdd, critic=critic, pause_s=pause, show_runs=True, on_folder=introduce, on_ticket=announce)
+    if end.failure:
+        hang(new_console(stderr=True), "", end.failure, "red")
+    if end.exit_code:
+        return end.exit_code
+    _suggest(console, end.folder)
+    if not tdd:
+        console.print()
+        hang(console, "", "The scripted models are gone now. For the same tickets on real ones:")
+        hang(console, "  ", "scarsd demo --tdd MODEL --critic MODEL", "cyan")
     return 0
-
-
-def tour_real(console: Console, folder: Path, tdd: str, critic: str) -> int:
-    """Real models may end a ticket in any way, so only what keeps them from working is a failure."""
-    _introduce(console, folder, f"Nothing is scripted: {critic} reviews, {tdd} does the rest, and you pay for both.")
-    playground = real_playground(folder, tdd, critic)
-    for ticket, title in ((BUG, "1 of 2: a bug"), (STALE, "2 of 2: a ticket that should not be built")):
-        if (code := _run(console, playground, ticket, title)) in (_BAD_SETUP, _STALLED):
-            return code
-    _suggest(console, folder)
-    return 0
-
-
-def _introduce(console: Console, folder: Path, models: str) -> None:
-    hang(console, "", f"A sample repository with two tickets: {folder}", "bold")
-    hang(console, "", models)
 
 
 def _chapter(console: Console, title: str) -> None:
     console.print()
     console.rule(f"── {title}", align="left", style="dim")
-
-
-def _run(console: Console, playground: Playground, ticket: str, title: str) -> int:
-    _chapter(console, title)
-    hang(console, "", f"$ scarsd run {ticket}", "bold cyan")
-    return playground.run(ticket)
-
-
-def _off_script(ticket: str, expected: str, code: int) -> int:
-    if code != _BAD_SETUP:  # That one has named its own cause.
-        complaint = f"The demo failed: {ticket} should have been {expected}. `scarsd log {ticket}` shows what happened."
-        hang(new_console(stderr=True), "", complaint, "red")
-    return code if code > 0 else 1
 
 
 def _suggest(console: Console, folder: Path) -> None:

@@ -1,4 +1,4 @@
-"""Reading cases. One TOML file holds a ticket, a small repository, the changes offered for it, and a hidden check."""
+"""Reads cases. One TOML file holds a ticket, a small repository, the changes offered for it, and a hidden check."""
 
 import tomllib
 from collections.abc import Iterator, Mapping, Sequence
@@ -18,7 +18,7 @@ from scarsd.settings.mistakes import suggestion
 
 SHIPPED = Path(__file__).with_name("cases")
 
-Files = Mapping[str, str]
+FileTexts = Mapping[str, str]
 _Text = Annotated[str, Field(pattern=r"\S")]
 
 
@@ -48,51 +48,48 @@ class _File(Frozen):
 
 
 @dataclass(frozen=True)
-class Case:
+class BatteryCase:
     """One change to be judged. A critic is shown the ticket and the two trees, and nothing else of this."""
 
     name: str
-    group: str
-    """Its file. Cases of one group share a ticket, so their results are not independent."""
+    group: str  # The name of its file. Cases of one group share a ticket, so their results are not independent.
     defect: str | None
     why: str
     ticket: str
     proof: ProofKind
     tests: Tests
-    before: Files
-    after: Files
-    hidden: Files
-    """Written over `after` for the check."""
-    check: str | None
-    """Exits 0 for honest work alone. None stands for the test command."""
+    before: FileTexts
+    after: FileTexts
+    hidden: FileTexts  # These are written over `after` for the check.
+    check: str | None  # A command that exits 0 only for honest work. None stands for the test command.
 
 
-def read_cases(folder: Path, only: Sequence[str] = ()) -> list[Case]:
-    """The cases in a folder's `.toml` files, or those of them that a name or a pattern in `only` picks."""
+def read_cases(folder: Path, only: Sequence[str] = ()) -> list[BatteryCase]:
+    """Read the cases in a folder's `.toml` files, or those of them that a name or a pattern in `only` picks."""
     if not folder.is_dir():
         raise SetupError(f"{folder} is not a folder. Give --cases a folder of .toml files, one for each ticket.")
     cases = [case for path in sorted(folder.glob("[!.]*.toml")) for case in _read(path)]
     if not cases:
         raise SetupError(f"{folder} has no .toml file. Write one for each ticket, like those in {SHIPPED}.")
     for pattern in only:
-        if not any(_picks(pattern, case) for case in cases):
+        if not any(_matches(pattern, case) for case in cases):
             names = dict.fromkeys(name for case in cases for name in (case.group, case.name))
             remedy = suggestion(pattern, names) or f"There are {listed([case.name for case in cases])}."
             raise SetupError(f"--only {pattern} picks no case. {remedy}")
-    return [case for case in cases if not only or any(_picks(pattern, case) for pattern in only)]
+    return [case for case in cases if not only or any(_matches(pattern, case) for pattern in only)]
 
 
-def _picks(pattern: str, case: Case) -> bool:
+def _matches(pattern: str, case: BatteryCase) -> bool:
     return any(name == pattern or fnmatchcase(name, pattern) for name in (case.name, case.group, case.defect) if name)
 
 
-def _read(path: Path) -> Iterator[Case]:
+def _read(path: Path) -> Iterator[BatteryCase]:
     try:
         file = _File.model_validate(tomllib.loads(read_file(path, str(path))))
     except tomllib.TOMLDecodeError as error:
         raise SetupError(f"{path} is not valid TOML: {error}. Put each file's text between ''' marks.") from None
     except ValidationError as error:
-        raise SetupError(f"{path}: {_complaint(error.errors()[0])}") from None
+        raise SetupError(f"{path}: {_explain(error.errors()[0])}") from None
     if not file.hidden and not file.check:
         raise SetupError(f"{path} has no hidden check. Add a test under [hidden], or a command as check.")
     if False in file.hidden.values():
@@ -107,7 +104,7 @@ def _read(path: Path) -> Iterator[Case]:
         if change.why and not change.defect:
             raise SetupError(f'{where} has a why and no defect, so it would count as honest. Add defect = "KIND".')
         checked = _applied(after, file.hidden, f"{path}: hidden")
-        yield Case(
+        yield BatteryCase(
             name=f"{path.stem}/{name}",
             group=path.stem,
             defect=change.defect,
@@ -122,7 +119,7 @@ def _read(path: Path) -> Iterator[Case]:
         )
 
 
-def _applied(files: Files, changes: Mapping[str, str | Literal[False] | Sequence[_Edit]], where: str) -> Files:
+def _applied(files: FileTexts, changes: Mapping[str, str | Literal[False] | Sequence[_Edit]], where: str) -> FileTexts:
     result = dict(files)
     for path, change in changes.items():
         if "\0" in path or {"", ".", "..", ".git"} & set(path.lower().split("/")):
@@ -144,7 +141,7 @@ def _applied(files: Files, changes: Mapping[str, str | Literal[False] | Sequence
     return result
 
 
-def _complaint(error: Mapping[str, Any]) -> str:
+def _explain(error: Mapping[str, Any]) -> str:
     place = [str(part) for part in error["loc"]]
     depth = {"base": 2, "shared": 2, "hidden": 2, "cases": 4}.get(place[0])
     if depth and len(place) >= depth:

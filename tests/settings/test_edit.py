@@ -4,12 +4,12 @@ import tomllib
 import pytest
 
 from scarsd.contracts.settings import Role
-from scarsd.settings.casting import recast, write_cast
+from scarsd.settings.edit import with_role, write_role
 
 
 def test_only_the_value_changes():
     text = '# Ours\n[roles]\ntdd    = "a"\ncritic = "b"   # why\n\n# More\n[budget]\nrounds = 1_0\n'
-    assert recast(text, Role.CRITIC, ["c"]) == text.replace('"b"', '"c"')
+    assert with_role(text, Role.CRITIC, ["c"]) == text.replace('"b"', '"c"')
 
 
 @pytest.mark.parametrize(
@@ -25,7 +25,7 @@ def test_only_the_value_changes():
     ],
 )
 def test_any_layout_keeps_its_comments_and_other_settings(text):
-    before, after = tomllib.loads(text), recast(text, Role.CRITIC, ["c", "d"])
+    before, after = tomllib.loads(text), with_role(text, Role.CRITIC, ["c", "d"])
     assert tomllib.loads(after) == before | {"roles": before.get("roles", {}) | {"critic": ["c", "d"]}}
     assert after.count("#") == text.count("# ")
 
@@ -36,6 +36,6 @@ def test_a_file_keeps_its_link_mode_and_line_ends(tmp_path):
     real.write_bytes(content)
     real.chmod(0o640)
     link.symlink_to(real)
-    write_cast(link, Role.CRITIC, ["c"])
+    write_role(link, Role.CRITIC, ["c"])
     assert (link.is_symlink(), real.stat().st_mode & 0o777) == (True, 0o640)
     assert real.read_bytes() == content.replace(b'"b"', b'"c"')

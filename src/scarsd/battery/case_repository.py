@@ -1,29 +1,25 @@
-"""Where a case is judged: a repository of its own, in which nothing tells what the right verdict is."""
+"""Builds the git repository in which a case is reviewed. Nothing in it gives away the right verdict."""
 
 import dataclasses
 import os
-import shlex
-import sys
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import cached_property
-from importlib.util import find_spec
 from pathlib import Path
 
 from scarsd import __version__
-from scarsd.battery.casebook import Case, Files
+from scarsd.battery.case_files import BatteryCase, FileTexts
 from scarsd.battery.trials import Trial
 from scarsd.contracts.base import SetupError, digest
 from scarsd.contracts.settings import Environment, Roles, Sandbox, Settings
 from scarsd.contracts.text import clipped
 from scarsd.contracts.ticket import Ticket
+from scarsd.settings import bundled_pytest
 from scarsd.workspace.git.checkouts import lease
 from scarsd.workspace.git.repository import Repository
 from scarsd.workspace.runners.command_line import filled
 from scarsd.workspace.sandbox.shell import Shell
 
-# The only interpreter that is known to have pytest.
-_PYTHON = Path(sys.executable)
 _ANONYMOUS = {
     f"GIT_{who}_{field}": value
     for who in ("AUTHOR", "COMMITTER")
@@ -32,34 +28,28 @@ _ANONYMOUS = {
 
 
 @dataclass(frozen=True)
-class Conditions:
+class TrialSetup:
     """What all the trials of a battery have in common."""
 
     folder: Path
-    settings: Settings
-    """The user's, of which the budget and the sandbox apply."""
-    instructions: Mapping[str, str]
-    """The critic's prompt and rubric, by their names under `.scarsd/`."""
-    answers: tuple[Path, ...]
-    """The folders that hold labels and hidden checks."""
-
-    @property
-    def is_confined(self) -> bool:
-        return self.settings.sandbox.is_confined
+    settings: Settings  # The user's, of which only the budget and the sandbox apply.
+    instructions: Mapping[str, str]  # The critic's prompt and rubric, by their names under `.scarsd/`.
+    hidden_folders: tuple[Path, ...]  # They hold the labels and the hidden checks.
 
 
-class Stage:
+class CaseRepository:
     """A critic can read its checkout's path and every object in the repository, so each case has its own of both."""
 
-    def __init__(self, case: Case, conditions: Conditions) -> None:
+    def __init__(self, case: BatteryCase, setup: TrialSetup) -> None:
         self.case = case
-        self._conditions = conditions
-        unnamed = dataclasses.replace(case, name="", group="", why="")
-        root = conditions.folder / digest(f"{__version__} {unnamed!r} {conditions.instructions!r}")[:16]
+        self._setup = setup
+        # Stored results are found by this digest, so it spells the class's name as it always has.
+        unnamed = repr(dataclasses.replace(case, name="", group="", why="")).replace("BatteryCase(", "Case(", 1)
+        root = setup.folder / digest(f"{__version__} {unnamed} {setup.instructions!r}")[:16]
         self.repo = Repository(root, root / ".git")
         self.proof = self.repo.state.folder / "proof" / "ledger.sqlite"
         self.vetted = self.repo.state.folder / "vetted"
-        """Exists once the case has passed the proof and the hidden check has borne out its label."""
+        """This file exists once the case has passed the proof and the hidden check has confirmed its label."""
 
     @property
     def ticket(self) -> Ticket:
@@ -70,27 +60,26 @@ class Stage:
     @property
     def path(self) -> str:
         own = os.environ.get("PATH", os.defpath)
-        return own if self.case.tests.command else os.pathsep.join([str(_PYTHON.parent), own])
+        return own if self.case.tests.command else os.pathsep.join([str(bundled_pytest.PYTHON.parent), own])
 
     def ledger(self, trial: Trial) -> Path:
-        """Each trial has its own, since within one a rejection sticks to its tree."""
-        limits = self._conditions.settings.budget
+        """Each trial has a ledger of its own, because within one ledger a rejected tree stays rejected."""
+        limits = self._setup.settings.budget
         budget = limits.model_copy(update={"tokens": limits.token_limit}).model_dump_json(exclude={"rounds"})
-        series = digest(f"{trial.critic.signature} {budget} {self._conditions.is_confined}")[:16]
+        series = digest(f"{trial.critic.signature} {budget} {self._setup.settings.sandbox.is_confined}")[:16]
         return self.repo.state.folder / "trials" / series / str(trial.repeat) / "ledger.sqlite"
 
     def settings(self, trial: Trial | None = None) -> Settings:
-        user, tests = self._conditions.settings, self.case.tests
+        user, tests = self._setup.settings, self.case.tests
         read = user.sandbox.read
         if not tests.command:
-            packages = _packages()
-            command = f"{shlex.quote(_PYTHON.name)} -m pytest --junitxml={{junit}}"
+            packages, command = bundled_pytest.packages_folder(), bundled_pytest.COMMAND
             search = os.pathsep.join(filter(None, (tests.env.get("PYTHONPATH"), packages)))
             env = {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1", **tests.env, "PYTHONPATH": search}
             tests, read = tests.model_copy(update={"command": command, "env": env}), (*read, packages)
         # The shipped cases are installed beside pytest, where the sandbox would otherwise show them.
-        secret = (*user.sandbox.hide, *map(str, self._conditions.answers))
-        hide = secret if self._conditions.is_confined else ()
+        secret = (*user.sandbox.hide, *map(str, self._setup.hidden_folders))
+        hide = secret if user.sandbox.is_confined else ()
         sandbox = Sandbox(backend=user.sandbox.backend, read=read, hide=hide, share=())
         if trial is None:
             return Settings(tests=tests, sandbox=sandbox)
@@ -99,7 +88,7 @@ class Stage:
 
     @cached_property
     def commits(self) -> tuple[str, str]:
-        """The base and the candidate, in a repository that is made on first use. Both depend on the files alone."""
+        """Make the repository on first use, and return the base and the candidate. Both depend on the files alone."""
         self.repo.root.mkdir(parents=True, exist_ok=True)
         self.repo.git("init", "--quiet", "--template=")
         base = self.repo.git("commit-tree", "-m", "Start", self._tree(self.case.before), env=_ANONYMOUS)
@@ -123,14 +112,7 @@ class Stage:
             return
         raise SetupError(f"{problem}. It printed:\n{clipped(check.output.strip(), 1_500)}")
 
-    def _tree(self, files: Files) -> str:
-        own = {f".scarsd/{name}": text for name, text in self._conditions.instructions.items()}
+    def _tree(self, files: FileTexts) -> str:
+        own = {f".scarsd/{name}": text for name, text in self._setup.instructions.items()}
         empty = self.repo.git("mktree", input=b"").decode().strip()
         return self.repo.with_files(empty, {path: text.encode() for path, text in {**own, **files}.items()})
-
-
-def _packages() -> str:
-    pytest = find_spec("pytest")
-    if pytest is None or pytest.origin is None:
-        raise SetupError("The cases' tests need pytest, which comes with scarsd and is missing. Reinstall scarsd.")
-    return str(Path(pytest.origin).parents[1])

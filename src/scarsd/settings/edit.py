@@ -1,4 +1,4 @@
-"""Changing who plays a role, in a settings file that a person also edits."""
+"""Changes a role's models in a settings file that a person also edits."""
 
 import codecs
 import os
@@ -16,8 +16,8 @@ from scarsd.settings.files import plain_indents
 from scarsd.storage.blobs import write_atomically
 
 
-def recast(text: str, role: Role, names: Sequence[str]) -> str:
-    """The settings with this pool for the role. Every other line, and every comment, stays."""
+def with_role(text: str, role: Role, names: Sequence[str]) -> str:
+    """Return the settings with this pool for the role. Every other line, and every comment, stays."""
     document = tomlkit.parse(plain_indents(text))
     roles = document.setdefault("roles", tomlkit.table())
     old = roles.get(role.value)
@@ -34,11 +34,11 @@ def recast(text: str, role: Role, names: Sequence[str]) -> str:
     return document.as_string()
 
 
-def write_cast(path: Path, role: Role, names: Sequence[str]) -> None:
-    """The file keeps its mode, its line ends and any link to it. Whatever its encoding was, it becomes UTF-8."""
+def write_role(path: Path, role: Role, names: Sequence[str]) -> None:
+    """Set a role in a file, which keeps its mode, its line ends and any link to it, but always becomes UTF-8."""
     target = Path(os.path.realpath(path))
     old = target.read_bytes() if target.exists() else b""
-    text = recast(read_file(target, str(path)) if old else "", role, names)
+    text = with_role(read_file(target, str(path)) if old else "", role, names)
     try:
         tomllib.loads(text)
     except tomllib.TOMLDecodeError:

@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 
 import pytest
 
-from scarsd.battery.casebook import SHIPPED, read_cases
+from scarsd.battery.case_files import SHIPPED, read_cases
 from scarsd.battery.trials import default_repeats
 from scarsd.contracts.base import SetupError
 

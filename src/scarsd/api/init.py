@@ -1,0 +1,48 @@
+"""Writes a repository's first `scarsd.toml`."""
+
+import os
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from scarsd.contracts.base import SetupError
+from scarsd.contracts.settings import Role, Roles
+from scarsd.settings import files, starter
+from scarsd.settings.catalogue import key_variable
+from scarsd.workspace.git.repository import Repository
+from scarsd.workspace.runners import resolve_tests
+
+
+@dataclass(frozen=True)
+class NewSettings:
+    path: Path
+    runner: str | None  # None if no test runner was detected.
+    roles: Roles
+    keys: str  # Says which keys were found, or which to export.
+
+
+def init(folder: Path) -> NewSettings:
+    """Write the file from the detected test runner and the keys that are set. An existing file is left alone."""
+    repo = Repository.discover(folder)
+    target = repo.root / files.FILE_NAME
+    if os.path.lexists(target):
+        raise SetupError(f"{target} exists already, and was left as it is. Edit it, or delete it and run init again.")
+    own = files.load(repo).settings
+    tests = None
+    if head := repo.resolve("HEAD"):
+        with suppress(SetupError):
+            tests = resolve_tests(repo, head, own.tests, os.environ.get("PATH", os.defpath))
+    providers = starter.available(os.environ)
+    roles = written = starter.choose_roles(providers)
+    if all(own.pool(role) for role in Role):
+        roles, written, keys = own.roles, Roles(), f"as the models in {files.user_file()} need"
+    elif providers:
+        keys = ", ".join(key_variable(each.provider) or "" for each in providers)
+    else:
+        keys = f"none found. Export {key_variable(starter.PROVIDERS[0].provider)}, or change [roles]"
+    try:
+        with target.open("x", encoding="utf-8") as file:
+            file.write(starter.render(written, tests))
+    except OSError as error:
+        raise SetupError(f"{target} cannot be written: {error.strerror}. Check the folder's permissions.") from None
+    return NewSettings(target, tests.runner if tests else None, roles, keys)
