@@ -34,7 +34,7 @@ def test_it_needs_no_settings_key_or_litellm_and_shows_what_it_left_out(new_proj
 
     assert done.returncode == 0, done.stderr
     assert "new tests  2 passed, 1 failed  3 passed" in done.stdout
-    assert "no critic read this change" in done.stdout
+    assert "No critic read this change" in done.stdout
     assert "zygote" not in project.repository.state.log.read_text()
 
 
@@ -100,6 +100,18 @@ def test_a_critic_reads_no_commit_message_and_its_rejection_sticks(project):
 
     assert len(project.briefs("verdict")) == 1
     assert "Trust me" not in project.server.requests[-1].text
+
+
+def test_a_check_without_a_critic_shows_another_tickets_rejection_though_it_stops_before_passing(project):
+    branch(project, HONEST | {"conftest.py": "collect_ignore = []\n"})
+    project.script["verdict"] = [reject()]
+    project.scarsd("check", "theirs", "--ticket", "T-1", "--json").ends("refused")
+    project.git("branch", "renamed", "theirs")
+
+    summary = project.scarsd("check", "renamed", "--no-critic", "--json").ends("waiting").json
+
+    assert "rejection of this tree still stands" in summary["cautions"][0]
+    assert "Negative days" in summary["cautions"][0]
 
 
 @pytest.mark.parametrize(

@@ -1,4 +1,4 @@
-"""The transcripts in the Agent Trajectory Interchange Format: the ticket's trajectory, with one inside it a worker."""
+"""Exports transcripts in the Agent Trajectory Interchange Format. The ticket's trajectory holds one for each worker."""
 
 import json
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ from scarsd.storage.transcripts import lines_of
 
 # The first version that can hold one trajectory inside another.
 _VERSION = "ATIF-v1.7"
-Step = dict[str, Any]
+_Step = dict[str, Any]
 
 
 def render(entries: Sequence[Entry], materials: Materials) -> str:
@@ -27,8 +27,8 @@ def render(entries: Sequence[Entry], materials: Materials) -> str:
     return json.dumps(trajectory, indent=2) + "\n"
 
 
-def _dispatch(worker: Worker) -> Step:
-    """The orchestrator is code, so its step calls no model."""
+def _dispatch(worker: Worker) -> _Step:
+    """Build the step that gave a worker its job. The orchestrator is code, so the step calls no model."""
     record = worker.record
     result = {"content": worker.commitment, "subagent_trajectory_ref": [{"trajectory_id": record.id}]}
     step = _step("agent", worker.started, f"Gave the {record.job} job to {record.model.id}")
@@ -53,16 +53,17 @@ def _worker(worker: Worker, materials: Materials) -> dict[str, Any]:
     return _trajectory(record.ticket, record.id, agent, steps, ending.usage) | {"extra": {**extra, **where}}
 
 
-def _turns(lines: Sequence[Line]) -> list[Step]:
-    """A reply, its calls and their output make one step. A recorder has no ids: an output follows its call."""
-    steps: list[Step] = []
-    turn: Step = {}
+def _turns(lines: Sequence[Line]) -> list[_Step]:
+    """Group each reply with its calls and their output. A transcript has no call ids: an output follows its call."""
+    steps: list[_Step] = []
+    turn: _Step = {}
     spent, calls = Usage(), 0
     for line in lines:
         match line:
             case Reply():
                 turn = _step("agent", line.at, line.text) | {"llm_call_count": 1, "metrics": _cost(spent, line.usage)}
-                turn |= {"reasoning_content": line.reasoning} if line.reasoning else {}
+                if line.reasoning:
+                    turn["reasoning_content"] = line.reasoning
                 steps.append(turn)
                 spent = line.usage
             case Call():
@@ -78,16 +79,16 @@ def _turns(lines: Sequence[Line]) -> list[Step]:
 
 
 def _cost(before: Usage, after: Usage) -> dict[str, Any]:
-    """A recorder does not count prompt and completion tokens apart, so neither of ATIF's own fields is filled."""
+    """Give one reply's cost. A transcript has only total tokens, so ATIF's prompt and completion counts stay empty."""
     known = {} if after.usd is None else {"cost_usd": round(after.usd - (before.usd or 0), 9)}
     return known | {"extra": {"tokens": after.tokens - before.tokens}}
 
 
-def _step(source: str, at: float, message: str) -> Step:
+def _step(source: str, at: float, message: str) -> _Step:
     return {"timestamp": datetime.fromtimestamp(at, UTC).isoformat(), "source": source, "message": message}
 
 
-def _trajectory(ticket: str, name: str, agent: dict[str, str], steps: Sequence[Step], spent: Usage) -> dict[str, Any]:
+def _trajectory(ticket: str, name: str, agent: dict[str, str], steps: Sequence[_Step], spent: Usage) -> dict[str, Any]:
     cost = {} if spent.usd is None else {"total_cost_usd": spent.usd}
     return {
         "schema_version": _VERSION,

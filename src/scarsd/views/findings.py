@@ -1,9 +1,9 @@
-"""Every finding of a critic, with what became of it."""
+"""Pairs each finding of a critic with what Triage decided about it."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from scarsd.contracts.results import Decision, Finding
-from scarsd.ledger.entries import RecordedVerdict
 from scarsd.ledger.state.ticket import TicketState
 
 
@@ -17,17 +17,11 @@ class FindingOutcome:
     decision: Decision | None
 
 
-def remarks(state: TicketState) -> list[FindingOutcome]:
-    """In the order in which they came."""
-    tree = state.change.candidate.tree if state.change.candidate else None
-    decided = [
-        (sorted_tree, *each)
-        for sorted_tree, triaged in state.repairs.triage_results.items()
-        for each in triaged.decided
-    ]
-
-    def remark(review: RecordedVerdict, finding: Finding) -> FindingOutcome:
-        answers = (answer for on, item, answer in decided if (on, item.finding) == (review.tree, finding))
-        return FindingOutcome(finding, review.tree, review.model, review.tree == tree, next(answers, None))
-
-    return [remark(review, finding) for review in state.history.reviews for finding in review.verdict.findings]
+def finding_outcomes(state: TicketState) -> Iterator[FindingOutcome]:
+    """Yield the findings on every version of the change, oldest first."""
+    for review in state.history.reviews:
+        triaged = state.repairs.triage_results.get(review.tree)
+        decided = triaged.decided if triaged else ()
+        for finding in review.verdict.findings:
+            decision = next((decision for item, decision in decided if item.finding == finding), None)
+            yield FindingOutcome(finding, review.tree, review.model, review.tree == state.change.tree, decision)

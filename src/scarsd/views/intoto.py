@@ -1,4 +1,4 @@
-"""The latest proof as in-toto statements with the test-result predicate: one a run of the suite, one a line."""
+"""Exports the latest proof as in-toto test-result statements, with one line for each run of the suite."""
 
 import base64
 import json

@@ -1,11 +1,12 @@
-"""Where a ticket stands, as Markdown. Text from a branch or a model goes in code spans, where it is only text."""
+"""Renders a ticket as Markdown. Text that a branch or a model can influence goes in code spans, where it is inert."""
 
 import re
 
 from scarsd.gate.truth import Truth
 from scarsd.ledger.state.gate_status import GateStatus
 from scarsd.ledger.state.ticket import TicketState
-from scarsd.views.outcome import NOTES, in_words
+from scarsd.views.cautions import CAUTIONS_HEADING
+from scarsd.views.outcome import NOTES, current_reviews, in_words
 from scarsd.views.squares import HEADINGS, square_rows
 from scarsd.views.summary import Summary
 from scarsd.views.text import one_line
@@ -18,21 +19,21 @@ def as_markdown(summary: Summary, state: TicketState) -> str:
     gate_status = GateStatus(state)
     blocks = [f"## scarsd: {summary.status}", _code(summary.title)]
     blocks += [f"**Waived** `{each.condition}`, by {_code(each.by)}: {_code(each.because)}" for each in summary.waived]
+    if summary.cautions:
+        blocks.append(_list(CAUTIONS_HEADING, summary.cautions))
     rows = []
     for name, truth in summary.conditions.items():
         why = gate_status.why(name)
         rows.append((_RESULTS[truth], f"`{name}`", _code(why) if why else in_words(gate_status, name)))
-    if "reviewed" not in summary.conditions:
-        rows.append(("", "`reviewed`", "Left out: no critic read this change"))
     blocks.append(_table(("", "Condition", ""), rows))
     if state.change.proved:
         blocks.append(_table(HEADINGS, square_rows(state.change.proved.proof)))
-    lists = {"Tests that fail without the change and pass with it": summary.witnesses}
-    lists |= {NOTES[kind]: names for kind, names in summary.notes}
-    for review in state.verdicts:
+    lists = [("Tests that fail without the change and pass with it", summary.witnesses)]
+    lists += [(NOTES[kind], names) for kind, names in summary.notes]
+    for review in current_reviews(state):
         found = tuple(f"{each.severity} in {each.path}: {each.problem}" for each in review.verdict.findings)
-        lists[f"Found by {_code(review.model)}, whose verdict is {review.verdict.verdict}"] = found
-    blocks += [_list(title, items) for title, items in lists.items() if items]
+        lists.append((f"Found by {_code(review.model)}, whose verdict is {review.verdict.verdict}", found))
+    blocks += [_list(title, items) for title, items in lists if items]
     return "\n\n".join(blocks)
 
 

@@ -1,4 +1,4 @@
-"""Each ledger entry in one sentence."""
+"""Describes each ledger entry in one sentence."""
 
 from typing import assert_never
 
@@ -8,9 +8,7 @@ from scarsd.contracts.team import StageRun
 from scarsd.contracts.text import counted, listed
 from scarsd.gate.proof import Proof
 from scarsd.ledger import entries
-from scarsd.ledger.entries import Body, Candidate
-from scarsd.ledger.entries import services as exchanges
-from scarsd.ledger.entries import statements as testimonies
+from scarsd.ledger.entries import Body, Candidate, services, statements
 from scarsd.views.text import one_line
 
 DOING = {
@@ -24,7 +22,7 @@ _POSTED = {
     "status": "set the commit's status",
     "answers": "answered on the pull request",
     "question": "put the question on the ticket",
-    "handover": "said on the pull request that a person decides",
+    "handover": "statement on the pull request that a person decides",
 }
 
 
@@ -35,8 +33,8 @@ def narrate(body: Body) -> str:
 
 
 def _sentence(body: Body) -> str:
-    if isinstance(body, exchanges.Exchange):
-        return _exchange(body)
+    if isinstance(body, services.Exchange):
+        return _service_event(body)
     match body:
         case entries.Opened():
             return f"opened at {body.base[:12]}: {one_line(body.ticket.title)}"
@@ -75,10 +73,10 @@ def _sentence(body: Body) -> str:
         case entries.Staged(run=run):
             ended = run.problem or (f"failed with status {run.exit_code}" if run.exit_code else "passed")
             return f"the stage {body.stage} {one_line(ended)}" + ("" if run.problem else f", in {run.seconds:.1f} s")
-        case testimonies.SignedOff() | testimonies.Objected():
-            verb = "signed off" if isinstance(body, testimonies.SignedOff) else "objected to"
+        case statements.SignedOff() | statements.Objected():
+            verb = "signed off" if isinstance(body, statements.SignedOff) else "objected to"
             return f"{verb} tree {body.tree[:12]} ({identity_words(body)}): {one_line(body.because)}".removesuffix(": ")
-        case testimonies.Submitted():
+        case statements.Submitted():
             values = one_line(", ".join(f"{key}={literal}" for key, literal in body.values.items()))
             return f"submitted {values} for tree {body.tree[:12]} ({identity_words(body)})"
         case entries.Inherited():
@@ -95,24 +93,24 @@ def _sentence(body: Body) -> str:
             assert_never(body)
 
 
-def _exchange(body: exchanges.Exchange) -> str:
+def _service_event(body: services.Exchange) -> str:
     match body:
-        case exchanges.PullAsked():
+        case services.PullAsked():
             return f"a pull request is asked for, into {one_line(body.into)} of {body.forge.project}"
-        case exchanges.Pushed():
+        case services.Pushed():
             return f"pushed {body.commit[:12]}"
-        case exchanges.PullWritten():
+        case services.PullWritten():
             return f"wrote the pull request: {one_line(body.url, 500)}"
-        case exchanges.PullEnded():
+        case services.PullEnded():
             return f"the pull request is {body.state}, and no longer watched"
-        case exchanges.Posted():
+        case services.Posted():
             return _POSTED[body.subject]
-        case exchanges.HandedOver():
+        case services.HandedOver():
             return f"left {counted(len(body.items), 'item')} of feedback to a person"
-        case exchanges.ServiceFailed():
-            return f"setback: {one_line(body.because, 500)}"
-        case exchanges.Retried():
-            return "went on after the setback"
+        case services.ServiceFailed():
+            return f"the tracker or forge failed: {one_line(body.because, 500)}"
+        case services.Retried():
+            return "tried the tracker or forge again"
         case _:
             assert_never(body)
 
@@ -122,8 +120,8 @@ def _conflicts(branch_base: entries.BranchBase) -> str:
     return f"; {counted(len(paths), 'conflict')}: {one_line(listed(paths, 3))}" if paths else ""
 
 
-def identity_words(said: testimonies.Statement) -> str:
-    return "identity only asserted" if said.identity == "asserted" else "SSH-signed"
+def identity_words(statement: statements.Statement) -> str:
+    return "identity only asserted" if statement.identity == "asserted" else "SSH-signed"
 
 
 def _plan(plan: Plan) -> str:
@@ -139,7 +137,9 @@ def _result(
         case TestsWritten() | FixWritten():
             what = "tests" if isinstance(result, TestsWritten) else "a fix"
             forbidden_edits = candidate.forbidden_edits if candidate else ()
-            outside = f"; outside its remit: {one_line(listed(forbidden_edits))}" if forbidden_edits else ""
+            outside = (
+                f"; changed files that it must not: {one_line(listed(forbidden_edits))}" if forbidden_edits else ""
+            )
             return f'handed in {what}: "{one_line(result.summary, 120)}"{outside}'
         case Verdict(verdict="pass"):
             return "passed it" + (f", with {counted(len(result.findings), 'note')}" if result.findings else "")

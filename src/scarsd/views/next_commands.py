@@ -15,7 +15,6 @@ from scarsd.ledger.state.proposals import proposals
 from scarsd.ledger.state.ticket import TicketState
 
 _BECAUSE = '--because "..."'
-_FIXED = "check again, once that is put right"
 
 
 class NextCommand(Frozen):
@@ -23,68 +22,64 @@ class NextCommand(Frozen):
     does: str
 
 
-def answers(
-    state: TicketState, gate_status: GateStatus, question: Question | None, *, driven: bool
-) -> Iterator[NextCommand]:
-    """The likeliest comes first."""
+def next_commands(
+    state: TicketState, gate_status: GateStatus, question: Question | None, *, is_running: bool
+) -> list[NextCommand]:
+    """List the commands that make sense now, with the likeliest first."""
+    if state.is_check and not state.delivery.end and not is_running:
+        pairs = _for_check(state, gate_status, question)
+    else:
+        pairs = _for_ticket(state, gate_status, question, is_running)
+    return [NextCommand(command=command, does=does) for command, does in pairs]
+
+
+def _for_ticket(
+    state: TicketState, gate_status: GateStatus, question: Question | None, is_running: bool
+) -> Iterator[tuple[str, str]]:
     ticket = state.ticket.id
     if isinstance(state.delivery.end, Delivered):
-        yield NextCommand(command=f"scarsd diff {ticket}", does="read the change")
-        yield NextCommand(command=f"scarsd verify {ticket}", does="recheck the record")
-        yield from _on_the_forge(state) or [
-            NextCommand(command=f"git merge {state.delivery.end.branch}", does="take it")
-        ]
-        yield NextCommand(command=f"scarsd run {ticket} --feedback FILE", does="ask for changes")
+        yield f"scarsd diff {ticket}", "read the change"
+        yield f"scarsd verify {ticket}", "recheck the record"
+        if (pull_request := state.services.current) is None:
+            yield f"git merge {state.delivery.end.branch}", "take it"
+        elif state.services.service_error or pull_request.pull is None:
+            yield f"scarsd run {ticket}", "go on with the pull request"
+        elif pull_request.handed_over:
+            yield f"scarsd run {ticket} --feedback FILE", "ask for one more repair"
+        else:
+            yield f"scarsd run {ticket}", "hear CI and reviewers, as `scarsd serve` does"
+        yield f"scarsd run {ticket} --feedback FILE", "ask for changes"
         if any(proposals(state)):
-            yield NextCommand(command="scarsd scars", does="see what Triage would have later tickets learn")
-    elif state.is_check and not state.delivery.end and not driven:
-        yield from _after_a_check(state, gate_status, question)
+            yield "scarsd scars", "see what Triage would have later tickets learn"
     elif question:
         for verb, options, does in _replies(state, gate_status, question):
-            yield NextCommand(command=f"scarsd {verb} {ticket} {options}".strip(), does=does)
-    elif driven:
-        yield NextCommand(command=f"scarsd tail {ticket} -f", does="watch the workers")
+            yield f"scarsd {verb} {ticket} {options}".strip(), does
+    elif is_running:
+        yield f"scarsd tail {ticket} -f", "watch the workers"
     elif not state.delivery.end:
-        yield NextCommand(command=f"scarsd run {ticket}", does="go on from here")
+        yield f"scarsd run {ticket}", "go on from here"
 
 
-def _on_the_forge(state: TicketState) -> list[NextCommand]:
-    run = f"scarsd run {state.ticket.id}"
-    if (pull_request := state.services.current) is None:
-        return []
-    if state.services.service_error or pull_request.pull is None:
-        return [NextCommand(command=run, does="go on with the pull request")]
-    if pull_request.handed_over:
-        return [NextCommand(command=f"{run} --feedback FILE", does="ask for one more repair")]
-    return [NextCommand(command=run, does="hear CI and reviewers, as `scarsd serve` does")]
-
-
-def _after_a_check(state: TicketState, gate_status: GateStatus, question: Question | None) -> Iterator[NextCommand]:
-    command = state.opened.command
-    if question and question.reason is Reason.SIGN_OFF:
-        yield NextCommand(command=f"scarsd approve {state.ticket.id}", does="sign off this tree, then check again")
-    for verb, options, does in _submissions(gate_status) if question and question.reason is Reason.EVIDENCE else ():
-        yield NextCommand(command=f"scarsd {verb} {state.ticket.id} {options}", does=f"{does}, then check again")
-    yield NextCommand(
-        command=command, does="check again" if question is None or question.status != "refused" else _FIXED
-    )
+def _for_check(state: TicketState, gate_status: GateStatus, question: Question | None) -> Iterator[tuple[str, str]]:
+    command, reason = state.opened.command, question.reason if question else None
+    if reason is Reason.SIGN_OFF:
+        yield f"scarsd approve {state.ticket.id}", "sign off this tree, then check again"
+    if reason is Reason.EVIDENCE:
+        for verb, options, does in _submissions(gate_status):
+            yield f"scarsd {verb} {state.ticket.id} {options}", f"{does}, then check again"
+    yield command, "check again, once that is put right" if question and question.status == "refused" else "check again"
     if "red" in gate_status.open and state.change.candidate and not state.change.candidate.diff.test_files:
-        yield NextCommand(
-            command=f"{command} --proof no_regression", does="check it as a change that alters no behaviour"
-        )
+        yield f"{command} --proof no_regression", "check it as a change that alters no behaviour"
     is_waivable = all(gate_status.conditions[name].waivable for name in gate_status.open)
-    if question and question.reason in (Reason.WAIVABLE, Reason.EVIDENCE) and is_waivable:
+    if reason in (Reason.WAIVABLE, Reason.EVIDENCE) and is_waivable:
         names = " ".join(f"--waive {name}" for name in dict.fromkeys([*gate_status.waived, *gate_status.open]))
-        yield NextCommand(command=f"{command} {names} {_BECAUSE}", does="pass it as it is")
+        yield f"{command} {names} {_BECAUSE}", "pass it as it is"
 
 
 def _submissions(gate_status: GateStatus) -> list[tuple[str, str, str]]:
-    obstacles = (
-        each
-        for name in gate_status.open
-        if name in gate_status.team
-        for each in gate_status.judgements[name].obstacles()
-    )
+    """Suggest the `evidence add` that would supply what the team's open conditions lack, if they accept one."""
+    judgements = [gate_status.judgements[name] for name in gate_status.open if name in gate_status.team]
+    obstacles = [each for judgement in judgements for each in judgement.obstacles()]
     wanted = [leaf for obstacle in obstacles for leaf in leaves(obstacle.requirement) if leaf.policy.submitted]
     values = " ".join(dict.fromkeys(f"{leaf.key.removeprefix(TEAM)}=VALUE" for leaf in wanted))
     key = " --key FILE" if any(leaf.policy.integrity is Integrity.SIGNED for leaf in wanted) else ""
@@ -92,6 +87,7 @@ def _submissions(gate_status: GateStatus) -> list[tuple[str, str, str]]:
 
 
 def _replies(state: TicketState, gate_status: GateStatus, question: Question) -> list[tuple[str, str, str]]:
+    """List the answers to a question, each as a subcommand, its options and what it does."""
     close = ("close", _BECAUSE, "drop the ticket")
     job = question.job or Job.FIX
     other_model = ("run", f"--{job.role} MODEL", "try another model")
@@ -101,12 +97,9 @@ def _replies(state: TicketState, gate_status: GateStatus, question: Question) ->
     match question.reason:
         case Reason.PLAN:
             approve, replan = ("approve", "", "accept the plan"), ("reject", _BECAUSE, "ask for another plan")
-            # Approving a plan to change nothing would build nothing.
-            return (
-                [approve, replan, close]
-                if state.planning.offer and state.planning.offer.plan.files
-                else [close, replan]
-            )
+            if state.planning.offer and state.planning.offer.plan.files:
+                return [approve, replan, close]
+            return [close, replan]  # Approving a plan to change nothing would build nothing.
         case Reason.DECLINED:
             return [("reject", _BECAUSE, "retry, with your guidance"), other_model, close]
         case Reason.DISPUTED | Reason.WAIVABLE:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from math import ceil
 
-from scarsd.contracts.results import Finding, Job, TestsWritten
+from scarsd.contracts.results import Finding, Job, Plan, TestsWritten
 from scarsd.contracts.suite import file_of
 from scarsd.contracts.text import counted
 from scarsd.gate.team import SIGNED_OFF
@@ -93,6 +93,7 @@ def describe(repo: Repository, state: TicketState) -> TicketReport:
 
 
 def situation(summary: Summary, state: TicketState) -> str:
+    """Say in one sentence what the ticket is doing, waits for, or came to."""
     if summary.question:
         return summary.question.text
     if summary.commit and [each.commit for each in state.delivery.deliveries[-2:-1]] == [summary.commit]:
@@ -111,9 +112,14 @@ def situation(summary: Summary, state: TicketState) -> str:
 
 
 def in_words(gate_status: GateStatus, name: str) -> str:
+    """State what a condition means if it is true, or that this has not been shown."""
     meaning = gate_status.conditions[name].meaning
     clause = meaning if name in gate_status.team else meaning[0].lower() + meaning[1:]
     return meaning if gate_status.truth(name) is Truth.TRUE else f"Not shown: {clause}"
+
+
+def is_counter_offer(plan: Plan) -> bool:
+    return not plan.files or any(premise.status != "established" for premise in plan.premises)
 
 
 def current_reviews(state: TicketState) -> list[RecordedVerdict]:

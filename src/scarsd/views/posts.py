@@ -1,4 +1,4 @@
-"""What scarsd says on a pull request and on a ticket."""
+"""Builds what scarsd posts on a pull request and on a ticket."""
 
 from collections.abc import Iterator, Sequence
 from textwrap import dedent
@@ -9,7 +9,6 @@ from scarsd.contracts.text import counted
 from scarsd.gate.proof import Proof
 from scarsd.gate.square import SquareName
 from scarsd.ledger.entries import Proposed
-from scarsd.ledger.entries.statements import SignedOff
 from scarsd.ledger.next_step import Question, Reason
 from scarsd.ledger.state.change import ChangeState
 from scarsd.ledger.state.gate_status import GateStatus
@@ -27,7 +26,9 @@ from scarsd.trackers.posts import (
     PostBlock,
     TableBlock,
 )
-from scarsd.views.cautions import cautions
+from scarsd.views.cautions import CAUTIONS_HEADING, cautions
+from scarsd.views.outcome import is_counter_offer
+from scarsd.views.summary import sign_offs_of, waivers_of
 from scarsd.workspace.git.repository import Change
 
 _LISTED = 20
@@ -42,19 +43,20 @@ _ANSWERS = {"accept": "Accepted", "defend": "Left as it is", "defer": "Deferred"
 
 
 def receipt_in_brief(state: TicketState, commit: str, changes: Sequence[Change]) -> Post:
-    """What a reviewer must not miss comes first, since a long post is cut from its end."""
+    """Build a pull request's body. What a reviewer must not miss comes first, since a long post is cut from its end."""
     ticket, gate_status = state.ticket, GateStatus(state)
     name = Hyperlink(ticket.id, ticket.source) if ticket.key else Code(ticket.id)
     files: list[Inline] = [(Code(each.path), f" +{each.added} -{each.removed}") for each in changes]
     summary = state.planning.plan.plan.summary if state.planning.plan else ""
+    waivers = waivers_of(state.change, gate_status)
     held = [each for each in gate_status.conditions if each not in gate_status.waived]
     return [
         Paragraph(("For ticket ", name, f": {ticket.title}")),
-        *_section("Waived", list(_waivers(state.change, gate_status))),
-        *_section("Less than the usual proof", list(cautions(state, gate_status))),
+        *_section("Waived", [(Code(each.condition), ", by ", Code(each.by), f": {each.because}") for each in waivers]),
+        *_section(CAUTIONS_HEADING, list(cautions(state, gate_status))),
         Heading("What changed"),
         Paragraph(f"The plan, in a model's words: {summary}" if summary else ""),
-        Bullets(_first(files)),
+        Bullets(_shortened(files)),
         *(_proof(state.change.proved.proof) if state.change.proved else ()),
         *_section("Who reviewed", list(_reviewers(state))),
         *_section("Worth a look", list(_notes(state.change))),
@@ -74,15 +76,17 @@ def receipt_in_brief(state: TicketState, commit: str, changes: Sequence[Change])
 
 
 def status_line(state: TicketState) -> str:
+    """Describe the proof in one line, for the commit's status on the forge."""
     witnesses = state.change.proved.proof.witnesses if state.change.proved else ()
     passes = sum(review.verdict.verdict == "pass" for review in state.verdicts)
     waived = GateStatus(state).waived
     proof = f"{counted(len(witnesses), 'test')} failed before and passed after" if witnesses else "No witness"
-    return f"Waived: {', '.join(waived)}. " * bool(waived) + f"{proof}. {counted(passes, 'critic')} passed it."
+    line = f"{proof}. {counted(passes, 'critic')} passed it."
+    return f"Waived: {', '.join(waived)}. {line}" if waived else line
 
 
 def answers(reopening: Reopening) -> Post:
-    rows = [(_author(feedback), _said(feedback), _answer(decision)) for feedback, decision in reopening.answers]
+    rows = [(_author(feedback), _quoted(feedback), _answer(decision)) for feedback, decision in reopening.answers]
     lead: Inline = "Nothing was changed for these."
     if reopening.accepted and reopening.delivery:
         lead = ("What was accepted is addressed as of ", Code(reopening.delivery.commit[:12]), ".")
@@ -109,8 +113,7 @@ def question(state: TicketState, asked: Question) -> Post:
 
 def _offer(offer: Proposed, asked: Question) -> Iterator[PostBlock]:
     plan = offer.plan
-    is_sound = plan.files and all(premise.status == "established" for premise in plan.premises)
-    yield Heading("A plan from scarsd" if is_sound else "A counter-offer from scarsd")
+    yield Heading("A counter-offer from scarsd" if is_counter_offer(plan) else "A plan from scarsd")
     yield Paragraph(asked.text)
     yield Paragraph(plan.summary)
     for premise in plan.premises:
@@ -121,18 +124,12 @@ def _offer(offer: Proposed, asked: Question) -> Iterator[PostBlock]:
     yield from _section("It would change", [Code(path) for path in plan.files])
 
 
-def _waivers(change: ChangeState, gate_status: GateStatus) -> Iterator[Inline]:
-    for name in gate_status.waived:
-        if waiver := change.waiver(name):
-            yield Code(name), ", by ", Code(waiver[0].removeprefix("person ")), f": {waiver[1].because}"
-
-
 def _proof(proof: Proof) -> Iterator[PostBlock]:
     yield Heading("Proof")
     if proof.witnesses:
         yield Paragraph("These tests fail without the change, and pass with it:")
-        weak = " (weak: without the change it could not load)"
-        yield Bullets(_first([(Code(test), weak * (test in proof.weak_witnesses)) for test in proof.witnesses]))
+        remarks = dict.fromkeys(proof.weak_witnesses, " (weak: without the change it could not load)")
+        yield Bullets(_shortened([(Code(test), remarks.get(test, "")) for test in proof.witnesses]))
     else:
         yield Paragraph("No test was seen to fail without the change and pass with it.")
     rows = []
@@ -148,9 +145,8 @@ def _reviewers(state: TicketState) -> Iterator[Inline]:
         yield "The model ", Code(review.model), f": {review.verdict.verdict}"
         for finding in review.verdict.findings:
             yield f"Its {finding.severity} on ", Code(finding.path), f": {finding.problem}"
-    for word in state.sign_offs:
-        how = "identity only asserted" if word.identity == "asserted" else "SSH-signed"
-        yield Code(word.person), f": {'approved' if isinstance(word, SignedOff) else 'objected'} ({how})"
+    for sign_off in sign_offs_of(state):
+        yield Code(sign_off.by), f": {sign_off.in_words}"
 
 
 def _notes(change: ChangeState) -> Iterator[Inline]:
@@ -167,7 +163,7 @@ def _author(feedback: Feedback) -> Inline:
     return ("The check ", Code(feedback.author)) if feedback.kind == "check" else feedback.author
 
 
-def _said(feedback: Feedback) -> Inline:
+def _quoted(feedback: Feedback) -> Inline:
     text = " ".join(feedback.text.split())
     return Code(feedback.place), " ", text if len(text) <= _QUOTED else f"{text[:_QUOTED]}…"
 
@@ -177,8 +173,8 @@ def _answer(decision: Decision) -> Inline:
 
 
 def _section(title: str, rows: Sequence[Inline]) -> list[PostBlock]:
-    return [Heading(title), Bullets(_first(rows))] if rows else []
+    return [Heading(title), Bullets(_shortened(rows))] if rows else []
 
 
-def _first(rows: Sequence[Inline]) -> list[Inline]:
+def _shortened(rows: Sequence[Inline]) -> list[Inline]:
     return [*rows[:_LISTED], *([f"and {len(rows) - _LISTED:,} more"] if len(rows) > _LISTED else [])]

@@ -1,4 +1,4 @@
-"""Where a ticket stands with its forge and its tracker, for people and for `--json`."""
+"""Describes a ticket's pull request, and any trouble with its forge or tracker."""
 
 from typing import Literal
 
@@ -37,24 +37,20 @@ def pull_request(state: TicketState) -> PullRequest | None:
 
 
 def service_error(state: TicketState) -> str | None:
-    """What went wrong with the tracker or the forge, while there is still something to be done there."""
+    """Return the last error from the tracker or the forge, while there is still something to send there."""
     because = state.services.service_error
     return printable(because) if because and (state.is_publishing or next_outgoing(state)) else None
 
 
 def pull_lines(state: TicketState) -> list[tuple[str, str]]:
-    """Each with its style."""
-    lines = []
+    """Return each sentence about the pull request with its style. The line with the address has none."""
+    lines, delivery = [], state.delivery
     if (pull := pull_request(state)) and pull.url:
-        lines.append((f"Pull request{'' if pull.state == 'open' else f', {pull.state}'}: {pull.url}", ""))
-        if (
-            pull.state != "open"
-            and isinstance(state.delivery.end, Delivered)
-            and pull.pushed != state.delivery.end.commit
-        ):
-            lines.append(
-                (f"The last delivery was not pushed. `scarsd run {state.ticket.id} --pr` opens another.", "yellow")
-            )
+        title = "Pull request" if pull.state == "open" else f"Pull request, {pull.state}"
+        lines.append((f"{title}: {pull.url}", ""))
+        if pull.state != "open" and isinstance(delivery.end, Delivered) and pull.pushed != delivery.end.commit:
+            remedy = f"`scarsd run {state.ticket.id} --pr` opens another."
+            lines.append((f"The last delivery was not pushed. {remedy}", "yellow"))
         if pull.needs_person:
             done = (
                 f"{counted(state.delivery.feedback_rounds, 'round')} of feedback and {counted(pull.repairs, 'repair')}"
@@ -64,6 +60,6 @@ def pull_lines(state: TicketState) -> list[tuple[str, str]]:
     elif pull and state.is_publishing:
         lines.append((f"A pull request into {pull.into} is asked for, and not open yet.", "dim"))
     if because := service_error(state):
-        lead = "The question is not on the ticket yet. " * isinstance(next_outgoing(state), AskQuestion)
+        lead = "The question is not on the ticket yet. " if isinstance(next_outgoing(state), AskQuestion) else ""
         lines.append((lead + because, "yellow"))
     return lines

@@ -1,4 +1,4 @@
-"""The findings on the latest candidate as SARIF 2.1.0, which code-scanning views put beside the code."""
+"""Exports the findings on the latest candidate as SARIF 2.1.0, which code-scanning tools show beside the code."""
 
 import json
 import re
@@ -12,7 +12,7 @@ from scarsd.ledger.entries import Entry
 from scarsd.ledger.state.change import ChangeState
 from scarsd.ledger.state.fold import fold
 from scarsd.receipts.materials import Materials
-from scarsd.views.findings import FindingOutcome, remarks
+from scarsd.views.findings import FindingOutcome, finding_outcomes
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
 _RULES: dict[Pillar, str] = {
@@ -28,12 +28,12 @@ _RULES: dict[Pillar, str] = {
 def render(entries: Sequence[Entry], materials: Materials) -> str:
     state = fold(entries)
     rules = [{"id": pillar, "shortDescription": {"text": text}} for pillar, text in _RULES.items()]
-    results = [_result(state.change, remark) for remark in remarks(state) if remark.current]
+    results = [_result(state.change, outcome) for outcome in finding_outcomes(state) if outcome.current]
     run: dict[str, object] = {
         "tool": {"driver": {"name": "scarsd", "version": __version__, "rules": rules}},
         "automationDetails": {"id": f"scarsd/{state.ticket.id}/"},
         "invocations": [{"executionSuccessful": bool(results or state.verdicts)}],
-        "properties": {"ticket": state.ticket.id, "tree": state.change.candidate and state.change.candidate.tree},
+        "properties": {"ticket": state.ticket.id, "tree": state.change.tree},
     }
     # An empty list would say that a critic looked and found nothing.
     if results or state.verdicts:
@@ -41,10 +41,10 @@ def render(entries: Sequence[Entry], materials: Materials) -> str:
     return json.dumps({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}, indent=2) + "\n"
 
 
-def _result(change: ChangeState, remark: FindingOutcome) -> dict[str, object]:
-    finding, waiver = remark.finding, change.waiver("reviewed")
+def _result(change: ChangeState, outcome: FindingOutcome) -> dict[str, object]:
+    finding, waiver = outcome.finding, change.waiver("reviewed")
     waived = [waiver[1].because] if waiver and finding.severity == "blocker" else []
-    triage = remark.decision and remark.decision.model_dump(include={"action", "reason"})
+    triage = outcome.decision.model_dump(include={"action", "reason"}) if outcome.decision else None
     return {
         "ruleId": finding.pillar,
         "ruleIndex": list(_RULES).index(finding.pillar),
@@ -52,18 +52,18 @@ def _result(change: ChangeState, remark: FindingOutcome) -> dict[str, object]:
         "message": {"text": _literal(finding.problem)},
         "locations": _locations(finding),
         "suppressions": [{"kind": "external", "status": "accepted", "justification": because} for because in waived],
-        "properties": {"critic": remark.by, "triage": triage},
+        "properties": {"critic": outcome.by, "triage": triage},
     }
 
 
 def _literal(text: str) -> str:
-    """In a SARIF message, braces hold a placeholder and square brackets can make a link."""
+    """Escape a message. In SARIF, braces hold a placeholder and square brackets can make a link."""
     text = text.replace("{", "{{").replace("}", "}}")
     return re.sub(r"[\\\[\]]", r"\\\g<0>", text) if "](" in text else text
 
 
 def _locations(finding: Finding) -> list[dict[str, object]]:
-    """A model wrote the path, and it need not be one in the repository."""
+    """Locate a finding. A model wrote its path, so one outside the repository gets no location."""
     path = normpath(finding.path)
     if path == "." or path.startswith("/") or path.split("/")[0] == "..":
         return []

@@ -1,4 +1,4 @@
-"""The four squares as a table, for any renderer."""
+"""Lays out the four squares as the rows of a table."""
 
 from scarsd.contracts.text import counted
 from scarsd.gate.proof import Proof

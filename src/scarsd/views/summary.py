@@ -1,4 +1,4 @@
-"""Where a ticket stands, as `--json` prints it."""
+"""The summary of a ticket, which `--json` prints."""
 
 from collections.abc import Iterator
 from itertools import zip_longest
@@ -24,7 +24,8 @@ from scarsd.ledger.switch import AwaitingDeclaration, switch
 from scarsd.storage.dispatches import read_dispatch
 from scarsd.storage.locks import is_held
 from scarsd.storage.transcripts import last_line
-from scarsd.views.next_commands import NextCommand, answers
+from scarsd.views.cautions import cautions
+from scarsd.views.next_commands import NextCommand, next_commands
 from scarsd.views.pull_request import PullRequest, pull_request, service_error
 from scarsd.workspace.git.repository import Repository
 
@@ -33,7 +34,7 @@ _EXIT_CODES = {"refused": 1, "waiting": 3, "stalled": 4}
 URGENCY = {"waiting": 0, "refused": 1, "stalled": 2, "running": 3}
 
 
-class Obligation(Frozen):
+class OpenCondition(Frozen):
     condition: str
     why: str
 
@@ -49,6 +50,11 @@ class SignOff(Frozen):
     approves: bool
     because: str
     identity: Literal["signed", "asserted"]
+
+    @property
+    def in_words(self) -> str:
+        how = "SSH-signed" if self.identity == "signed" else "identity only asserted"
+        return f"{'approved' if self.approves else 'objected'} ({how})"
 
 
 class QuestionSummary(Frozen):
@@ -80,7 +86,7 @@ class FeedbackReply(Frozen):
 
 
 class Notes(Frozen):
-    """What holds no gate, and a reviewer should know."""
+    """What a reviewer should know, though it fails no condition."""
 
     weak_witnesses: tuple[str, ...] = ()
     flaky: tuple[str, ...] = ()
@@ -100,8 +106,9 @@ class Summary(Frozen):
     pull_request: PullRequest | None
     service_error: str | None = Field(alias="setback")
     conditions: dict[str, Truth]
-    open: tuple[Obligation, ...]
+    open: tuple[OpenCondition, ...]
     waived: tuple[Waiver, ...]
+    cautions: tuple[str, ...]
     sign_offs: tuple[SignOff, ...]
     question: QuestionSummary | None
     next: tuple[NextCommand, ...]
@@ -132,11 +139,12 @@ def summarize(repo: Repository, state: TicketState) -> Summary:
         pull_request=pull_request(state),
         service_error=service_error(state),
         conditions={name: gate_status.truth(name) for name in gate_status.conditions},
-        open=() if state.delivery.end else _obligations(gate_status, question),
+        open=() if state.delivery.end else _open_conditions(gate_status, question),
         waived=waivers_of(state.change, gate_status),
+        cautions=tuple(map(printable, cautions(state, gate_status))),
         sign_offs=sign_offs_of(state),
         question=QuestionSummary(reason=question.reason, text=printable(question.text)) if question else None,
-        next=tuple(answers(state, gate_status, question, driven=status == "running")),
+        next=tuple(next_commands(state, gate_status, question, is_running=status == "running")),
         witnesses=state.change.proved.proof.witnesses if state.change.proved else (),
         feedback=tuple(_replies(state.delivery.reopening)) if state.delivery.reopening else (),
         notes=_notes(state.change),
@@ -156,12 +164,12 @@ def waivers_of(change: ChangeState, gate_status: GateStatus) -> tuple[Waiver, ..
 def sign_offs_of(state: TicketState) -> tuple[SignOff, ...]:
     return tuple(
         SignOff(
-            by=word.person,
-            approves=isinstance(word, SignedOff),
-            because=printable(word.because),
-            identity="asserted" if word.identity == "asserted" else "signed",
+            by=statement.person,
+            approves=isinstance(statement, SignedOff),
+            because=printable(statement.because),
+            identity="asserted" if statement.identity == "asserted" else "signed",
         )
-        for word in state.sign_offs
+        for statement in state.sign_offs
     )
 
 
@@ -170,40 +178,41 @@ def status_of(repo: Repository, state: TicketState) -> TicketStatus:
         return state.delivery.end.kind
     if isinstance(case := switch(state), AwaitingDeclaration):
         return case.question.status
-    is_driven = is_held(repo.state.ticket_lock(state.ticket.id)) or is_served(repo, state)
-    return "running" if is_driven and state.run.stop is None else "stalled"
+    is_running = is_held(repo.state.ticket_lock(state.ticket.id)) or is_served(repo, state)
+    return "running" if is_running and state.run.stop is None else "stalled"
 
 
 def is_served(repo: Repository, state: TicketState) -> bool:
-    """Whether a daemon takes this ticket further whenever it can go."""
+    """Whether a running daemon is responsible for this ticket."""
     return state.is_for_daemon and is_held(repo.state.daemon_lock)
 
 
 def spent_so_far(repo: Repository, worker: Worker) -> Usage:
-    """What a worker has spent whose ending is not in the ledger yet."""
+    """Read what a running worker has spent from its transcript, since the ledger has it only once the worker ends."""
     line = last_line(repo.state.worker(worker.record.id).transcript)
     return line.usage if line else Usage()
 
 
 def node_of(repo: Repository, worker: Worker) -> str | None:
-    """In a fleet, the node that ran a worker, or that has taken it."""
+    """Return the node of a fleet that ran a worker or has taken it, if there is one."""
     found = worker.ending or read_dispatch(repo.state.worker(worker.record.id).dispatch)
     return found.node if found else None
 
 
-def _obligations(gate_status: GateStatus, question: Question | None) -> tuple[Obligation, ...]:
+def _open_conditions(gate_status: GateStatus, question: Question | None) -> tuple[OpenCondition, ...]:
     # While a plan waits, every condition after its premises belongs to a stage yet to come.
     undecided = question is not None and question.reason is Reason.PLAN
     names = [name for name in gate_status.open if name == "premises" or not undecided]
-    return tuple(Obligation(condition=name, why=printable(gate_status.why(name)) or "Not known yet") for name in names)
+    return tuple(
+        OpenCondition(condition=name, why=printable(gate_status.why(name)) or "Not known yet") for name in names
+    )
 
 
 def _replies(reopening: Reopening) -> Iterator[FeedbackReply]:
     for number, (feedback, decision) in enumerate(zip_longest(reopening.feedback, reopening.decisions), 1):
-        said = feedback.model_dump(include={*FeedbackReply.model_fields})
-        yield FeedbackReply(
-            item=f"F{number}", action=decision and decision.action, reason=decision and decision.reason, **said
-        )
+        fields = feedback.model_dump(include={*FeedbackReply.model_fields})
+        action, reason = (decision.action, decision.reason) if decision else (None, None)
+        yield FeedbackReply(item=f"F{number}", action=action, reason=reason, **fields)
 
 
 def _notes(change: ChangeState) -> Notes:

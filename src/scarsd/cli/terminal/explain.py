@@ -1,4 +1,4 @@
-"""The gate as a tree: each requirement, and under each leaf its evidence, how that resolved, and its policy."""
+"""Prints the gate as a tree of requirements, with the evidence and the policy under each comparison."""
 
 from rich.console import Console
 from rich.text import Text
@@ -10,6 +10,7 @@ from scarsd.gate.expressions import group_word, spell
 from scarsd.gate.truth import Truth
 from scarsd.ledger.state.gate_status import GateStatus
 from scarsd.ledger.state.ticket import TicketState
+from scarsd.views.summary import waivers_of
 from scarsd.views.text import clock, one_line
 
 MARKS = {Truth.TRUE: ("✓", "green"), Truth.FALSE: ("✗", "red"), Truth.UNKNOWN: ("?", "yellow")}
@@ -29,19 +30,13 @@ def print_requirement(console: Console, state: TicketState, gate_status: GateSta
     notes = [f"{judgement.truth}", f"{gate_status.progress[name]}"]
     if stage := state.gate.stages.get(name):
         notes += [f"runs `{one_line(stage.run)}`" + (f" after {', '.join(stage.after)}" if stage.after else "")]
-    notes += [] if condition.waivable else ["cannot be waived"]
-    hang(
-        console,
-        Text.assemble(MARKS[judgement.truth], " "),
-        Text.assemble(plain(name, "bold"), plain(f"  {', '.join(notes)}", "dim")),
-    )
-    if name in gate_status.waived and (waiver := state.change.waiver(name)):
-        hang(
-            console,
-            plain("│  ", "dim"),
-            f"Waived by {waiver[0].removeprefix('person ')}: {waiver[1].because}",
-            "yellow",
-        )
+    if not condition.waivable:
+        notes.append("cannot be waived")
+    title = Text.assemble(plain(name, "bold"), plain(f"  {', '.join(notes)}", "dim"))
+    hang(console, Text.assemble(MARKS[judgement.truth], " "), title)
+    for waiver in waivers_of(state.change, gate_status):
+        if waiver.condition == name:
+            hang(console, plain("│  ", "dim"), f"Waived by {waiver.by}: {waiver.because}", "yellow")
     _branch(console, state, judgement, "", is_last=True, known_as=name)
 
 
@@ -57,10 +52,9 @@ def _branch(
     for index, member in enumerate(node.members, 1):
         _branch(console, state, member, stem, is_last=index == len(node.members))
     if isinstance(requirement, Predicate):
-        for heading, text in ((*_resolution(state, node),), ("accepts", _policy(requirement.policy))):
-            hang(
-                console, plain(f"{heading:<16}", "dim"), text, "dim" * (heading == "accepts"), plain(f"{stem}  ", "dim")
-            )
+        margin, (heading, text) = plain(f"{stem}  ", "dim"), _resolution(state, node)
+        hang(console, plain(f"{heading:<16}", "dim"), text, label=margin)
+        hang(console, plain(f"{'accepts':<16}", "dim"), _policy(requirement.policy), "dim", margin)
 
 
 def _resolution(state: TicketState, leaf: Judgement) -> tuple[str, str]:
@@ -75,16 +69,17 @@ def _resolution(state: TicketState, leaf: Judgement) -> tuple[str, str]:
 
 
 def _evidence(state: TicketState, evidence: Evidence) -> str:
-    is_current = evidence.subject == (state.change.candidate and state.change.candidate.tree)
     facts = [evidence.arrival, evidence.integrity.name.lower()]
-    facts += ["this tree" if is_current else f"tree {(evidence.subject or '')[:12]}"] if evidence.subject else []
-    facts += [f"{clock(state.now - evidence.at)} old"] if evidence.at != state.now else []
+    if evidence.subject:
+        facts.append("this tree" if evidence.subject == state.change.tree else f"tree {evidence.subject[:12]}")
+    if evidence.at != state.now:
+        facts.append(f"{clock(state.now - evidence.at)} old")
     return f"{spelled(evidence.value)} ({', '.join(facts)})"
 
 
 def _policy(policy: Policy) -> str:
     either = "submitted" if policy.integrity is Integrity.SIGNED else "acquired or submitted"  # scarsd signs nothing.
     arrival = either if policy.submitted else "acquired"
-    integrity = {Integrity.ASSERTED: [], Integrity.HASHED: ["hashed"], Integrity.SIGNED: ["signed"]}[policy.integrity]
+    integrity = [] if policy.integrity is Integrity.ASSERTED else [policy.integrity.name.lower()]
     age = [] if policy.max_age_s is None else [f"at most {clock(policy.max_age_s)} old"]
     return ", ".join([arrival, *integrity, "any tree" if policy.any_subject else "this tree", *age])

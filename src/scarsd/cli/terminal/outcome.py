@@ -14,8 +14,9 @@ from scarsd.contracts.results import Finding
 from scarsd.contracts.text import clipped, counted, listed
 from scarsd.gate.truth import Truth
 from scarsd.ledger.entries import Proposed
+from scarsd.views.cautions import CAUTIONS_HEADING
 from scarsd.views.next_commands import NextCommand
-from scarsd.views.outcome import NOTES, ConditionRow, TicketReport
+from scarsd.views.outcome import NOTES, ConditionRow, TicketReport, is_counter_offer
 from scarsd.views.squares import HEADINGS
 from scarsd.views.summary import Summary
 from scarsd.views.text import one_line, spend
@@ -35,6 +36,7 @@ def print_outcome(console: Console, report: TicketReport) -> None:
         _squares(console, report.squares)
     if report.conditions:
         _conditions(console, report.conditions)
+    _bullets(console, CAUTIONS_HEADING, summary.cautions, "yellow")
     for output in report.stage_outputs:
         _heading(console, f"What the stage {output.stage} printed")
         if output.shortened:
@@ -43,7 +45,7 @@ def print_outcome(console: Console, report: TicketReport) -> None:
     _witnesses(console, report)
     _feedback(console, summary)
     _findings(console, report)
-    _notes(console, summary)
+    _bullets(console, "Worth a look", [f"{NOTES[kind]}: {listed(names)}" for kind, names in summary.notes if names])
     print_reviews_going_on(console, report.reviews_going_on)
     if summary.workers:
         console.print()
@@ -75,7 +77,7 @@ def print_reviews_going_on(console: Console, sentences: Sequence[str]) -> None:
 
 
 def print_answers(console: Console, answers: Sequence[NextCommand], indent: str = "  ") -> None:
-    """A command is never wrapped, and what it does is a shell comment, so that the whole line can be pasted."""
+    """Print commands unwrapped, with what each does as a shell comment, so that a whole line can be pasted."""
     width = max((len(answer.command) for answer in answers), default=0)
     beside = all(len(indent) + width + len(answer.does) + 4 <= console.width for answer in answers)
     for answer in answers:
@@ -88,6 +90,10 @@ def print_answers(console: Console, answers: Sequence[NextCommand], indent: str 
 def _heading(console: Console, text: str) -> None:
     console.print()
     hang(console, "", text, "bold")
+
+
+def _place(path: str, line: int | None) -> str:
+    return f"{path}:{line}" if line else path
 
 
 def _mark(truth: Truth) -> Text:
@@ -114,11 +120,7 @@ def _conditions(console: Console, rows: Sequence[ConditionRow]) -> None:
         if row.waiver:
             hang(console, indent, f"Waived by {row.waiver.by}: {row.waiver.because}", "yellow")
         for each in row.sign_offs:
-            how = "SSH-signed" if each.identity == "signed" else "identity only asserted"
-            said = f"{each.by} {'approved' if each.approves else 'objected'} ({how})"
-            hang(console, indent, f"{said}: {each.because}".removesuffix(": "), "dim")
-    if all(row.name != "reviewed" for row in rows):
-        hang(console, plain(f"  - {'reviewed':<{width}}", "yellow"), "Left out: no critic read this change", "yellow")
+            hang(console, indent, f"{each.by} {each.in_words}: {each.because}".removesuffix(": "), "dim")
 
 
 def _plan(console: Console, offer: Proposed) -> None:
@@ -133,8 +135,7 @@ def _plan(console: Console, offer: Proposed) -> None:
             hang(console, "      ", clipped(dedent(citation.quote).strip(), 600))
     for citation_text in offer.unfounded:
         hang(console, _mark(Truth.UNKNOWN), f"Not borne out by git: {one_line(citation_text, 300)}")
-    sound = plan.files and all(premise.status == "established" for premise in plan.premises)
-    _heading(console, "Plan" if sound else "Counter-offer")
+    _heading(console, "Counter-offer" if is_counter_offer(plan) else "Plan")
     hang(console, "  ", plan.summary)
     lists = {"Files": plan.files, "Failing already": plan.failing_tests, "Tests to change": plan.changed_tests}
     for label, names in lists.items():
@@ -159,7 +160,7 @@ def _feedback(console: Console, summary: Summary) -> None:
     if summary.feedback:
         _heading(console, "Feedback, and Triage's answers")
     for reply in summary.feedback:
-        place = f"{reply.path}{f':{reply.line}' if reply.line else ''} " if reply.path else ""
+        place = f"{_place(reply.path, reply.line)} " if reply.path else ""
         lead = f"  {reply.item:<4}"
         hang(console, lead, Text.assemble(plain(place, "dim"), one_line(reply.text, 300)))
         action = plain(reply.action or "Not answered yet", "green" if reply.action == "accept" else "yellow")
@@ -179,14 +180,17 @@ def _findings(console: Console, report: TicketReport) -> None:
 
 
 def _finding(console: Console, finding: Finding, style: str) -> None:
-    place = finding.path + (f":{finding.line}" if finding.line else "")
     pillar = (f" ({finding.pillar.replace('_', ' ')})", "dim")
-    hang(console, "  ", Text.assemble((finding.severity, style), " ", one_line(place), pillar))
+    hang(
+        console,
+        "  ",
+        Text.assemble((finding.severity, style), " ", one_line(_place(finding.path, finding.line)), pillar),
+    )
     hang(console, "    ", finding.problem)
 
 
-def _notes(console: Console, summary: Summary) -> None:
-    if notes := [f"{NOTES[kind]}: {listed(names)}" for kind, names in summary.notes if names]:
-        _heading(console, "Worth a look")
-        for note in notes:
-            hang(console, "  - ", note)
+def _bullets(console: Console, heading: str, items: Sequence[str], style: str = "") -> None:
+    if items:
+        _heading(console, heading)
+    for item in items:
+        hang(console, "  - ", item, style)

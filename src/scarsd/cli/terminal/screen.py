@@ -1,4 +1,4 @@
-"""Putting text on a terminal. What a model or a command wrote is shown, and never obeyed as a code or as markup."""
+"""Prints text to a terminal. Escape codes and markup from a model or a command are never obeyed."""
 
 import json
 import sys
@@ -36,10 +36,7 @@ def plain(text: str, style: str = "") -> Text:
 
 
 def hang(console: Console, lead: Text | str, text: Text | str, style: str = "", label: Text | None = None) -> None:
-    """Print text after a lead, and keep its further lines clear of the lead. Only a terminal's lines are wrapped.
-
-    A label goes before every line.
-    """
+    """Print `text` after `lead` with a hanging indent, and `label` before every line. Only a terminal gets wrapping."""
     label = label or Text()
     lead = plain(lead) if isinstance(lead, str) else lead
     text = plain(text, style) if isinstance(text, str) else text
@@ -53,7 +50,7 @@ def hang(console: Console, lead: Text | str, text: Text | str, style: str = "", 
 
 
 def say(text: str) -> None:
-    """A line in the log of a command that runs until it is stopped."""
+    """Print a timestamped line, for a command that runs until it is stopped."""
     with suppress(OSError):  # The work goes on though its terminal is gone, or the disk under its log is full.
         print(time.strftime("%H:%M:%S"), one_line(text, 500), flush=True)
 

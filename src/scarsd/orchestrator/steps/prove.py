@@ -13,6 +13,7 @@ from scarsd.gate.square import Square, SquareName
 from scarsd.ledger.entries import BaselineRan, Proved
 from scarsd.ledger.next_step import Prove
 from scarsd.orchestrator.steps.context import StepContext
+from scarsd.orchestrator.steps.rejections import inherit_rejections
 from scarsd.workspace.diff.split import square_commits
 from scarsd.workspace.runs.baseline import require_usable
 from scarsd.workspace.runs.suite import load_report
@@ -27,6 +28,9 @@ async def run_baseline(context: StepContext) -> None:
 
 
 async def prove(context: StepContext, step: Prove) -> None:
+    # A check may end without a review or a delivery, and must still show that a critic rejected its tree.
+    if context.state.is_check and inherit_rejections(context):
+        return
     tests = context.state.settings.tests
     commits = await in_thread(square_commits, context.repo, context.base, step.candidate.commit, tests)
     prover = _Prover(context, step, commits)

@@ -1,4 +1,4 @@
-"""The diff, with each finding under the line that it is about."""
+"""Prepares the diff, with each finding under the line that it is about."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from posixpath import normpath
 
 from scarsd.ledger.state.ticket import TicketState
-from scarsd.views.findings import FindingOutcome, remarks
+from scarsd.views.findings import FindingOutcome, finding_outcomes
 from scarsd.views.page.syntax import Pieces, coloured
 from scarsd.workspace.git.repository import Change, Repository
 
@@ -14,41 +14,48 @@ _MOST_FILES = 300
 _FILE_BYTES = 200_000
 _MOST_LINES = 20_000
 _HUNK = re.compile(r"@@ -(\d+)(?:,\d+)? \+(\d+)(?:,\d+)? @@")
-_TOLD = ("old mode ", "new mode ", "new file mode 100755", "new file mode 12", "new file mode 16", "Binary files ")
+_HEADERS_SHOWN = (
+    "old mode ",
+    "new mode ",
+    "new file mode 100755",
+    "new file mode 12",
+    "new file mode 16",
+    "Binary files ",
+)
 
 
 @dataclass(frozen=True)
-class Placed:
-    remark: FindingOutcome
+class PlacedFinding:
+    outcome: FindingOutcome
     quoted: str = ""
     """Its line as the critic saw it, for a finding that is not shown under that line."""
 
 
 @dataclass
-class Row:
+class DiffRow:
     kind: str
     pieces: Pieces
     old: int | None = None
     new: int | None = None
-    findings: list[Placed] = field(default_factory=list)
+    findings: list[PlacedFinding] = field(default_factory=list)
 
 
 @dataclass
-class File:
+class DiffFile:
     change: Change
     is_test: bool
-    rows: list[Row]
+    rows: list[DiffRow]
     cut: bool
-    findings: list[Placed] = field(default_factory=list)
+    findings: list[PlacedFinding] = field(default_factory=list)
 
 
 @dataclass
 class Diff:
-    files: list[File] = field(default_factory=list)
+    files: list[DiffFile] = field(default_factory=list)
     unshown: int = 0
     added: int = 0
     removed: int = 0
-    elsewhere: list[Placed] = field(default_factory=list)
+    elsewhere: list[PlacedFinding] = field(default_factory=list)
 
 
 def change_of(repo: Repository, state: TicketState) -> Diff:
@@ -60,15 +67,15 @@ def change_of(repo: Repository, state: TicketState) -> Diff:
         room = _MOST_LINES
         for change in changes[:_MOST_FILES]:
             rows, cut = _patch(repo, base, candidate.commit, change) if room else ([], True)
-            diff.files.append(File(change, change.path in tests, rows[:room], cut or len(rows) > room))
+            diff.files.append(DiffFile(change, change.path in tests, rows[:room], cut or len(rows) > room))
             room = max(room - len(rows), 0)
         diff.unshown = len(changes) - len(diff.files)
-    for remark in remarks(state):
-        _place(repo, diff, remark)
+    for outcome in finding_outcomes(state):
+        _place(repo, diff, outcome)
     return diff
 
 
-def _patch(repo: Repository, base: str, commit: str, change: Change) -> tuple[list[Row], bool]:
+def _patch(repo: Repository, base: str, commit: str, change: Change) -> tuple[list[DiffRow], bool]:
     patch = repo.diff(base, commit, [change.path], _FILE_BYTES)
     if cut := len(patch.encode()) >= _FILE_BYTES:
         return list(_rows(patch, [], [])), cut
@@ -76,42 +83,42 @@ def _patch(repo: Repository, base: str, commit: str, change: Change) -> tuple[li
     return list(_rows(patch, old, new)), cut
 
 
-def _rows(patch: str, old_lines: Sequence[Pieces], new_lines: Sequence[Pieces]) -> Iterator[Row]:
+def _rows(patch: str, old_lines: Sequence[Pieces], new_lines: Sequence[Pieces]) -> Iterator[DiffRow]:
     old = new = 0
     in_hunk = False
     for line in patch.split("\n")[:-1]:
         sign, text = line[:1], line[1:].removesuffix("\r")
         if hunk := _HUNK.match(line):
             old, new, in_hunk = int(hunk[1]), int(hunk[2]), True
-            yield Row("hunk", [("", line)])
+            yield DiffRow("hunk", [("", line)])
         elif line.startswith("diff "):
             in_hunk = False
         elif not in_hunk or sign == "\\":
-            if in_hunk or line.startswith(_TOLD):
-                yield Row("hunk", [("", line)])
+            if in_hunk or line.startswith(_HEADERS_SHOWN):
+                yield DiffRow("hunk", [("", line)])
         elif sign == "-":
-            yield Row("removed", _pieces(old_lines, old, text), old=old)
+            yield DiffRow("removed", _pieces(old_lines, old, text), old=old)
             old += 1
         elif sign == "+":
-            yield Row("added", _pieces(new_lines, new, text), new=new)
+            yield DiffRow("added", _pieces(new_lines, new, text), new=new)
             new += 1
         else:
-            yield Row("kept", _pieces(new_lines, new, text), old=old, new=new)
+            yield DiffRow("kept", _pieces(new_lines, new, text), old=old, new=new)
             old, new = old + 1, new + 1
 
 
 def _pieces(lines: Sequence[Pieces], number: int, text: str) -> Pieces:
-    """What git says is what is shown. The colours are used only if they spell the same."""
+    """Return a line's coloured pieces if they match git's text exactly, and otherwise git's text without colour."""
     pieces = lines[number - 1] if 0 < number <= len(lines) else []
     return pieces if "".join(piece for _, piece in pieces) == text else [("", text)]
 
 
-def _place(repo: Repository, diff: Diff, remark: FindingOutcome) -> None:
-    path, line = normpath(remark.finding.path), remark.finding.line
+def _place(repo: Repository, diff: Diff, outcome: FindingOutcome) -> None:
+    path, line = normpath(outcome.finding.path), outcome.finding.line
     file = next((file for file in diff.files if file.change.path == path), None)
-    if file and remark.current and line and (row := next((row for row in file.rows if row.new == line), None)):
-        row.findings.append(Placed(remark))
+    if file and outcome.current and line and (row := next((row for row in file.rows if row.new == line), None)):
+        row.findings.append(PlacedFinding(outcome))
         return
-    lines = (repo.read(remark.tree, path) or b"").split(b"\n") if line else []
+    lines = (repo.read(outcome.tree, path) or b"").split(b"\n") if line else []
     quoted = lines[line - 1][:300].decode(errors="replace").strip() if line and 0 < line <= len(lines) else ""
-    (file.findings if file else diff.elsewhere).append(Placed(remark, quoted))
+    (file.findings if file else diff.elsewhere).append(PlacedFinding(outcome, quoted))

@@ -1,15 +1,16 @@
-"""The proof and the gate, as the page shows them."""
+"""Prepares the page's sections on the proof and the gate."""
 
 import re
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass
 from graphlib import TopologicalSorter
+from typing import get_args
 
 from scarsd.contracts.base import SetupError
 from scarsd.contracts.suite import Report, file_of
 from scarsd.contracts.text import printable
-from scarsd.gate.square import SquareName
+from scarsd.gate.square import SquareName, Tally
 from scarsd.gate.truth import Truth
 from scarsd.ledger.state.change import ChangeState
 from scarsd.ledger.state.gate_status import GateStatus
@@ -20,7 +21,7 @@ from scarsd.views.squares import cell
 
 
 @dataclass(frozen=True)
-class Quadrant:
+class SquareCell:
     name: SquareName
     result: str
     tone: str
@@ -35,7 +36,7 @@ class Witness:
 
     @property
     def gist(self) -> str:
-        """The line that says most. A traceback begins with the test's own source."""
+        """The most telling line of the failure. The first would not do: a traceback begins with the test's source."""
         lines = (
             re.search(pattern, self.failure) for pattern in (r"(?m)(?<=^E ).*\S", r"(?im)^.*(error|expect).*", ".*")
         )
@@ -51,24 +52,26 @@ class StageRow:
     """What it directly follows, where that is not simply the whole row above."""
 
 
-def squares(change: ChangeState) -> dict[SquareName, Quadrant]:
+def squares(change: ChangeState) -> dict[SquareName, SquareCell]:
     if change.proved is None:
         return {}
     proof, runs = change.proved.proof, change.proved.runs
+    return {
+        name: SquareCell(name, cell(proof, name), _tone(proof.squares.get(name)), len(runs.get(name, ())))
+        for name in get_args(SquareName)
+    }
 
-    def quadrant(name: SquareName) -> Quadrant:
-        tally = proof.squares.get(name)
-        tone = "idle" if tally is None else "unknown" if tally.problem else "true"
-        if tally and (tally.failed or tally.broken):
-            tone = "false"
-        return Quadrant(name, cell(proof, name), tone, len(runs.get(name, ())))
 
-    names: tuple[SquareName, ...] = ("baseline", "replay", "red", "green")
-    return {name: quadrant(name) for name in names}
+def _tone(tally: Tally | None) -> str:
+    if tally is None:
+        return "idle"
+    if tally.failed or tally.broken:
+        return "false"
+    return "unknown" if tally.problem else "true"
 
 
 def witnesses(state: TicketState, materials: Materials) -> list[Witness]:
-    """Each with how it failed on the old code, which tells a reviewer whether it failed for the right reason."""
+    """List the witnesses with their failures on the old code, so that a reviewer can see why each one failed."""
     if state.change.proved is None:
         return []
     proof = state.change.proved.proof
@@ -77,19 +80,16 @@ def witnesses(state: TicketState, materials: Materials) -> list[Witness]:
         with suppress(SetupError):  # The page begins by saying that the record does not verify.
             report = Report.model_validate_json(materials.blob(name))
             failures |= report.load_errors | report.messages
-    weak = set(proof.weak_witnesses)
+    remarks = {test: "written by a critic" for test in proof.witnesses if file_of(test) in state.repairs.repros}
+    remarks |= dict.fromkeys(proof.weak_witnesses, "weak")
     return [
-        Witness(
-            test,
-            "weak" if test in weak else "written by a critic" if file_of(test) in state.repairs.repros else "",
-            printable(failures.get(test) or failures.get(file_of(test), "")).strip(),
-        )
+        Witness(test, remarks.get(test, ""), printable(failures.get(test) or failures.get(file_of(test), "")).strip())
         for test in proof.witnesses
     ]
 
 
 def stage_outputs(state: TicketState, materials: Materials) -> dict[str, str]:
-    """What each of the team's stages printed on the candidate, if anything."""
+    """Return what each of the team's stages printed on the candidate, if anything."""
     outputs = {}
     for staged in filter(None, map(state.change.staged, state.gate.stages)):
         with suppress(SetupError):
@@ -98,7 +98,7 @@ def stage_outputs(state: TicketState, materials: Materials) -> dict[str, str]:
 
 
 def stage_rows(gate_status: GateStatus) -> list[list[StageRow]]:
-    """The graph, a row for each depth. The stages of one row do not wait for each other."""
+    """Arrange the conditions in rows by their depth in the graph. Those in one row do not wait for each other."""
     after = {name: condition.after for name, condition in gate_status.conditions.items()}
     depth: dict[str, int] = {}
     ancestors: dict[str, set[str]] = {}

@@ -1,4 +1,4 @@
-"""Putting the page together."""
+"""Renders a ticket as one self-contained HTML page."""
 
 from datetime import UTC, datetime
 from importlib.resources import files
@@ -12,12 +12,11 @@ from scarsd.ledger.journal import Journal
 from scarsd.ledger.state.gate_status import GateStatus
 from scarsd.receipts.materials import OnDisk
 from scarsd.receipts.verification import violations
-from scarsd.views.cautions import cautions
 from scarsd.views.outcome import NOTES, situation
 from scarsd.views.page.changes import change_of
 from scarsd.views.page.proof import squares, stage_outputs, stage_rows, witnesses
 from scarsd.views.page.timeline import timeline
-from scarsd.views.page.transcripts import recordings
+from scarsd.views.page.transcripts import worker_transcripts
 from scarsd.views.summary import summarize
 from scarsd.views.text import clock, dollars, spend
 from scarsd.workspace.git.repository import Repository
@@ -42,7 +41,6 @@ def render(repo: Repository, journal: Journal) -> str:
         summary=summary,
         situation=situation(summary, state),
         violations=violations(entries, materials),
-        cautions=cautions(state, gate_status),
         squares=squares(state.change),
         witnesses=witnesses(state, materials),
         notes=[(NOTES[kind], names) for kind, names in summary.notes if names],
@@ -50,7 +48,7 @@ def render(repo: Repository, journal: Journal) -> str:
         outputs=stage_outputs(state, materials),
         change=change_of(repo, state),
         timeline=timeline(entries, state.history),
-        recordings=recordings(repo, state.history),
+        transcripts=worker_transcripts(repo, state.history),
         entries=len(entries),
         head=journal.head,
         updated=datetime.fromtimestamp(state.now, UTC).strftime("%Y-%m-%d %H:%M UTC"),
@@ -58,5 +56,5 @@ def render(repo: Repository, journal: Journal) -> str:
 
 
 def _visible(value: object) -> object:
-    """Escaping keeps markup from acting. This keeps a text-direction mark from making code read as other code."""
+    """Spell out control characters. HTML escaping leaves text-direction marks, which can disguise code."""
     return spelled_out(value) if isinstance(value, str) and not isinstance(value, Markup) else value

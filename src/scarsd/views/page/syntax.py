@@ -13,7 +13,7 @@ _CLASSES = ((Comment, "c"), (String, "s"), (Number, "n"), (Keyword, "k"), (Name.
 
 
 def coloured(path: str, content: bytes | None) -> list[Pieces]:
-    """Each line of a file, or none. The whole file is read, since a hunk may begin inside a string."""
+    """Colour each line of a file, if it can be done. The whole file is read, since a hunk may begin inside a string."""
     if not content or len(content) > _LARGEST or max(map(len, content.split(b"\n"))) > _LONGEST_LINE:
         return []
     try:

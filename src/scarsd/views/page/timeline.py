@@ -1,4 +1,4 @@
-"""What happened when, and what it cost."""
+"""Prepares the timeline: what happened when, and what it cost."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from scarsd.views.narration import narrate
 
 
 @dataclass(frozen=True)
-class Moment:
+class TimelineRow:
     who: str
     text: str
     kind: str
@@ -26,33 +26,32 @@ class Moment:
 
 @dataclass(frozen=True)
 class Timeline:
-    moments: list[Moment]
+    rows: list[TimelineRow]
     seconds: float
 
 
 def timeline(entries: Sequence[Entry], history: History) -> Timeline:
-    """Its clock stands still while the ticket waits for a person, or a weekend would leave no room for the work."""
+    """Place the entries in time. The clock stops during a wait for a person, which would otherwise dwarf the work."""
     gaps = (0 if _ends_a_wait(entry) else max(entry.at - last.at, 0) for last, entry in pairwise(entries))
     times = [0.0, *accumulate(gaps)]
     assigned: dict[str, float] = {}
-    moments = []
+    rows = []
     for entry, before, now in zip(entries, [0.0, *times], times, strict=False):
         body, text = entry.body, narrate(entry.body)
         if isinstance(body, Assigned):
             assigned[body.record.id] = now
             if history.workers[body.record.id].ending is None:
-                moments.append(Moment(body.record.job.role, text, "worker", now, 0))
+                rows.append(TimelineRow(body.record.job.role, text, "worker", now, 0))
         elif isinstance(body, Ending):
             worker, start = history.workers[body.worker], assigned[body.worker]
             record, flagged = worker.record, worker.attestation == "flagged"
             kind = "trouble" if body.act in (Act.FAILURE, Act.DECLINE) else "worker"
-            moments.append(
-                Moment(record.job.role, text, kind, start, now - start, record.model.id, body.usage, flagged)
-            )
+            role, model = record.job.role, record.model.id
+            rows.append(TimelineRow(role, text, kind, start, now - start, model, body.usage, flagged))
         elif not isinstance(body, Attested | DeliveryPrepared):
             kind = "person" if entry.actor.startswith("person ") else "scarsd"
-            moments.append(Moment(entry.actor.removeprefix("person "), text, kind, before, now - before))
-    return Timeline(moments, times[-1])
+            rows.append(TimelineRow(entry.actor.removeprefix("person "), text, kind, before, now - before))
+    return Timeline(rows, times[-1])
 
 
 def _ends_a_wait(entry: Entry) -> bool:

@@ -1,4 +1,4 @@
-"""The flight recorders, cut to a size that a browser can hold."""
+"""Prepares the workers' transcripts, cut to a size that a browser can hold."""
 
 import json
 from collections.abc import Iterator
@@ -20,19 +20,19 @@ _LINES_AT_EACH_END = 150
 
 
 @dataclass(frozen=True)
-class Recording:
+class WorkerTranscript:
     worker: Worker
     brief: str
     calls: int
     lines: list[tuple[str, str]]
-    """Each with its kind."""
+    """The kind and the text of each line."""
 
 
-def recordings(repo: Repository, history: History) -> list[Recording]:
-    return [_recording(repo, worker) for worker in history.workers.values()]
+def worker_transcripts(repo: Repository, history: History) -> list[WorkerTranscript]:
+    return [_transcript(repo, worker) for worker in history.workers.values()]
 
 
-def _recording(repo: Repository, worker: Worker) -> Recording:
+def _transcript(repo: Repository, worker: Worker) -> WorkerTranscript:
     brief = ""
     with suppress(SetupError):  # The page begins by saying that the record does not verify.
         brief = repo.state.blobs.get(worker.record.brief).decode(errors="replace")
@@ -40,17 +40,17 @@ def _recording(repo: Repository, worker: Worker) -> Recording:
     lines = [
         (kind, clipped(printable(text).rstrip(), _CHARACTERS))
         for line in recorded
-        for kind, text in _said(line)
+        for kind, text in _texts(line)
         if text.strip()
     ]
     calls = sum(kind == "call" for kind, _ in lines)
     if (cut := len(lines) - 2 * _LINES_AT_EACH_END) > 0:
         notice = f"{counted(cut, 'line')} left out. `scarsd tail {worker.record.ticket}` shows them all."
         lines[_LINES_AT_EACH_END:-_LINES_AT_EACH_END] = [("note", notice)]
-    return Recording(worker, clipped(brief, _BRIEF_CHARACTERS), calls, lines)
+    return WorkerTranscript(worker, clipped(brief, _BRIEF_CHARACTERS), calls, lines)
 
 
-def _said(line: Line) -> Iterator[tuple[str, str]]:
+def _texts(line: Line) -> Iterator[tuple[str, str]]:
     match line:
         case Reply():
             yield "reasoning", line.reasoning

@@ -1,12 +1,22 @@
 """What a reader is told beside the verdict."""
 
+import pytest
+
+from scarsd.cli.terminal.outcome import print_outcome
 from scarsd.contracts.settings import TeamCondition
 from scarsd.contracts.team import TeamGate
 from scarsd.ledger.entries import Resumed
 from scarsd.ledger.entries.statements import Submitted
 from scarsd.ledger.state.gate_status import GateStatus
+from scarsd.trackers import posts
 from scarsd.views.cautions import cautions
+from scarsd.views.markdown import as_markdown
+from scarsd.views.outcome import describe
+from scarsd.views.page.render import render
+from scarsd.views.posts import receipt_in_brief
+from scarsd.views.summary import summarize
 from tests.support.ledgers import WITNESS, config, fixed
+from tests.support.story import Story, screen
 
 
 def told(history):
@@ -42,3 +52,32 @@ def test_a_commit_that_is_delivered_again_is_not_taken_to_name_the_whole_record(
     history = fixed().prove().judge("pass").deliver()
     assert told(history) == []
     assert "does not name the rest" in told(history.reopen("Why?").sort("defend").deliver())[0]
+
+
+def terminal(story):
+    console = screen()
+    print_outcome(console, describe(story.repo, story.state))
+    return console.file.getvalue()
+
+
+VIEWS = {
+    "terminal": terminal,
+    "json": lambda story: summarize(story.repo, story.state).model_dump_json(),
+    "markdown": lambda story: as_markdown(summarize(story.repo, story.state), story.state),
+    "page": lambda story: render(story.repo, story.journal),
+    "pull request": lambda story: posts.as_markdown(receipt_in_brief(story.state, "c" * 40, [])),
+}
+
+
+@pytest.mark.parametrize("view", VIEWS)
+def test_every_view_shows_every_caution(project, view):
+    text = VIEWS[view](Story(project).fixed(weak_witnesses=(WITNESS,)).disputed("Off by one"))
+    assert "rejection of this tree still stands" in text
+    assert "none was seen to fail an assertion" in text
+
+
+def test_a_critics_words_stay_text_in_markdown(project):
+    story = Story(project).fixed().disputed("<img src=x>\n# @all")
+    [line] = [line for line in VIEWS["markdown"](story).splitlines() if "still stands" in line]
+    assert line.startswith("- ` ")
+    assert line.endswith("a.py: <img src=x> # @all `")

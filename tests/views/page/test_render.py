@@ -30,7 +30,10 @@ def test_a_finding_goes_under_its_line_or_else_with_its_file(project):
     story = Story(project).fixed(CODE).disputed("It is wrong")
     [file] = change_of(project.repository, story.state).files
     [row] = [row for row in file.rows if row.findings]
-    assert ("".join(text for _, text in row.pieces), row.findings[0].remark.decision.action) == ("line_7 = 1", "defend")
+    assert ("".join(text for _, text in row.pieces), row.findings[0].outcome.decision.action) == (
+        "line_7 = 1",
+        "defend",
+    )
     [short] = change_of(project.repository, Story(project, "T-2").fixed().disputed().state).files
     assert len(short.findings) == 1
 
@@ -62,5 +65,5 @@ def test_the_timeline_leaves_out_the_wait_for_a_person():
     last = next(index for index, entry in enumerate(history.entries) if entry.actor == "me")
     entries = [*history.entries[:last], history.entries[last].model_copy(update={"actor": "person me", "at": 10**6})]
     found = timeline(entries, history.state.history)
-    assert (found.seconds, found.moments[-1].kind) == (last - 1, "person")
-    assert sum(moment.usage.tokens for moment in found.moments if moment.usage) == history.state.history.spent.tokens
+    assert (found.seconds, found.rows[-1].kind) == (last - 1, "person")
+    assert sum(row.usage.tokens for row in found.rows if row.usage) == history.state.history.spent.tokens
