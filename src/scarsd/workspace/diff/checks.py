@@ -19,7 +19,7 @@ from scarsd.workspace.runners.scripts import (
     scripts_started,
 )
 
-_OURS = re.compile(r"scarsd\.toml|\.scarsd(?:/.*)?", re.DOTALL)
+_SCARSD_FILES = re.compile(r"scarsd\.toml|\.scarsd(?:/.*)?", re.DOTALL)
 _CI = re.compile(
     r"(?:\.github/(?:workflows|actions)|\.(?:gitea|forgejo)/workflows|\.gitlab/ci|\.?ci"
     r"|\.(?:circleci|buildkite|woodpecker|azure-pipelines))/.*"
@@ -86,14 +86,14 @@ class Checks:
         self._started = {self._runner.name, *map(posixpath.basename, heads)}
 
     def needs_text(self, path: str) -> bool:
-        """Whether only a part of this file counts."""
+        """Return whether `describe` needs this file's text, because only a part of the file counts."""
         is_sample = self._is_test(path) and is_data(path)
         return (self._runner.may_configure(path) or posixpath.basename(path) in _SHARED_FILES) and not is_sample
 
-    def objection(self, change: Change, old: str | None, new: str | None) -> str | None:
-        """A phrase for how this change affects the checking, if it does. The texts are given where needed."""
+    def describe(self, change: Change, old: str | None, new: str | None) -> str | None:
+        """Say in a phrase how a change affects the checking, if it does. `old` and `new` are given where needed."""
         path, runner = change.path, self._runner
-        if _OURS.fullmatch(path):
+        if _SCARSD_FILES.fullmatch(path):
             return f"{path} (scarsd's settings)"
         if _CI.fullmatch(path):
             return f"{path} (a CI file)"
@@ -123,13 +123,13 @@ class Checks:
         return None
 
     def _replaces_a_program(self, change: Change) -> bool:
-        """A committed `.venv`, even a link of that name, displaces the lent one. A `bin` folder may be on PATH."""
+        """Notice a committed `.venv` or link of that name, which displaces the shared one, or a program in a `bin`."""
         folder, name = posixpath.split(change.path)
         is_program = posixpath.basename(folder) in ("bin", ".bin") and name in self._started
         return change.status == "A" and (is_program or bool(_ENVIRONMENT.fullmatch(change.path)))
 
     def _is_input(self, path: str) -> bool:
-        """A command may name the tests or the dependencies, which honest work changes. `tests/run.sh` is neither."""
+        """Return whether a file holds tests or dependencies, which honest work changes. `tests/run.sh` is neither."""
         is_plain_test = posixpath.basename(path).partition(".")[0] in ("test", "tests") and not path.endswith("sh")
         return is_requirements(path) or (self._is_test(path) and (self._runner.holds_tests(path) or is_plain_test))
 
@@ -141,13 +141,13 @@ class Checks:
         return not self._programs_reading(path).isdisjoint(each[1] or each[2] for each in found)
 
     def _programs_reading(self, path: str) -> set[str]:
-        """A linter reads the settings nearest to each file, so those of a stage count in any folder."""
+        """List the programs that may read a file. A linter reads the nearest settings, so a stage's count anywhere."""
         if posixpath.dirname(path) in self._folders:
             return self._programs | self._stage_programs
         return set() if self._is_test(path) and is_data(path) else self._stage_programs
 
     def _tool_sections(self, path: str, text: str) -> object:
-        """The parts of a shared file that belong to programs in the commands."""
+        """Return the parts of a shared file that belong to programs in the commands."""
         name, programs = posixpath.basename(path), self._programs_reading(path) - {self._runner.name}
         if name not in _SHARED_FILES:
             return None

@@ -10,7 +10,7 @@ _RUST_PIECE = re.compile(r"""//.*|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])'|[{};]""")
 
 
 def embedded_tests(path: str, text: str | None) -> list[list[str]]:
-    """Each doctest, or Rust item that is compiled for tests only, without its indentation."""
+    """Return each doctest, or Rust item that is compiled for tests only, without its indentation."""
     text = text or ""
     if not path.endswith(".rs"):
         found = _DOCTEST.findall(text)

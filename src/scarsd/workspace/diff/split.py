@@ -10,7 +10,7 @@ from scarsd.workspace.runners import RUNNERS
 
 
 def is_test_file(tests: Tests) -> Callable[[str], bool]:
-    """`tests.paths`, and fixture files anywhere. Those of every runner count, since a script may start any."""
+    """Match `tests.paths`, and fixture files anywhere. Those of every runner count, since a script may start any."""
     return matcher([*(tests.paths or ()), *(fixture for runner in RUNNERS for fixture in runner.fixtures)])
 
 
@@ -19,7 +19,7 @@ def is_snapshot(tests: Tests) -> Callable[[str], bool]:
 
 
 def square_commits(repo: Repository, base: str, candidate: str, tests: Tests) -> dict[SquareName, str]:
-    """Old and new tests, each on old and new code."""
+    """Make the four commits that pair the old and the new tests with the old and the new code."""
     is_test = is_test_file(tests)
     changed = [change.path for change in repo.changes(base, candidate) if is_test(change.path)]
     return {

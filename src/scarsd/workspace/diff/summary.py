@@ -29,7 +29,7 @@ _INERT = re.compile(
 
 
 def summarize_diff(repo: Repository, base: str, commit: str, tests: Tests, commands: Sequence[str] = ()) -> DiffSummary:
-    """`commands` are those of the user's stages."""
+    """Describe what `commit` changes since `base`. `commands` are those of the user's stages."""
     changes = repo.changes(base, commit)
     is_test, runner = is_test_file(tests), runner_named(tests.runner)
     checks = Checks(Project(repo, base, tests), Project(repo, commit, tests), commands)
@@ -45,7 +45,7 @@ def summarize_diff(repo: Repository, base: str, commit: str, tests: Tests, comma
     paths = sorted({*manifests, *documented, *settings})
     old, new = _texts(repo, base, paths), _texts(repo, commit, paths)
 
-    objections = (checks.objection(change, old.get(change.path), new.get(change.path)) for change in changes)
+    phrases = (checks.describe(change, old.get(change.path), new.get(change.path)) for change in changes)
     return DiffSummary(
         test_files=test_files,
         code_files=code_files,
@@ -54,7 +54,7 @@ def summarize_diff(repo: Repository, base: str, commit: str, tests: Tests, comma
             is_manifest(path) or not (_DOCUMENTATION.search(path) or _INERT.search(path)) for path in code_files
         ),
         lines_changed=sum(change.added + change.removed for change in changes),
-        checks_changed=tuple(filter(None, objections)),
+        checks_changed=tuple(filter(None, phrases)),
         shrunk_tests=tuple(change.path for change in test_changes if change.removed or change.status == "D"),
         changed_doctests=tuple(
             path for path in documented if embedded_tests(path, old.get(path)) != embedded_tests(path, new.get(path))
@@ -72,7 +72,7 @@ def _holds_prose(path: str) -> bool:
 
 
 def _texts(repo: Repository, commit: str, paths: Sequence[str]) -> dict[str, str]:
-    """Those of the files that the commit has, through one git process however many they are."""
+    """Read those of the files that the commit has, through one git process however many they are."""
     batch = [path for path in paths if "\n" not in path]
     request = "".join(f"{commit}:{path}\n" for path in batch).encode(errors="surrogateescape")
     reply = io.BytesIO(repo.git("cat-file", "--batch", input=request) if batch else b"")

@@ -20,15 +20,13 @@ from scarsd.storage.locks import try_lock
 from scarsd.workspace.git.private import create_git_dir, create_private_git
 from scarsd.workspace.git.program import GitError, join_names, run_git, split_names
 from scarsd.workspace.git.repository import Repository
-from scarsd.workspace.git.untrusted import contents, make_folder, remove, walk
+from scarsd.workspace.git.untrusted import LONGEST_PATH, contents, make_folder, remove, walk
 
 _CACHES = frozenset(
     {"__pycache__", ".pytest_cache", ".mypy_cache", ".ruff_cache", ".hypothesis", ".tox", ".nox", ".venv"}
     | {"node_modules", ".nyc_output", ".gradle", "htmlcov", ".coverage", ".eslintcache", ".DS_Store"}
 )
-_LITTER_SUFFIXES = (".pyc", ".pyo", ".egg-info", ".tsbuildinfo")
-# A command can nest folders past PATH_MAX, where the host could no longer name them.
-_LONGEST_PATH = 900
+_LEFTOVER_SUFFIXES = (".pyc", ".pyo", ".egg-info", ".tsbuildinfo")
 
 
 @dataclass(frozen=True)
@@ -56,7 +54,7 @@ class Checkout:
         """Room outside the tree, emptied before each lease."""
         self.lock = lock
         """The descriptor that holds the slot."""
-        self.lent: set[str] = set()
+        self.shared_paths: set[str] = set()
         """Paths that a shell has brought in from the user's checkout."""
         self._repo = repo
         self._git_dir = slot / "git"
@@ -64,10 +62,10 @@ class Checkout:
         self._listed: _Listing | None = None
 
     def snapshot(self, leave_out: Collection[str] = ()) -> str:
-        """Store the files as they are now, and return their tree. Of new files, litter and `leave_out` are left out."""
-        listing, disturbed = self._listing(), self._disturbed()
-        found, new = self._inventory(leave_out, disturbed)
-        gone = {path for path in listing.files if path.rpartition("/")[0] in disturbed} - found - listing.submodules
+        """Store the files as they are now, and return their tree. New caches and new `leave_out` files are left out."""
+        listing, changed = self._listing(), self._changed_folders()
+        found, new = self._scan(leave_out, changed)
+        gone = {path for path in listing.files if path.rpartition("/")[0] in changed} - found - listing.submodules
         kept = listing.files - gone - listing.submodules
         # A copy, so that the slot's index goes on describing the commit that was leased.
         index = self._git_dir / "snapshot"
@@ -85,16 +83,16 @@ class Checkout:
         return self._git("write-tree", index=index).decode().strip()
 
     def untracked(self, leave_out: Collection[str] = ()) -> list[str]:
-        """The files that a snapshot would add."""
-        return self._inventory(leave_out, self._disturbed())[1]
+        """Return the files that a snapshot would add."""
+        return self._scan(leave_out, self._changed_folders())[1]
 
     def additions(self) -> list[Path]:
-        """All that the commit does not have, ignored or not. A new folder stands for its contents."""
+        """List all that the commit does not have, ignored or not. A new folder stands for its contents."""
         found = contents(self.folder, self._listing().folders)
         return [path for path in found if str(path) not in self._listing().files and path.name != ".git"]
 
     def holds(self, path: Path) -> bool:
-        """Whether the commit has a file at this path, or under it."""
+        """Return whether the commit has a file at this path, or under it."""
         return str(path) in self._listing().files or str(path) in self._listing().folders
 
     @contextmanager
@@ -111,34 +109,36 @@ class Checkout:
             remove(self.folder)
             aside.rename(self.folder)
 
-    def _disturbed(self) -> set[str]:
-        """The commit's folders that are worth reading, with those on the way to them. The top one is "".
+    def _changed_folders(self) -> set[str]:
+        """Return the commit's folders that are worth reading, with those on the way to them. The top one is "".
 
         No command can set a ctime back, so a folder with one older than the index has the names that git left in it,
         unless it was moved along with a folder above.
         """
-        listing, handed_over = self._listing(), self._index.stat().st_mtime_ns
+        listing, index_time = self._listing(), self._index.stat().st_mtime_ns
         # Git compares whole seconds, so it cannot vouch for the files that it wrote last.
-        recent = handed_over - 2 * 10**9
+        recent = index_time - 2 * 10**9
         make_folder(self.folder, Path())
         changed, fresh = set(), set()
         for folder in sorted(listing.folders | listing.submodules):
-            if folder.rpartition("/")[0] in changed or (ctime := _ctime(f"{self.folder}/{folder}")) >= handed_over:
+            if folder.rpartition("/")[0] in changed or (ctime := _ctime(f"{self.folder}/{folder}")) >= index_time:
                 changed.add(folder)
             elif ctime >= recent:
                 fresh.add(folder)
         return {"", *_with_ancestors(changed | fresh)}
 
-    def _inventory(self, leave_out: Collection[str], disturbed: Collection[str]) -> tuple[set[str], list[str]]:
-        """The files in the disturbed folders, and the new ones that count."""
+    def _scan(self, leave_out: Collection[str], changed: Collection[str]) -> tuple[set[str], list[str]]:
+        """Return the files in the changed folders, and the new ones that count."""
         tracked, folders = self._listing().files, self._listing().folders
-        unwanted = {path.rstrip("/") for path in (*leave_out, *self.lent)}
+        unwanted = {path.rstrip("/") for path in (*leave_out, *self.shared_paths)}
 
         def wanted(path: str) -> bool:
-            return not any(above in unwanted or _is_leftover(above) for above in _lineage(path) if above not in folders)
+            return not any(
+                above in unwanted or _is_leftover(above) for above in _and_parents(path) if above not in folders
+            )
 
         def enter(name: str) -> bool:
-            return name in disturbed if name in folders else len(name) < _LONGEST_PATH and wanted(name)
+            return name in changed if name in folders else len(name) < LONGEST_PATH and wanted(name)
 
         # Git refuses to store a .gitmodules that is a link.
         found = {path for path, entry in walk(self.folder, enter) if path != ".gitmodules" or not entry.is_symlink()}
@@ -196,20 +196,20 @@ class Checkout:
             self._git("checkout-index", "--force", "--index", "-z", "--stdin", names=missing)
 
     def _sweep(self) -> list[str]:
-        """Delete all that the last lessee added or touched, and name the index's files that are now missing.
+        """Delete all that the last user added or touched, and name the index's files that are now missing.
 
         Not `git clean`, which leaves nested `.git` folders, pipes and changed permissions.
         """
-        listing, disturbed, handed_over = self._listing(), self._disturbed(), self._index.stat().st_mtime_ns
+        listing, changed, index_time = self._listing(), self._changed_folders(), self._index.stat().st_mtime_ns
 
         def enter(folder: str) -> bool:
             if folder not in listing.folders:
                 remove(self.folder / folder)
                 return False
-            return folder in disturbed
+            return folder in changed
 
         for path, entry in walk(self.folder, enter):
-            if path not in listing.files or entry.stat(follow_symlinks=False).st_ctime_ns >= handed_over:
+            if path not in listing.files or entry.stat(follow_symlinks=False).st_ctime_ns >= index_time:
                 (self.folder / path).unlink()
         # A file that is changed in place leaves no mark on its folder.
         touched = split_names(self._git("diff-files", "--name-only", "--ignore-submodules=dirty", "-z"))
@@ -238,7 +238,7 @@ class Checkout:
 
 @dataclass(frozen=True)
 class Twin:
-    """The checkout and the scratch folder of a shell, whose path and temporary files a second shell shares."""
+    """The checkout and the scratch folder of a first shell, whose path and temporary files a second shell uses too."""
 
     checkout: Checkout
     scratch: Path
@@ -246,20 +246,20 @@ class Twin:
 
 @contextmanager
 def lease(repo: Repository, commit: str, *, history: bool = False) -> Iterator[Checkout]:
-    """A clean checkout of a commit, given by its id. With `history`, it has the user's branches and tags."""
+    """Reserve a clean checkout of a commit, given by its id. With `history`, it has the user's branches and tags."""
     for number in itertools.count():
         if lock := try_lock(repo.state.checkouts / f"{number}.lock"):
             with lock:
                 checkout = Checkout(repo, repo.state.checkouts / str(number), lock.fileno(), commit)
                 checkout._reset(history=history)
-                with _watched(checkout.folder):
+                with _failing_if_deleted(checkout.folder):
                     yield checkout
             return
 
 
 @contextmanager
-def _watched(folder: Path) -> Iterator[None]:
-    """What was made of a checkout that someone deleted meanwhile is no result: it would read as every file removed."""
+def _failing_if_deleted(folder: Path) -> Iterator[None]:
+    """Fail if the checkout is deleted while in use, since the result would read as every file removed."""
     descriptor = os.open(folder, os.O_RDONLY)  # Held, so that no new folder can get the same inode.
     try:
         yield
@@ -270,7 +270,7 @@ def _watched(folder: Path) -> Iterator[None]:
 
 
 def export(repo: Repository, commit: str, slot: Path) -> Path:
-    """A commit's files alone, in a folder under `slot`."""
+    """Return a commit's files alone, in a folder under `slot`."""
     checkout = Checkout(repo, slot, -1, commit)
     checkout._check_out()
     return checkout.folder
@@ -278,22 +278,23 @@ def export(repo: Repository, commit: str, slot: Path) -> Path:
 
 def _is_leftover(path: str) -> bool:
     name = path.rpartition("/")[2]
-    return name in _CACHES or name.lower() == ".git" or name.endswith(_LITTER_SUFFIXES) or name[:10] == ".coverage."
+    is_cache = name in _CACHES or name.startswith(".coverage.")
+    return is_cache or name.lower() == ".git" or name.endswith(_LEFTOVER_SUFFIXES)
 
 
-def _lineage(path: str) -> Iterator[str]:
-    """`a/b/c`, `a/b`, `a`."""
+def _and_parents(path: str) -> Iterator[str]:
+    """Yield `a/b/c`, `a/b` and `a`."""
     while path:
         yield path
         path = path.rpartition("/")[0]
 
 
 def _with_ancestors(folders: Iterable[str]) -> set[str]:
-    return {above for folder in folders for above in _lineage(folder)}
+    return {above for folder in folders for above in _and_parents(folder)}
 
 
 def _ctime(path: str) -> float:
-    """What is gone has changed later than anything."""
+    """Return when a path last changed. One that is gone counts as newer than any other."""
     try:
         return os.lstat(path).st_ctime_ns
     except FileNotFoundError:

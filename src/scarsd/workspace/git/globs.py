@@ -17,7 +17,7 @@ def matcher(patterns: Iterable[str]) -> Callable[[str], bool]:
 
 
 def bad_pattern(patterns: Sequence[str]) -> str | None:
-    """The first that could select no file: it is malformed, blank or a comment, or all are exclusions."""
+    """Return the first pattern that selects nothing: it is malformed, blank or a comment, or all are exclusions."""
     for pattern in patterns:
         try:
             matcher([pattern])

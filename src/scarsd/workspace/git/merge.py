@@ -24,7 +24,7 @@ class Merge:
 
 
 def merge(repo: Repository, ancestor: str, theirs: str, ours: str) -> Merge:
-    """Both sets of changes since `ancestor`, in one tree. In a conflict, `theirs` comes first."""
+    """Merge both sets of changes since `ancestor` into one tree. In a conflict, `theirs` comes first."""
     # Before 2.40, merge-tree cannot be told the ancestor. It finds the right one between two of its children.
     sides = [repo.candidate(repo.tree_of(side), ancestor) for side in (theirs, ours)]
     args = (*_STYLE, "merge-tree", "--write-tree", "--name-only", "-z", *sides)
@@ -38,9 +38,9 @@ def merge(repo: Repository, ancestor: str, theirs: str, ours: str) -> Merge:
     end = fields.index("") if "" in fields else len(fields)
     conflicts = dict.fromkeys(fields[:end], "")
     for paths, message in _messages(fields[end + 1 :]):
-        said = message.replace(sides[0], "theirs").replace(sides[1], "ours")
+        words = message.replace(sides[0], "theirs").replace(sides[1], "ours")
         for path in conflicts.keys() & paths:
-            conflicts[path] = f"{conflicts[path]} {storable(said)}".strip()
+            conflicts[path] = f"{conflicts[path]} {storable(words)}".strip()
     if done.returncode and not conflicts:
         why = " ".join(message for _, message in _messages(fields[end + 1 :]))
         raise GitError(f"These changes conflict in no one file, so no job can resolve it. Merge them yourself. {why}")
@@ -48,7 +48,7 @@ def merge(repo: Repository, ancestor: str, theirs: str, ours: str) -> Merge:
 
 
 def _messages(fields: list[str]) -> Iterator[tuple[list[str], str]]:
-    """Each is a count, that many paths, a kind and a sentence."""
+    """Yield the conflicts among git's messages. Each message is a count, that many paths, a kind and a sentence."""
     while fields and fields[0].isdigit():
         count = int(fields[0])
         paths, (kind, message), fields = fields[1 : count + 1], fields[count + 1 : count + 3], fields[count + 3 :]
@@ -57,7 +57,7 @@ def _messages(fields: list[str]) -> Iterator[tuple[list[str], str]]:
 
 
 def marked(repo: Repository, commit: str, sides: Sequence[str], conflicted: Collection[str]) -> Iterator[str]:
-    """The files with a conflict marker that neither side of the merge had. Some files hold such lines on purpose."""
+    """Yield the files with a conflict marker that neither side had. Some files hold such lines on purpose."""
     changed = [{change.path for change in repo.changes(side, commit) if change.status != "D"} for side in sides]
     for path in sorted(set.intersection(*changed)):
         # A row of equals signs also underlines a heading, so it counts only where there was a conflict.

@@ -14,7 +14,7 @@ _SHA256_LENGTH = 64
 
 
 def create_git_dir(folder: Path, commit: str) -> None:
-    """What `git init` would write, without the cost of a process."""
+    """Write what `git init` would, without the cost of a process."""
     for name in ("info", "objects/info", "refs/heads"):
         (folder / name).mkdir(parents=True, exist_ok=True)
     config = "[user]\nname = scarsd\nemail = scarsd@localhost\n[gc]\nauto = 0\n"
@@ -47,7 +47,7 @@ def borrow_objects(tree: Path, stores: Sequence[Path]) -> None:
 
 
 def borrowed_stores(objects: Path, depth: int = 5) -> list[Path]:
-    """The stores that the user's own borrows from, as after `git clone --reference`. Git follows five links."""
+    """Return the stores that the user's own borrows from, as after `git clone --reference`. Git follows five links."""
     alternates = objects / "info/alternates"
     if not depth or not alternates.is_file():
         return []

@@ -55,8 +55,8 @@ def run_git(
     return subprocess.CompletedProcess(args, process.returncode, output, errors)
 
 
-def head_of_git(folder: Path, args: Sequence[str], limit: int, env: Mapping[str, str]) -> bytes:
-    """The first `limit` bytes that git prints. The rest is never produced."""
+def start_of_git_output(folder: Path, args: Sequence[str], limit: int, env: Mapping[str, str]) -> bytes:
+    """Return the first `limit` bytes that git prints. The rest is never produced."""
     with _start(folder, args, env) as process:
         assert process.stdout is not None
         output = process.stdout.read(limit)
@@ -70,7 +70,7 @@ def head_of_git(folder: Path, args: Sequence[str], limit: int, env: Mapping[str,
 
 
 def split_names(output: bytes) -> list[str]:
-    """The fields of `-z` output. Bytes that are not UTF-8 survive as they do in `os.listdir`."""
+    """Return the fields of `-z` output. Bytes that are not UTF-8 survive as they do in `os.listdir`."""
     return os.fsdecode(output).split("\0")[:-1]
 
 
@@ -79,7 +79,7 @@ def join_names(names: Iterable[str]) -> bytes:
 
 
 def _start(folder: Path, args: Sequence[str], env: Mapping[str, str] | None) -> subprocess.Popen[bytes]:
-    inherited = {name: value for name, value in os.environ.items() if name in _INHERITED or name[:4] != "GIT_"}
+    inherited = {key: value for key, value in os.environ.items() if key in _INHERITED or not key.startswith("GIT_")}
     try:
         return subprocess.Popen(
             ["git", "-C", folder, *(word for setting in _CONFIG for word in ("-c", setting)), *args],

@@ -12,7 +12,7 @@ from typing import Literal, Self
 from scarsd.contracts.base import SetupError
 from scarsd.contracts.text import storable
 from scarsd.storage.state_dir import StateDir
-from scarsd.workspace.git.program import GitError, head_of_git, join_names, run_git, split_names
+from scarsd.workspace.git.program import GitError, join_names, run_git, split_names, start_of_git_output
 
 __all__ = ["Change", "GitError", "Repository"]
 
@@ -73,26 +73,26 @@ class Repository:
         return run_git(self.root, args, input=input, env=env).stdout
 
     def resolve(self, rev: str) -> str | None:
-        """The id of the commit that `rev` names."""
+        """Return the id of the commit that `rev` names."""
         if not _is_revision(rev):
             return None
-        return self._answer("rev-parse", "--verify", "--quiet", f"{rev}^{{commit}}", no=(1, 128))
+        return self._line_or_none("rev-parse", "--verify", "--quiet", f"{rev}^{{commit}}", no=(1, 128))
 
     def tree_of(self, commit: str) -> str:
         return self._line("rev-parse", "--verify", f"{commit}^{{tree}}")
 
     def merge_base(self, a: str, b: str) -> str | None:
-        return self._answer("merge-base", a, b)
+        return self._line_or_none("merge-base", a, b)
 
     def is_ancestor(self, a: str, b: str) -> bool:
-        return self._answer("merge-base", "--is-ancestor", a, b) is not None
+        return self._line_or_none("merge-base", "--is-ancestor", a, b) is not None
 
     def commits(self, after: str, tip: str) -> list[str]:
-        """Those that `tip` has and `after` lacks, the newest first."""
+        """List the commits that `tip` has and `after` lacks, the newest first."""
         return self._line("rev-list", tip, f"^{after}", "--").split()
 
     def read(self, rev: str, path: str) -> bytes | None:
-        """A file's content. None if there is no such file."""
+        """Return a file's content. None if there is no such file."""
         if not _is_revision(rev) or "\0" in path:
             return None
         found = run_git(self.root, ("cat-file", "blob", f"{rev}:{path}"), accept=(0, 128))
@@ -120,11 +120,11 @@ class Repository:
         return changes
 
     def diff(self, old: str, new: str, paths: Sequence[str] = (), limit: int | None = None) -> str:
-        """A patch, or its first `limit` bytes."""
+        """Return a patch, or its first `limit` bytes."""
         return self._compare("--patch", old, new, "--", *paths, limit=limit).decode(errors="replace")
 
     def graft(self, onto: str, source: str, paths: Collection[str]) -> str:
-        """The tree of `onto`, with `paths` as they are in `source`."""
+        """Return the tree of `onto`, with `paths` as they are in `source`."""
         fields = split_names(self._compare("-z", "--raw", onto, source, "--")) if paths else []
         wanted = set(paths)
         entries = []
@@ -137,7 +137,7 @@ class Repository:
         return self._edited(onto, entries)
 
     def with_files(self, onto: str, files: Mapping[str, bytes]) -> str:
-        """The tree of `onto`, with these files added or replaced."""
+        """Return the tree of `onto`, with these files added or replaced."""
         for path in files:
             if "\0" in path or {"", ".", "..", ".git"} & set(path.lower().split("/")):
                 raise GitError(f"{path!r} cannot be a file in a repository. Give a plain path from its top folder.")
@@ -150,12 +150,12 @@ class Repository:
         return self._edited(onto, entries)
 
     def candidate(self, tree: str, base: str) -> str:
-        """A commit that depends on nothing but its tree and base, and that tells a critic nothing about its author."""
+        """Make a commit that depends only on its tree and base, and so tells a critic nothing about its author."""
         return self._line("commit-tree", "-p", base, "-m", "Candidate", tree, env=_IDENTITY | _FIXED_DATE)
 
     def commit(self, tree: str, parents: Sequence[str], message: str) -> str:
         args = ("commit-tree", *(word for parent in parents for word in ("-p", parent)), tree)
-        known = self.email() and self._answer("config", "user.name")
+        known = self.email() and self._line_or_none("config", "user.name")
         text = storable(message).replace("\0", "").rstrip("\n") + "\n"
         return self._line(*args, input=text.encode(), env=None if known else _IDENTITY)
 
@@ -164,9 +164,9 @@ class Repository:
         self.git("update-ref", f"refs/scarsd/{name}", commit)
 
     def branch_named(self, rev: str) -> str | None:
-        """`main`, for `main`, for `origin/main`, and for `HEAD` while that is checked out."""
+        """Name the branch of `rev`: `main` for `main`, `origin/main`, and `HEAD` while that is checked out."""
         args = ("rev-parse", "--verify", "--quiet", "--symbolic-full-name", rev)
-        ref = self._answer(*args, no=(1, 128)) if _is_revision(rev) else None
+        ref = self._line_or_none(*args, no=(1, 128)) if _is_revision(rev) else None
         found = re.fullmatch("refs/(?:heads|remotes/[^/]+)/(.+)", ref or "")
         return found[1] if found else None
 
@@ -191,12 +191,12 @@ class Repository:
         return True
 
     def email(self) -> str | None:
-        return self._answer("config", "user.email") or None
+        return self._line_or_none("config", "user.email") or None
 
     def signing_key(self) -> Path | None:
-        """The file of the SSH key with which the user signs commits."""
-        key = self._answer("config", "--type=path", "user.signingkey")
-        is_file = key and not key.startswith(("key::", "ssh-")) and self._answer("config", "gpg.format") == "ssh"
+        """Return the file of the SSH key with which the user signs commits."""
+        key = self._line_or_none("config", "--type=path", "user.signingkey")
+        is_file = key and not key.startswith(("key::", "ssh-")) and self._line_or_none("config", "gpg.format") == "ssh"
         return self.root / key if key and is_file else None
 
     def is_dirty(self) -> bool:
@@ -208,12 +208,12 @@ class Repository:
         return not run_git(self.root, args, env={"GIT_LITERAL_PATHSPECS": "0"}, accept=(0, 1, 128)).returncode
 
     def entries(self, rev: str) -> dict[str, str]:
-        """Each path's `mode type id`."""
+        """Return each path's `mode type id`."""
         pairs = (entry.split("\t", 1) for entry in split_names(self.git("ls-tree", "-r", "-z", rev)))
         return {path: header for header, path in pairs}
 
     def submodules(self, commit: str) -> dict[str, tuple[Self, str]]:
-        """For each submodule's path, the user's clone of it and the commit that it is pinned to."""
+        """Map each submodule's path to the user's clone of it and the commit that it is pinned to."""
         return self._submodules(self.entries(commit))
 
     def _submodules(self, entries: Mapping[str, str]) -> dict[str, tuple[Self, str]]:
@@ -255,7 +255,7 @@ class Repository:
     def _compare(self, *args: str, limit: int | None = None) -> bytes:
         """Run diff-tree where no `-diff` attribute could hide text."""
         limit = -1 if limit is None else limit
-        return head_of_git(self.common / "objects", (*_DIFF, *args), limit, self.without_attributes)
+        return start_of_git_output(self.common / "objects", (*_DIFF, *args), limit, self.without_attributes)
 
     def _edited(self, onto: str, entries: Sequence[str]) -> str:
         """Apply `--index-info` lines. A file replaces a folder in its way, and a folder a file."""
@@ -271,7 +271,7 @@ class Repository:
     def _line(self, *args: str, input: bytes | None = None, env: Mapping[str, str] | None = None) -> str:
         return self.git(*args, input=input, env=env).decode().strip()
 
-    def _answer(self, *args: str, no: Sequence[int] = (1,)) -> str | None:
+    def _line_or_none(self, *args: str, no: Sequence[int] = (1,)) -> str | None:
         found = run_git(self.root, args, accept=(0, *no))
         return None if found.returncode else found.stdout.decode(errors="replace").strip()
 

@@ -25,34 +25,34 @@ def require_signers(allowed: str, name: str) -> None:
 
 
 def sign(message: bytes, key: Path, namespace: str) -> str:
-    """An armoured signature. `key` is a private key, or a public one whose private half an agent holds."""
+    """Return an armoured signature. `key` is a private key, or a public one whose private half an agent holds."""
     if not key.is_file():
         raise SetupError(f"There is no SSH key at {key}. Name a private key, or the public half of one in your agent.")
     done = _ssh_keygen("sign", "-n", namespace, "-f", str(key.absolute()), message=message, env=os.environ)
     if done.returncode:
-        said = printable(done.stderr.decode(errors="replace")).strip().rpartition("\n")[2].rstrip(".")
-        raise SetupError(f"ssh-keygen could not sign with {key}: {said}. Name another key, or add it to your agent.")
+        words = printable(done.stderr.decode(errors="replace")).strip().rpartition("\n")[2].rstrip(".")
+        raise SetupError(f"ssh-keygen could not sign with {key}: {words}. Name another key, or add it to your agent.")
     return done.stdout.decode()
 
 
 def is_signed_by(
     principal: str, message: bytes, signature: str, allowed: bytes, namespace: str, at: float | None = None
 ) -> bool:
-    """Whether the signature is good, and by a key that an allowed-signers file gave this principal at that time."""
+    """Check that the signature is good, and by a key that `allowed` gave this principal at that time."""
     when = [] if at is None else ["-O", time.strftime("verify-time=%Y%m%d%H%M%S", time.gmtime(at))]
     done = _check("verify", "-I", principal, "-n", namespace, *when, message=message, sig=signature, allowed=allowed)
     return done.returncode == 0
 
 
 def signer(message: bytes, signature: str, allowed: bytes, namespace: str) -> str | None:
-    """Who made this signature, if it is good and an allowed-signers file has their key."""
+    """Return who made this signature, if it is good and an allowed-signers file has their key."""
     found = _check("find-principals", message=b"", sig=signature, allowed=allowed)
     principals = found.stdout.decode(errors="replace").replace(",", "\n").splitlines()
     return next((each for each in principals if is_signed_by(each, message, signature, allowed, namespace)), None)
 
 
 def fingerprint(message: bytes, signature: str, namespace: str) -> str | None:
-    """The `SHA256:…` of the key that made a good signature. It says nothing of whose key that is."""
+    """Return the `SHA256:…` of the key that made a good signature. It says nothing of whose key that is."""
     done = _check("check-novalidate", "-n", namespace, message=message, sig=signature, allowed=None)
     return done.stdout.decode(errors="replace").split()[-1] if done.returncode == 0 else None
 

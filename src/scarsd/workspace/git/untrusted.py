@@ -5,6 +5,9 @@ import stat
 from collections.abc import Callable, Collection, Iterator
 from pathlib import Path
 
+# A command can nest folders past PATH_MAX, where the host could no longer name them.
+LONGEST_PATH = 900
+
 
 def remove(path: Path) -> None:
     """Delete whatever is there, however deep and however locked."""
@@ -38,22 +41,22 @@ def remove_within(top: Path, relative: Path) -> None:
 
 
 def contents(top: Path, folders: Collection[str]) -> list[Path]:
-    """The files, links and whole folders that lie in `top` or in one of its `folders`, other than those."""
+    """Return the files, links and whole folders that lie in `top` or in one of its `folders`, other than those."""
     found, pending = [], [Path()]
     while pending:
         folder = pending.pop()
         make_folder(top, folder)
         for entry in list(os.scandir(top / folder)):
             path, is_folder = folder / entry.name, entry.is_dir(follow_symlinks=False)
-            if str(path) in folders:
-                pending += [path] if is_folder else []
-            elif is_folder or entry.is_symlink() or entry.is_file():
+            if str(path) in folders and is_folder:
+                pending.append(path)
+            elif str(path) not in folders and (is_folder or entry.is_symlink() or entry.is_file()):
                 found.append(path)
     return sorted(found)
 
 
 def walk(top: Path, enter: Callable[[str], bool]) -> Iterator[tuple[str, os.DirEntry[str]]]:
-    """The files and symlinks under `top`, in the folders that `enter` accepts. An entry is good until the next.
+    """Return the files and symlinks under `top`, in the folders that `enter` accepts. An entry is good until the next.
 
     Folders are unlocked on the way. Pipes and sockets, on which git would block, are deleted.
     """

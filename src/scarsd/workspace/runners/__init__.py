@@ -35,7 +35,7 @@ def runner_named(name: str | None) -> Runner:
 
 
 def resolve_tests(repo: Repository, commit: str, tests: Tests, path: str) -> Tests:
-    """Fill in what the user left out. An empty `select` means that every run is whole."""
+    """Fill in the test settings that the user left out. An empty `select` means that every run takes all tests."""
     project = Project(repo, commit, tests, path)
     runner, command = _choose(project)
     select = (runner.select(command, project) or "") if tests.select is None else tests.select
@@ -88,7 +88,7 @@ def _choose(project: Project) -> tuple[Runner, str]:
 def read_report(
     runner: str, raw: Sequence[bytes], files: Collection[str], workdir: str, rules: int = CURRENT_RULES
 ) -> Report:
-    """Pure. Given only those of the tree's `files` that the result names, it gives the same result."""
+    """Parse what a runner wrote. Given only those of the tree's `files` that the result names, it is the same."""
     if sum(map(len, raw)) > REPORT_LIMIT:
         raise ReportError(f"wrote a report of over {REPORT_LIMIT // 2**20} MiB. Keep captured output out of it")
     return runner_named(runner).read([Raw.restored(portable(report, workdir)) for report in raw], files, rules)

@@ -33,7 +33,7 @@ class Raw:
     origin: str = ""
 
     def stored(self) -> bytes:
-        """With its origin as a first line, since that is needed to read it again."""
+        """Return the content with its origin as a first line, since that is needed to read it again."""
         return (b"%b%b\n" % (_ORIGIN, json.dumps(self.origin).encode()) if self.origin else b"") + self.content
 
     @classmethod
@@ -49,7 +49,7 @@ class Raw:
 
 @dataclass(frozen=True)
 class Project:
-    """A commit, as detection sees it. Nothing of the project is run."""
+    """The files of one commit, for working out how it is tested. None of its code is run."""
 
     repo: Repository
     commit: str
@@ -61,17 +61,17 @@ class Project:
         return frozenset(self.repo.files(self.commit))
 
     def text(self, path: str) -> str:
-        """Empty if there is no such file."""
+        """Return a file's text, which is empty if there is no such file."""
         content = self.repo.read(self.commit, path) if path in self.files else None
         return decode(content or b"").text
 
     def folders_with(self, name: str) -> list[str]:
-        """The folders that have a file of this name, outermost first. The top is ""."""
+        """Return the folders that have a file of this name, outermost first. The top is ""."""
         paths = (path for path in self.files if posixpath.basename(path) == name and not is_data(path))
         return sorted(map(posixpath.dirname, paths), key=lambda folder: (len(folder), folder))
 
     def grep(self, pattern: str, *globs: str) -> list[tuple[str, str]]:
-        """Each path and line that matches an extended regular expression, through one git process."""
+        """Return each path and line that matches an extended regular expression, through one git process."""
         options = ("--no-color", "--no-line-number", "--no-column", "--full-name", "--text", "-z", "-E")
         command = ("grep", *options, "-e", pattern, self.commit, "--", *globs)
         found = run_git(self.repo.root, command, env={"GIT_LITERAL_PATHSPECS": "0"}, accept=(0, 1))
@@ -97,79 +97,80 @@ class Runner(ABC):
     """Patterns in a run's output that explain why the base commit's tests cannot be used."""
 
     def detect(self, project: Project) -> str | None:
-        """A command for the whole suite, if the project uses this runner."""
+        """Return a command for the whole suite, if the project uses this runner."""
         return None
 
     @abstractmethod
     def is_run_by(self, command: str, project: Project) -> bool:
-        """Whether a command that the user wrote starts this runner."""
+        """Return whether a command that the user wrote starts this runner."""
 
     @abstractmethod
     def prepare(self, command: str) -> str:
-        """The command as it is run: it goes on past failures and writes to `{junit}`. SetupError if it cannot."""
+        """Rewrite a command to go on past failures and write to `{junit}`, or raise SetupError if it cannot."""
 
-    def going_on(self, script: str) -> str:
-        """A script that starts this runner, less the options that would stop it at a failure."""
+    def without_early_exit(self, script: str) -> str:
+        """Remove from a script the options that would stop this runner at the first failure."""
         return script
 
     @abstractmethod
     def paths(self, project: Project) -> tuple[str, ...]:
-        """The default of `tests.paths`."""
+        """Return the default of `tests.paths`."""
 
     def select(self, command: str, project: Project) -> str | None:
-        """A command that runs only `{files}`, if it is sure to treat them as `command` does."""
+        """Return a command that runs only `{files}`, if it is sure to treat them as `command` does."""
         return None
 
     def arguments(self, files: Sequence[str]) -> list[str]:
-        """What `{files}` stands for."""
+        """Return what `{files}` stands for."""
         return [f"./{path}" if path[0] in "-@" else path for path in files]
 
     def build(self, command: str) -> str | None:
-        """A command that fills the cache at `{cache}` and runs nothing of the project, so later runs can trust it."""
+        """Return a command that fills `{cache}` and runs none of the project's code, so later runs can trust it."""
         return None
 
     def context(self, project: Project) -> bytes | None:
-        """What `read` needs to know that the runner does not report. It is kept as the first of a run's `raw`."""
+        """Return what `read` needs and the runner does not report. It is stored as the first of a run's `raw`."""
         return None
 
     @abstractmethod
     def holds_tests(self, path: str) -> bool:
-        """Whether a test file is run by itself, as opposed to data or code that other tests use."""
+        """Return whether a test file is run by itself, as opposed to data or code that other tests use."""
 
     @abstractmethod
     def read(self, raw: Sequence[Raw], files: Collection[str], rules: int) -> Report:
-        """Pure. In `raw` the checkout's path is `.`. Files that the result does not name must not affect it.
+        """Parse reports, with no other input. In `raw` the checkout's path is `.`.
 
-        `verify` reads old reports again, so a change in how they are read keeps its old branch under `rules < N`.
+        Files that the result does not name must not affect it. `verify` reads old reports again, so a change in how
+        they are read keeps its old branch under `rules < N`.
         """
 
     def settings_in(self, path: str, text: str | None) -> object:
-        """The part of a file that configures this runner, for comparison. `text` is None if the file is absent."""
+        """Return the part of a file that configures this runner, to compare. `text` is None if it is absent."""
         return None
 
     def may_configure(self, path: str) -> bool:
-        """Whether `settings_in` can find anything in this file, which saves reading all the others."""
+        """Return whether `settings_in` can find anything in this file, which saves reading all the others."""
         return False
 
     def hooks_in(self, text: str) -> list[str]:
-        """The code in a source file that the runner calls, and that can turn a failure into a pass."""
+        """Return the code in a source file that the runner calls, and that can turn a failure into a pass."""
         return []
 
     def plugins(self, project: Project) -> Collection[str]:
-        """The project's files that the runner's settings have it load."""
+        """Return the project's files that the runner's settings have it load."""
         return ()
 
     def companions(self, project: Project) -> Collection[str]:
-        """Programs that can fail a run though the command does not name them, so that their settings count too."""
+        """List the programs that can fail a run though the command does not name them. Their settings count too."""
         return ()
 
     def is_shadowed_by(self, path: str, added: bool, folders: Collection[str]) -> bool:
-        """Whether a file is loaded in place of the runner, or before it. The command mentions `folders`."""
+        """Return whether a file is loaded in place of the runner, or before it. The command mentions `folders`."""
         return False
 
 
 def is_data(path: str) -> bool:
-    """Whether a file is a sample for tests to read, however much it looks like a test or like settings."""
+    """Return whether a file is a sample for tests to read, however much it looks like a test or like settings."""
     folders = path.split("/")[:-1]
     first = next((index for index, folder in enumerate(folders) if "test" in folder), len(folders))
     return not _DATA_FOLDERS.isdisjoint(folders[first:])

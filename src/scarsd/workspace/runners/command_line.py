@@ -6,6 +6,8 @@ import shlex
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
+from scarsd.contracts.base import SetupError
+
 _TOKEN = re.compile(
     r"""
       (?P<ignored> \\\n | \#[^\n]* | (?:\d*[<>]+&?|&>+) [ \t]* (?:"[^"]*"|'[^']*'|[^\s;&|()])+ )
@@ -26,7 +28,7 @@ class Word:
 
 
 def simple_commands(command: str) -> list[list[Word]]:
-    """The words of each program that a command starts, without redirections and comments."""
+    """Return the words of each program that a command starts, without redirections and comments."""
     found: list[list[Word]] = [[]]
     for token in _TOKEN.finditer(command):
         if token.lastgroup == "separator":
@@ -48,7 +50,7 @@ class Invocation:
         return [word.text for word in self.arguments]
 
     def options(self, *, flags: str = "(?!)", valued: str = "(?!)") -> list[Word]:
-        """The words of the options that match. Those that are `valued` take the next word, unless they have an `=`."""
+        """Return the words of the options that match. A `valued` one takes the next word, unless it has an `=`."""
         found = []
         for index, word in enumerate(self.arguments):
             name, equals, _ = word.text.partition("=")
@@ -59,23 +61,23 @@ class Invocation:
         return found
 
     def rewritten(self, command: str, *, drop: Iterable[Word] = (), first: str = "", last: str = "") -> str:
-        """The command without some of these arguments, and with others before and after them."""
+        """Return the command without some of these arguments, and with others before and after them."""
         dropped = set(drop)
-        position, parts = self.head.end, [command[: self.head.end], first and f" {first}"]
+        position, parts = self.head.end, [command[: self.head.end], f" {first}" if first else ""]
         for word in self.arguments:
             between = command[position : word.start]
             parts.append(between.rstrip(" ") if word in dropped else between + command[word.start : word.end])
             position = word.end
-        return "".join([*parts, last and f" {last}", command[position:]])
+        return "".join([*parts, f" {last}" if last else "", command[position:]])
 
     def before(self, separator: str) -> "Invocation":
-        """Without the arguments that the program passes on to another."""
+        """Drop the arguments that the program passes on to another."""
         end = self.texts.index(separator) if separator in self.texts else None
         return Invocation(self.head, self.arguments[:end])
 
 
 def invocations(command: str, program: str, then: str | None = None) -> list[Invocation]:
-    """Where a command starts a program that matches `program`, with `then` among its arguments."""
+    """Return where a command starts a program that matches `program`, with `then` among its arguments."""
     found = []
     for words in simple_commands(command):
         texts = [word.text for word in words]
@@ -88,8 +90,18 @@ def invocations(command: str, program: str, then: str | None = None) -> list[Inv
     return found
 
 
+def require_direct(command: str, found: list[Invocation], program: str) -> list[Invocation]:
+    """Refuse a command that does not start a runner whose printed output is its report, or that converts it."""
+    if "{junit}" in command or not found:
+        raise SetupError(
+            f"The test command `{command}` must start `{program}` itself, and leave the report to scarsd. "
+            'For one that writes JUnit XML, set tests.runner = "junit".'
+        )
+    return found
+
+
 def is_launcher(before: Sequence[str]) -> bool:
-    """Whether the words before a program's name run it, as `uv run` does and `pip install` or `make` does not."""
+    """Return whether the words before a program's name run it, as `uv run` does and `pip install` does not."""
     return {"install", "add", "make", "just", "tox", "nox", "cd", "echo", "which", "command"}.isdisjoint(before)
 
 
@@ -101,17 +113,17 @@ def _unquoted(word: str) -> str:
 
 
 def mentions(command: str) -> set[str]:
-    """All in a command that may name a file, a folder or a program, also inside quotes and after `=`."""
+    """Return every word of a command that may name a file, a folder or a program, even in quotes or after `=`."""
     words = {word.text for words in simple_commands(command) for word in words}
     pieces = words | {piece for word in words for piece in re.split(r"""[\s=:,;&|()<>'"]+""", word)}
     return {re.sub(r"^(?:\./|\$PWD/|\$\{PWD\}/)+", "", piece).rstrip("/") for piece in pieces} - {""}
 
 
 def values(option: str, command: str) -> set[str]:
-    """What follows each match of an option's pattern."""
+    """Return what follows each match of an option's pattern."""
     return {name for value in re.findall(rf"(?:{option})([^\s;&|]+)", command) for name in mentions(value)}
 
 
 def filled(template: str, placeholder: str, words: Sequence[str]) -> str:
-    """Put quoted words in a placeholder's stead, whether or not the user has quoted it."""
+    """Replace a placeholder with quoted words, whether or not the user has quoted it."""
     return re.sub(rf"""(["']?){re.escape(placeholder)}\1""", lambda _: shlex.join(words), template)

@@ -1,19 +1,28 @@
-"""What the JavaScript runners have in common: `package.json`, its scripts, and where tests are kept."""
+"""What the JavaScript runners have in common: `package.json`, its scripts, and the reporters that scarsd gives them.
+
+A reporter writes one JSON object a line. A result has a `file`, the `names` that lead to it, a `status` and a
+`message`. A `group` is a file or a `describe`, which is no test: one that fails by itself is a load error. `printed`
+is a file's error output, and `end` comes last.
+"""
 
 import posixpath
 import re
 import shlex
+from collections import defaultdict
 from collections.abc import Collection, Sequence
+from importlib import resources
 
-from scarsd.contracts.suite import Report
-from scarsd.workspace.runners.base import TEST_FOLDERS, Project, Raw, Runner, is_data
-from scarsd.workspace.runners.javascript_report import read_javascript
+from scarsd.contracts.suite import Report, Status
+from scarsd.workspace.runners.base import TEST_FOLDERS, Project, Raw, ReportError, Runner, is_data
 from scarsd.workspace.runners.manifests import json_table, within
+from scarsd.workspace.runners.report import ReportBuilder, lines_or_events
 
 SCRIPT = r"\.[cm]?[jt]sx?"
 _RUN_SCRIPT = re.compile(r"\s*(?:npm|pnpm|yarn)\s+(?:run\s+)?([\w:.-]+)\s*")
 _FOLDERS = ("**/test/**", "**/__tests__/**", "**/__mocks__/**", "**/__fixtures__/**")
 _NAMES = tuple(f"*.{kind}.{ending}" for kind in ("test", "spec") for ending in ("[jt]s", "[jt]sx", "[cm][jt]s"))
+REPORTER = "{junit}.mjs"
+_STATUSES: dict[str, Status] = {"passed": "passed", "skipped": "skipped"}
 
 
 class JavaScript(Runner):
@@ -26,13 +35,26 @@ class JavaScript(Runner):
         return bool(re.search(rf"\.(?:test|spec){SCRIPT}$", path)) and not is_data(path)
 
     def read(self, raw: Sequence[Raw], files: Collection[str], rules: int) -> Report:
-        return read_javascript(raw[0].content)
+        events = [event for event in lines_or_events(raw[0].content) if isinstance(event, dict)]
+        if not (events and events.pop().get("end")):
+            raise ReportError("ended before it had finished its report")
+        builder, printed = ReportBuilder(), defaultdict[str, list[str]](list)
+        for event in events:
+            path, names = posixpath.normpath(str(event.get("file"))), event.get("names")
+            status, message = _STATUSES.get(str(event.get("status")), "failed"), str(event.get("message", ""))
+            if not isinstance(names, list):
+                printed[path].append(str(event.get("printed", "")).rstrip("\n"))
+            elif not event.get("group"):
+                builder.add(f"{path}::{' > '.join(map(str, names))}", status, message)
+            elif status == "failed":
+                builder.add_load_error(path, "\n".join([*([] if names else printed[path]), message]))
+        return builder.report()
 
     def may_configure(self, path: str) -> bool:
         return posixpath.basename(path) == "package.json"
 
     def settings_in(self, path: str, text: str | None) -> object:
-        """The top package's `test` script, from which the command is detected."""
+        """Return the top package's `test` script, from which the command is detected."""
         scripts = within(json_table(text or ""), "scripts") if path == "package.json" else {}
         return [scripts.get(name) for name in ("pretest", "test", "posttest")]
 
@@ -41,13 +63,13 @@ class JavaScript(Runner):
 
 
 def spelled_out(command: str, project: Project) -> str | None:
-    """What a command such as `npm test` runs."""
+    """Return what a command such as `npm test` runs."""
     run = _RUN_SCRIPT.fullmatch(command)
     return script(project, "", run[1]) if run else None
 
 
 def script(project: Project, folder: str, name: str) -> str | None:
-    """A package's script, after its `pre` hook, as a command to run from the top of the repository."""
+    """Return a package's script, after its `pre` hook, as a command to run from the top of the repository."""
     scripts = within(json_table(project.text(posixpath.join(folder, "package.json"))), "scripts")
     if not isinstance(body := scripts.get(name), str):
         return None
@@ -55,13 +77,18 @@ def script(project: Project, folder: str, name: str) -> str | None:
 
 
 def in_package(folder: str, command: str) -> str:
-    """With the package's programs on PATH, as npm would have them."""
+    """Make a command run in a package's folder with its programs on PATH, as npm would have them."""
     if not folder:
         return f'PATH="$PWD/node_modules/.bin:$PATH"; {command}'
     return f'cd {shlex.quote(folder)} && PATH="$PWD/node_modules/.bin:$OLDPWD/node_modules/.bin:$PATH" && {command}'
 
 
 def package_folder(project: Project) -> str | None:
-    """The top, or else the repository's only package."""
+    """Return the top folder if it is a package, or else the folder of the repository's only package."""
     folders = project.folders_with("package.json")
     return folders[0] if folders and (len(folders) == 1 or not folders[0]) else None
+
+
+def with_reporter(name: str, command: str) -> str:
+    """Return the command, after one that puts a reporter of this package at `REPORTER`."""
+    return f"printf %s {shlex.quote((resources.files(__package__) / name).read_text())} > {REPORTER}\n{command}"

@@ -9,9 +9,8 @@ from scarsd.contracts.suite import Report
 from scarsd.workspace.runners.base import TEST_FOLDERS, Project, Raw, ReportError, Runner, is_data
 from scarsd.workspace.runners.junit_xml import JUnitCase, read_cases
 from scarsd.workspace.runners.manifests import json_table
-from scarsd.workspace.runners.paths import PathFinder
-from scarsd.workspace.runners.pytest import EXPORT_GO_ON
-from scarsd.workspace.runners.tally import ReportBuilder
+from scarsd.workspace.runners.pytest import EXPORT_KEEP_GOING
+from scarsd.workspace.runners.report import PathFinder, ReportBuilder
 
 _TEST_NAME = re.compile(r"test_.*\.\w+|.*[._](?:test|spec)\.\w+|.*Tests?\.\w+")
 _CLASS_FILES = (".java", ".kt", ".scala", ".groovy", ".cs", ".php", ".py", ".rb")
@@ -42,11 +41,11 @@ class JUnit(Runner):
         return True
 
     def prepare(self, command: str) -> str:
-        return f"{_JEST}{EXPORT_GO_ON}\n{self.going_on(command)}"
+        return f"{_JEST}{EXPORT_KEEP_GOING}\n{self.without_early_exit(command)}"
 
-    def going_on(self, script: str) -> str:
+    def without_early_exit(self, script: str) -> str:
         for each in self._known:
-            script = each.going_on(script)
+            script = each.without_early_exit(script)
         return script
 
     def paths(self, project: Project) -> tuple[str, ...]:
@@ -57,18 +56,18 @@ class JUnit(Runner):
         return bool(_TEST_NAME.fullmatch(posixpath.basename(path))) and not is_data(path)
 
     def read(self, raw: Sequence[Raw], files: Collection[str], rules: int) -> Report:
-        paths, tally = PathFinder(files), ReportBuilder()
+        paths, builder = PathFinder(files), ReportBuilder()
         for report in raw:
             names = _Names(paths, report.origin)
             for case in read_cases(report.content):
                 if not case.name:
                     raise ReportError("wrote a report with a test that has no name, so runs cannot be compared")
                 if unloaded := names.unloaded(case):
-                    tally.add_load_error(unloaded, case.message)
+                    builder.add_load_error(unloaded, case.message)
                 else:
                     owner = names.owner(case.file, case.classname, case.suites)
-                    tally.add(owner + case.name, case.status, case.message)
-        return tally.report()
+                    builder.add(owner + case.name, case.status, case.message)
+        return builder.report()
 
     def may_configure(self, path: str) -> bool:
         name = posixpath.basename(path)
@@ -106,7 +105,7 @@ class _Names:
         self.owner = cache(self._owner)
 
     def unloaded(self, case: JUnitCase) -> str | None:
-        """Runners report a file or package that did not load as a made-up test."""
+        """Return the file or package that did not load, if this case is the test that a runner makes up to say so."""
         if case.status != "failed":
             return None
         if case.name == "TestMain" and not case.classname and any(case.suites):
@@ -131,7 +130,7 @@ class _Names:
         return self._paths.find(clue, self._near)
 
     def _class_file(self, classname: str) -> list[str] | None:
-        """`org.shop.CartTest$Empty` is in `org/shop/CartTest.java`."""
+        """Split a class's name into its file and the rest: `org.shop.CartTest$Empty` is in `org/shop/CartTest.java`."""
         parts = re.split(r"[.$\\]", classname)
         for length in range(len(parts), 1, -1):
             for suffix in _CLASS_FILES:

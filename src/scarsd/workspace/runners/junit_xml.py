@@ -34,7 +34,7 @@ class JUnitCase:
 
 
 def read_cases(raw: bytes) -> list[JUnitCase]:
-    """Every `testcase`, at any depth. The totals that a report claims are never read."""
+    """Return every `testcase`, at any depth. The totals that a report claims are never read."""
     reader = _Reader()
     try:
         reader.parser.Parse(_legal_text(raw), True)
@@ -46,7 +46,7 @@ def read_cases(raw: bytes) -> list[JUnitCase]:
 
 
 def _legal_text(raw: bytes) -> str:
-    """Runners copy whatever a test printed into the report, including what XML forbids."""
+    """Decode a report and drop the characters that XML forbids, which runners copy in from what tests print."""
     if raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         raw = raw.decode("utf-16", "replace").encode()
     elif (declared := _ENCODING.match(raw)) and declared[1].lower() in (b"iso-8859-1", b"latin-1", b"windows-1252"):

@@ -38,7 +38,7 @@ def ini_sections(text: str) -> dict[str, dict[str, str]]:
 
 
 def within(table: object, *keys: str) -> Table:
-    """The table under these keys, or an empty one."""
+    """Return the table under these keys, or an empty one."""
     for key in keys:
         table = table.get(key) if isinstance(table, dict) else None
     return table if isinstance(table, dict) else {}
@@ -53,7 +53,7 @@ def is_manifest(path: str) -> bool:
 
 
 def dependencies(path: str, text: str) -> set[str]:
-    """The names of the packages that a manifest asks for."""
+    """Return the names of the packages that a manifest asks for."""
     return set(_READERS.get(posixpath.basename(path), _requirements)(text))
 
 
@@ -113,7 +113,7 @@ def _cargo(text: str) -> Iterable[str]:
 
 
 def _sourced(name: str, source: object) -> str:
-    """Without the source's credentials or version."""
+    """Name a dependency with its source, leaving out the source's credentials and version."""
     return f"{name} from {re.sub(r'(?<=//)[^/@]*@|#.*|(?<=[a-z])@[^/:]*$', '', str(source))}" if source else name
 
 

@@ -7,18 +7,18 @@ from scarsd.contracts.base import SetupError
 from scarsd.workspace.runners import javascript
 from scarsd.workspace.runners.base import Project, is_data
 from scarsd.workspace.runners.command_line import Invocation, invocations
-from scarsd.workspace.runners.javascript_report import REPORTER, with_reporter
+from scarsd.workspace.runners.javascript import REPORTER, with_reporter
 
 _REPORTERS = (
     "--test-reporter=spec --test-reporter-destination=stdout "
     f"--test-reporter={REPORTER} --test-reporter-destination={{junit}}"
 )
 _TEST_NAME = re.compile(rf"(?:test|test-.*|.*[._-]test){javascript.SCRIPT}")
+_IN_TEST_FOLDER = re.compile(rf"(?:^|/)test/.*{javascript.SCRIPT}$")
 
 
 def _invocations(command: str) -> list[Invocation]:
-    started = invocations(command, "node|tsx")
-    return [each for each in started if "--test" in each.texts]
+    return [each for each in invocations(command, "node|tsx") if "--test" in each.texts]
 
 
 class NodeTest(javascript.JavaScript):
@@ -26,7 +26,7 @@ class NodeTest(javascript.JavaScript):
 
     def detect(self, project: Project) -> str | None:
         folder = javascript.package_folder(project)
-        if script := folder is not None and javascript.script(project, folder, "test"):
+        if folder is not None and (script := javascript.script(project, folder, "test")):
             if len(_invocations(script)) == 1:
                 return script
             if "no test specified" not in script:
@@ -49,9 +49,7 @@ class NodeTest(javascript.JavaScript):
         return (*super().paths(project), *names)
 
     def holds_tests(self, path: str) -> bool:
-        is_named = _TEST_NAME.fullmatch(posixpath.basename(path)) or re.search(
-            rf"(?:^|/)test/.*{javascript.SCRIPT}$", path
-        )
+        is_named = _TEST_NAME.fullmatch(posixpath.basename(path)) or _IN_TEST_FOLDER.search(path)
         return super().holds_tests(path) or (bool(is_named) and not is_data(path))
 
     def may_configure(self, path: str) -> bool:

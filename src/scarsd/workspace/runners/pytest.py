@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 from scarsd.contracts.base import SetupError
 from scarsd.contracts.suite import Report
-from scarsd.workspace.runners import pytest_plugins, pytest_settings
+from scarsd.workspace.runners import pytest_settings
 from scarsd.workspace.runners.base import TEST_FOLDERS, Project, Raw, Runner
 from scarsd.workspace.runners.command_line import Word, is_launcher, mentions, simple_commands
 from scarsd.workspace.runners.pytest_report import is_test_module, read_pytest
@@ -17,10 +17,10 @@ from scarsd.workspace.runners.pytest_settings import PLUGIN_FILES, SETTINGS_FILE
 from scarsd.workspace.runners.scripts import scripts_started
 
 # The last word on an option wins, so these undo a `-x` or a prefix from wherever it came.
-_GO_ON = "--continue-on-collection-errors --maxfail=0 --junit-prefix="
+_KEEP_GOING = "--continue-on-collection-errors --maxfail=0 --junit-prefix="
 _REPORT = "--junitxml={junit}"
 # Only as a last resort, since a pytest that the tests themselves start would inherit it.
-EXPORT_GO_ON = f'export PYTEST_ADDOPTS="${{PYTEST_ADDOPTS-}} {_GO_ON} "'
+EXPORT_KEEP_GOING = f'export PYTEST_ADDOPTS="${{PYTEST_ADDOPTS-}} {_KEEP_GOING} "'
 _STOPS = re.compile(r"-x|--exitfirst|--maxfail=.*|--sw|--stepwise")
 _FLAG = re.compile(
     r"-[qvxsl]+|-[rnpWkmo].+|--[\w-]+=.*|--(?:quiet|verbose|exitfirst|showlocals|disable-warnings|doctest-modules"
@@ -28,7 +28,7 @@ _FLAG = re.compile(
 )
 _TAKES_VALUE = re.compile(r"-[rnpWkmoc]|--(?:junit-?xml|tb|color|maxfail|durations|timeout|import-mode|dist|rootdir)")
 # A file named on the command line is run in spite of these, or with other settings.
-_NARROWS = re.compile(r"--ignore|--pyargs|--rootdir|--config-file|(?<!\S)-c|norecursedirs|python_files")
+_LIMITS_COLLECTION = re.compile(r"--ignore|--pyargs|--rootdir|--config-file|(?<!\S)-c|norecursedirs|python_files")
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class _Invocation:
 
     @property
     def paths(self) -> list[Word] | None:
-        """None if an unknown option leaves it open whether the next word is its value."""
+        """The paths that it is given. None if an unknown option leaves it open whether the next word is its value."""
         found, words = [], iter(self.arguments)
         for word in words:
             if _TAKES_VALUE.fullmatch(word.text):
@@ -102,9 +102,9 @@ class Pytest(Runner):
         match _invocations(command):
             case []:
                 report = "" if "{junit}" in command else rf"\'{_REPORT}\'"
-                return f"{EXPORT_GO_ON}{report}\n{command}"
+                return f"{EXPORT_KEEP_GOING}{report}\n{command}"
             case [invocation]:
-                options = _GO_ON if "{junit}" in command else f"{_GO_ON} {_REPORT}"
+                options = _KEEP_GOING if "{junit}" in command else f"{_KEEP_GOING} {_REPORT}"
                 # The report does not say where pytest started, so the suite's name is made to.
                 first = next((word.text for word in invocation.paths or () if "{" not in word.text), ".")
                 start = f'-o junit_suite_name="$PWD"/{shlex.quote(first)}'
@@ -114,8 +114,8 @@ class Pytest(Runner):
             "Give all the paths to one pytest, or have each write its own report and set tests.reports."
         )
 
-    def going_on(self, script: str) -> str:
-        """A script's own options come after those of `PYTEST_ADDOPTS`, and would win."""
+    def without_early_exit(self, script: str) -> str:
+        """Edit the script itself, because its own options come after those of `PYTEST_ADDOPTS` and would win."""
         edits = []
         for invocation in _invocations(script):
             for index, word in enumerate(invocation.arguments):
@@ -168,13 +168,13 @@ class Pytest(Runner):
         return options, pytest_settings.plugins(path, text) or None
 
     def hooks_in(self, text: str) -> list[str]:
-        return pytest_plugins.deciding_hooks(text)
+        return pytest_settings.deciding_hooks(text)
 
     def plugins(self, project: Project) -> Collection[str]:
-        return pytest_plugins.plugin_files(project)
+        return pytest_settings.plugin_files(project)
 
     def companions(self, project: Project) -> Collection[str]:
-        return ["coverage"] if re.search(r"--cov\b", pytest_plugins.options_in_force(project)) else []
+        return ["coverage"] if re.search(r"--cov\b", pytest_settings.options_in_force(project)) else []
 
     def is_shadowed_by(self, path: str, added: bool, folders: Collection[str]) -> bool:
         return pytest_settings.shadows(path, added, folders)
@@ -182,7 +182,7 @@ class Pytest(Runner):
 
 def _python(project: Project) -> str:
     repo = project.repo
-    # The environment that tests.setup builds comes first on PATH, and the user's own is not lent.
+    # The environment that tests.setup builds comes first on PATH, and the user's own is not shared.
     for folder in () if project.tests.setup else (".venv", "venv"):
         # A virtual environment may ignore itself, through a .gitignore of its own.
         if (repo.root / folder / "bin/python").exists() and any(map(repo.is_ignored, (folder, f"{folder}/bin"))):
@@ -200,7 +200,7 @@ def _root_options(project: Project) -> dict[str, object] | None:
 
 
 def _is_plain_suite(project: Project, invocation: _Invocation, paths: list[str]) -> bool:
-    """Whether the whole run takes in every test module, with the settings that it would have if named alone."""
+    """Return whether the whole run takes in every test module, with the settings that it would have if named alone."""
     options = _root_options(project) or {}
     modules = [path for path in project.files if is_test_module(path)]
     testpaths = options.get("testpaths") or "."
@@ -215,6 +215,6 @@ def _is_plain_suite(project: Project, invocation: _Invocation, paths: list[str])
         return False
     conftests = ["conftest.py", *(f"{folder}/conftest.py" for folder in folders)]
     texts = [*(word.text for word in invocation.arguments), *options, str(options.get("addopts"))]
-    if any(map(_NARROWS.search, [*texts, project.tests.env.get("PYTEST_ADDOPTS", "")])):
+    if any(map(_LIMITS_COLLECTION.search, [*texts, project.tests.env.get("PYTEST_ADDOPTS", "")])):
         return False
     return not any(re.search("collect_ignore|pytest_ignore_collect", project.text(path)) for path in conftests)

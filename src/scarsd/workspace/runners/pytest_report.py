@@ -15,7 +15,7 @@ from itertools import combinations_with_replacement
 from scarsd.contracts.suite import Report
 from scarsd.workspace.runners.base import ReportError, is_data
 from scarsd.workspace.runners.junit_xml import JUnitCase, read_cases
-from scarsd.workspace.runners.tally import ReportBuilder
+from scarsd.workspace.runners.report import ReportBuilder
 
 _COLLECTION = ("collection failure", "collection skipped")
 _ADDRESS = re.compile(r" at 0x[0-9a-f]{6,}")
@@ -27,7 +27,7 @@ def is_test_module(path: str) -> bool:
 
 
 @dataclass(frozen=True)
-class _Place:
+class _Location:
     """What a dotted name stands for under one rootdir: a file and classes in it, or a folder's test modules."""
 
     files: tuple[str, ...]
@@ -36,15 +36,15 @@ class _Place:
 
 
 def read_pytest(raw: Sequence[bytes], files: Collection[str]) -> Report:
-    tree, tally = _Tree(files), ReportBuilder()
+    tree, builder = _Tree(files), ReportBuilder()
     for report in raw:
         # A test that was interrupted leaves a case with no name and no result.
         cases = [case for case in read_cases(report) if case.name or case.status != "passed"]
-        _add(cases, tree, tally)
-    return tally.report()
+        _add(cases, tree, builder)
+    return builder.report()
 
 
-def _add(cases: list[JUnitCase], tree: "_Tree", tally: ReportBuilder) -> None:
+def _add(cases: list[JUnitCase], tree: "_Tree", builder: ReportBuilder) -> None:
     collectors = [case for case in cases if case.summary in _COLLECTION]
     tests = [case for case in cases if case.summary not in _COLLECTION]
     readings = {name: tree.as_file(name) for name in {case.classname for case in tests}}
@@ -52,29 +52,29 @@ def _add(cases: list[JUnitCase], tree: "_Tree", tally: ReportBuilder) -> None:
     started_in = posixpath.normpath(cases[0].suites[-1]) if cases and cases[0].suites else "."
     root = _rootdir(readings.values(), started_in)
     # A test from a file that git does not have keeps its dotted name, which is as stable.
-    places = {name: found.get(root) or _Place((name or ".",), (), 0) for name, found in readings.items()}
+    places = {name: found.get(root) or _Location((name or ".",), (), 0) for name, found in readings.items()}
 
     owners = {name: "::".join((place.files[0], *place.classes, "")) for name, place in places.items()}
     for case in tests:
         if case.classname == "pytest" and case.name == "internal":
             raise ReportError(f"crashed inside pytest: {case.message.rpartition(chr(10))[2]}")
         name = _ADDRESS.sub("", case.name) if " at 0x" in case.name else case.name
-        tally.add(owners[case.classname] + name, case.status, case.message)
+        builder.add(owners[case.classname] + name, case.status, case.message)
     for case in collectors:
         place = places[_collector_name(case)]
         for path in place.files:
             if case.status == "failed":
-                tally.add_load_error(path, case.message)
+                builder.add_load_error(path, case.message)
             else:
-                tally.add("::".join((path, *place.classes)), case.status)
+                builder.add("::".join((path, *place.classes)), case.status)
 
 
 def _collector_name(case: JUnitCase) -> str:
     return f"{case.classname}.{case.name}" if case.classname else case.name
 
 
-def _rootdir(readings: Iterable[dict[str, _Place]], started_in: str) -> str:
-    """The folder that explains most of the report. Between look-alike packages, the one where pytest started."""
+def _rootdir(readings: Iterable[dict[str, _Location]], started_in: str) -> str:
+    """Return the folder that explains most of the report. Between look-alike packages, the one where pytest started."""
     explained: dict[str, int] = defaultdict(int)
     near: dict[str, int] = defaultdict(int)
     for reading in readings:
@@ -97,7 +97,7 @@ class _Tree:
         for path in self._files:
             self._by_last_part[_dotted(path).rpartition(".")[2]].append(path)
 
-    def as_file(self, name: str) -> dict[str, _Place]:
+    def as_file(self, name: str) -> dict[str, _Location]:
         found = {}
         parts = name.split(".")
         for length, last in enumerate(parts, start=1):
@@ -106,13 +106,13 @@ class _Tree:
                 dotted = _dotted(path)
                 root = path[: len(dotted) - len(module)]
                 if dotted.endswith(module) and root[-1:] in ("", "/"):
-                    found[root] = _Place((path,), tuple(parts[length:]), len(module))
+                    found[root] = _Location((path,), tuple(parts[length:]), len(module))
         return found
 
-    def as_collector(self, name: str) -> dict[str, _Place]:
-        """A file or class, or the folder that a failing `conftest.py` takes with it."""
+    def as_collector(self, name: str) -> dict[str, _Location]:
+        """Return a file or class, or the folder that a failing `conftest.py` takes with it."""
         name = name.rstrip(".")
-        folders = {root: _Place(tuple(paths), (), len(name)) for root, paths in self._folders.get(name, {}).items()}
+        folders = {root: _Location(tuple(paths), (), len(name)) for root, paths in self._folders.get(name, {}).items()}
         return folders | {
             root: place for root, place in self.as_file(name).items() if not (place.classes and root in folders)
         }

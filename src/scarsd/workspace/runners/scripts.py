@@ -22,22 +22,22 @@ _INCLUDE = re.compile(r"(?m)^-?include[ \t]+(.*)")
 
 
 def folders_entered(command: str) -> set[str]:
-    """The top, as "", and each folder that a command may run a program in."""
+    """Return the top, as "", and each folder that a command may run a program in."""
     return {"", *values(r"\bcd\s+|\s-C\s*|--directory[= ]", command)}
 
 
 def scripts_started(command: str, project: Project) -> set[str]:
-    """Found by reading, so a script whose name is computed is missed."""
+    """List the project's scripts that a command starts. They are only read, so one with a computed name is missed."""
     return _follow(command, project)[0]
 
 
 def programs_started(command: str, project: Project) -> set[str]:
-    """The names of the programs that a command or its scripts start, as `ruff` for `make lint`."""
+    """Return the names of the programs that a command or its scripts start, as `ruff` for `make lint`."""
     return _follow(command, project)[1]
 
 
 def programs_named(command: str) -> set[str]:
-    """The words that the shell will look up as programs, as they are written."""
+    """Return the words that the shell will look up as programs, as they are written."""
     return {words[0] for words in _programs(command)}
 
 
@@ -75,7 +75,7 @@ def _follow(command: str, project: Project) -> tuple[set[str], set[str]]:
 
 
 def scripts_run(scripts: dict[str, object], words: set[str]) -> dict[str, object]:
-    """The package scripts that a command names, with their hooks and the scripts that those name."""
+    """Return the package scripts that a command names, with their hooks and the scripts that those name."""
     run: dict[str, object] = {}
     while names := {hook + word for word in words for hook in ("", "pre", "post")} & scripts.keys() - run.keys():
         run |= {name: scripts[name] for name in names}
@@ -84,7 +84,7 @@ def scripts_run(scripts: dict[str, object], words: set[str]) -> dict[str, object
 
 
 def _programs(text: str) -> Iterator[list[str]]:
-    """The words of each command, from its program on. Make's own marks before a recipe are left out."""
+    """Return the words of each command, from its program on. Make's own marks before a recipe are left out."""
     for words in simple_commands(re.sub(r"(?m)^\t[@+-]+", "", text)):
         texts = [word.text for word in words]
         while texts and _BEFORE_A_PROGRAM.fullmatch(texts[0]):
@@ -94,7 +94,7 @@ def _programs(text: str) -> Iterator[list[str]]:
 
 
 def _files_run(words: list[str]) -> Iterator[str]:
-    """The program, and what an interpreter is given to run. In a path, all up to a variable is dropped."""
+    """Return the program, and what an interpreter is given to run. In a path, all up to a variable is dropped."""
     scripts = [words[0]]
     for index, word in enumerate(words[:3]):
         if _INTERPRETER.fullmatch(posixpath.basename(word) or word):
@@ -107,7 +107,7 @@ def _existing(names: Iterable[str], folders: Collection[str], project: Project) 
 
 
 def _makefiles(words: list[str], folders: Collection[str], project: Project) -> list[str]:
-    """Those that make reads, the first one first."""
+    """List the makefiles that make reads, in order."""
     found = sorted(_existing(values(r"\s-f\s*|--file=", " ".join(words)) or MAKEFILES, folders, project))
     for path in found:
         included = mentions(" ".join(_INCLUDE.findall(project.text(path))))
@@ -116,7 +116,7 @@ def _makefiles(words: list[str], folders: Collection[str], project: Project) -> 
 
 
 def _recipes(makefile: str, arguments: list[str]) -> str:
-    """What make runs for these targets, or else for its first, and for all that they depend on."""
+    """Return what make runs for these targets, or else for its first, and for all that they depend on."""
     rules = [(names.split(), needs, recipe) for names, needs, recipe in _RULE.findall(makefile.replace("\\\n", " "))]
     targets = [name for names, _, _ in rules for name in names if not name.startswith(".")]
     wanted = [word for word in arguments if word in targets] or targets[:1]

@@ -8,7 +8,7 @@ from scarsd.contracts.base import SetupError
 from scarsd.workspace.runners import javascript
 from scarsd.workspace.runners.base import Project, is_data
 from scarsd.workspace.runners.command_line import Invocation, invocations, simple_commands, values
-from scarsd.workspace.runners.javascript_report import REPORTER, with_reporter
+from scarsd.workspace.runners.javascript import REPORTER, with_reporter
 from scarsd.workspace.runners.manifests import dependencies
 
 _OPTIONS = f"--run --bail=0 --reporter=default --reporter={REPORTER}"
@@ -56,7 +56,7 @@ class Vitest(javascript.JavaScript):
         return (*super().paths(project), "vitest[.-]setup.*", "setupTests.*", "test-setup.*")
 
     def select(self, command: str, project: Project) -> str | None:
-        """Files filter what the settings include, so they run as in the whole suite, unless there are other filters."""
+        """Pass the files as filters, so that they run as in the whole suite, unless the command has other filters."""
         if len(found := _invocations(command)) != 1 or values(_FOLDER, command):
             return None
         known = found[0].options(flags=r"-.*|run|watch|dev", valued=_VALUED)
@@ -76,7 +76,7 @@ class Vitest(javascript.JavaScript):
         return _test_sections(pieces) if _VITE_CONFIG.fullmatch(posixpath.basename(path)) else pieces
 
     def plugins(self, project: Project) -> Collection[str]:
-        """Setup files, and the modules from which Vitest's own settings are put together."""
+        """List the setup files, and the modules from which Vitest's own settings are put together."""
         found = set()
         for path in (path for path in project.files if "vite" in path and _is_config(path) and not is_data(path)):
             text = project.text(path)
@@ -94,17 +94,18 @@ def _is_config(path: str) -> bool:
 
 
 def _test_sections(pieces: list[str]) -> list[str]:
-    """Each `test: {...}` of Vite's settings, or all of them if that section is put together elsewhere."""
+    """Return each `test: {...}` of Vite's settings, or all of them if that section is put together elsewhere."""
     found, depth = [], 0
     for index, piece in enumerate(pieces):
         if depth:
             found.append(piece)
             depth += (piece == "{") - (piece == "}")
-            depth = 0 if depth == 1 and piece == "}" else depth
+            if depth == 1 and piece == "}":
+                depth = 0
         elif piece.strip("\"'") == "test" and pieces[index - 1] in ("{", ","):
             following = pieces[index + 1 : index + 3]
             if following == [":", "{"]:
                 depth = 1
             elif following[1:] != ["/"]:  # A bundler's rule has a `test` too, which is a regular expression.
                 return pieces
-    return pieces if "".join(found).count("...") else found
+    return pieces if "..." in "".join(found) else found

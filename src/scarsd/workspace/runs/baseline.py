@@ -13,9 +13,8 @@ from scarsd.workspace.diff.split import is_test_file
 from scarsd.workspace.git.repository import Repository
 from scarsd.workspace.runners import RUNNERS, runner_named
 from scarsd.workspace.runs.suite import load_report
+from scarsd.workspace.sandbox.process import last_lines
 
-_SHOWN_LINES = 15
-_SHOWN_WIDTH = 200
 _SHELL_CANNOT_RUN = (126, 127)
 _FETCH_REMEDY = (
     'The sandbox has no network. Fetch the dependencies with tests.setup, as in "go mod download all" or "cargo fetch".'
@@ -78,9 +77,8 @@ def require_usable(repo: Repository, run: SuiteRun, environment: Environment) ->
     elif missing and run.exit_code is not None:
         share = json.dumps([*(environment.sandbox.share or ()), *missing], ensure_ascii=False)
         remedy = f"A clean checkout lacks {', '.join(missing)}, which git ignores. Set sandbox.share = {share}."
-    ending = [f"    {line[:_SHOWN_WIDTH]}" for line in (output.strip() or errors).splitlines()[-_SHOWN_LINES:]]
     lines = [f"The tests cannot be run on the base commit: {cause}.", f"  $ {environment.tests.command}"]
-    raise SetupError(printable("\n".join([*lines, *ending, remedy])))
+    raise SetupError(printable("\n".join([*lines, *last_lines(output.strip() or errors), remedy])))
 
 
 def _disagreement(exit_code: int) -> tuple[str, str]:
@@ -104,7 +102,7 @@ def _died_before_any_test(repo: Repository, run: SuiteRun, environment: Environm
 
 
 def _missing_ignored_paths(repo: Repository, output: str, environment: Environment) -> list[str]:
-    """The git-ignored paths of the user's checkout that the output complains of not finding."""
+    """Return the git-ignored paths of the user's checkout that the output complains of not finding."""
     complaints = "\n".join(_SOMETHING_MISSING.findall(output))
     if not complaints:
         return []
@@ -113,7 +111,7 @@ def _missing_ignored_paths(repo: Repository, output: str, environment: Environme
     return [
         str(path)
         for path in ignored
-        if not any(path.is_relative_to(lent) for lent in environment.sandbox.share or ())
+        if not any(path.is_relative_to(shared) for shared in environment.sandbox.share or ())
         and _is_mentioned(complaints, path)
     ]
 

@@ -15,18 +15,18 @@ _KEPT = 3
 _WITHOUT_SETUP = "plain"
 
 
-def lend_build_cache(
+def copy_build_cache(
     store: Path, key: str, build: str, shell: Shell, timeout_s: float, cancel: threading.Event | None
 ) -> str:
     """Give a shell that has run nothing yet a copy of its own, and return the copy's path inside.
 
     `build` tops the cache up whenever `key` has changed. A candidate chooses what `tests.setup` installs, which could
-    be the compiler, so a cache filled with one installation is never lent beside another.
+    be the compiler, so a cache filled with one installation is never shared beside another.
     """
-    lineage = shell.setup_key or _WITHOUT_SETUP
-    kept, copy, inside = store / f"{lineage}-{key}", shell.exchange / _NAME, f"{shell.exchange_inside}/{_NAME}"
+    setup = shell.setup_key or _WITHOUT_SETUP
+    kept, copy, inside = store / f"{setup}-{key}", shell.exchange / _NAME, f"{shell.exchange_inside}/{_NAME}"
     with wait_for_lock(store.with_suffix(".lock"), cancel):
-        earlier = list(store.glob(f"{lineage}-*"))
+        earlier = list(store.glob(f"{setup}-*"))
         copy.mkdir()
         for latest in earlier or store.glob(f"{_WITHOUT_SETUP}-*"):
             shutil.copytree(latest, copy, symlinks=True, dirs_exist_ok=True)

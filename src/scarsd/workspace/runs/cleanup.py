@@ -1,4 +1,4 @@
-"""Giving back disk space. Only what can be made again is ever removed."""
+"""Freeing disk space. Only what can be made again is ever removed."""
 
 import os
 from contextlib import suppress
@@ -12,29 +12,29 @@ from scarsd.workspace.sandbox.installations import evict
 
 
 @dataclass
-class Tidied:
+class CleanupResult:
     removed: int = 0
     busy: int = 0
     bytes: int = 0
 
 
-def remove_idle_checkouts(repo: Repository) -> Tidied:
-    """No ticket owns a checkout: one is leased for a job or a test run, and what matters in it becomes a commit."""
-    tidied = Tidied()
+def remove_idle_checkouts(repo: Repository) -> CleanupResult:
+    """Delete the checkouts that no job or test run is using. Whatever mattered in them is in a commit already."""
+    result = CleanupResult()
     for slot in sorted(path for path in repo.state.checkouts.glob("*") if path.name.isdigit()):
         # The lock's file stays, or two processes could each lock a file of this name.
         if lock := try_lock(slot.with_suffix(".lock")):
             with lock:
-                tidied.bytes += _size(slot)
+                result.bytes += _size(slot)
                 remove(slot)
-            tidied.removed += 1
+            result.removed += 1
         else:
-            tidied.busy += 1
-    return tidied
+            result.busy += 1
+    return result
 
 
 def shrink_caches(repo: Repository) -> int:
-    """Returns the bytes freed. The latest `tests.setup` environment stays, since making it again takes the network."""
+    """Return the bytes freed. The latest `tests.setup` environment stays, since making it again takes the network."""
     setups, build = repo.state.cache / "setups", repo.state.cache / "build"
     before = _size(repo.state.cache)
     if setups.exists():

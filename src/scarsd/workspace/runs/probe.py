@@ -16,10 +16,10 @@ from scarsd.workspace.runs.stage import not_found, run_stage
 from scarsd.workspace.sandbox.backends.bubblewrap import has_overlays
 from scarsd.workspace.sandbox.backends.unconfined import refuse_leaks
 from scarsd.workspace.sandbox.bare_shell import BareShell
-from scarsd.workspace.sandbox.installations import Recipe, SetupFailed
+from scarsd.workspace.sandbox.installations import SetupFailed, SetupRecipe
 from scarsd.workspace.sandbox.mounts import hidden_paths, readable_paths
 from scarsd.workspace.sandbox.service import require_private
-from scarsd.workspace.sandbox.shared_paths import shared_loans, toolchains_of
+from scarsd.workspace.sandbox.shared_paths import find_shared_paths, toolchains_of
 from scarsd.workspace.sandbox.shell import Shell
 
 _APPARMOR = (
@@ -53,8 +53,13 @@ def probe_sandbox(repo: Repository, environment: Environment) -> None:
     readable_paths(repo, environment.sandbox.read)
     hidden_paths(repo, environment.sandbox)
     require_private(environment.sandbox)
-    loans = shared_loans(repo, environment)
-    _refuse_tracked(repo, environment.sandbox.share or ())
+    shares = find_shared_paths(repo, environment)
+    if environment.sandbox.share and (tracked := repo.git("ls-files", "-z", "--", *environment.sandbox.share)):
+        name = tracked.partition(b"\0")[0].decode(errors="replace")
+        raise SetupError(
+            f"sandbox.share covers {name}, which git tracks, so your copy would hide the candidate's. "
+            "Share only git-ignored paths."
+        )
     for name, value in environment.tests.env.items():
         if not name or "=" in name or "\0" in name + value:
             raise SetupError(f"tests.env: {name!r} cannot be set in an environment. Correct it or remove it.")
@@ -68,7 +73,7 @@ def probe_sandbox(repo: Repository, environment: Environment) -> None:
         checkout = Checkout(repo, Path(slot), lock=-1, commit="")
         checkout.folder.mkdir()
         checkout.scratch.mkdir()
-        mounts = [loan for loan in loans if loan.mounted and has_overlays(loan.source)]
+        mounts = [share for share in shares if share.mounted and has_overlays(share.source)]
         with BareShell(repo, checkout, environment, mounts) as shell:
             result = shell.run(":", _TIMEOUT_S)
     if result.exit_code != 0:
@@ -86,13 +91,13 @@ def probe_setup(
     """Run `tests.setup`, unless that was done before, and name what it leaves."""
     if not environment.tests.setup:
         return []
-    recipe = Recipe(repo, commit, environment)
+    recipe = SetupRecipe(repo, commit, environment)
     if not recipe.is_built:
         # It can take minutes, before there is any other sign of life.
         notify(printable(f"Running tests.setup: {environment.tests.setup}"))
     try:
         with recipe.installed() as built:
-            return [f"~/{loan.path}" if loan.place == "home" else str(loan.path) for loan in built.loans]
+            return [f"~/{share.path}" if share.place == "home" else str(share.path) for share in built.shares]
     except SetupFailed as failure:
         raise SetupError(
             f"On the base commit, {failure}\nMake it work in a fresh clone. It has the network, but not your "
@@ -121,7 +126,7 @@ def probe_service(repo: Repository, environment: Environment, commit: str) -> fl
 
 
 def probe_stages(repo: Repository, environment: Environment, commit: str, stages: Mapping[str, Stage]) -> None:
-    """Refuse a stage whose program is not there. A stage may supply its own, so one under suspicion is run to see."""
+    """Refuse a stage whose program is missing. It may supply its own, so one that seems to lack it is run to see."""
     programs = {name: programs_named(stage.run) for name, stage in stages.items()}
     if not (wanted := sorted(set[str]().union(*programs.values()))):
         return
@@ -143,12 +148,3 @@ def probe_stages(repo: Repository, environment: Environment, commit: str, stages
                     "If it is installed outside the project and PATH, add its folder to sandbox.read."
                 )
             )
-
-
-def _refuse_tracked(repo: Repository, share: tuple[str, ...]) -> None:
-    if share and (tracked := repo.git("ls-files", "-z", "--", *share)):
-        name = tracked.partition(b"\0")[0].decode(errors="replace")
-        raise SetupError(
-            f"sandbox.share covers {name}, which git tracks, so your copy would hide the candidate's. "
-            "Share only git-ignored paths."
-        )

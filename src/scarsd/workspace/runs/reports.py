@@ -6,16 +6,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from scarsd.workspace.git.globs import matcher
-from scarsd.workspace.git.untrusted import walk
+from scarsd.workspace.git.untrusted import LONGEST_PATH, walk
 from scarsd.workspace.runners import REPORT_LIMIT, ReportError
 from scarsd.workspace.runners.base import Raw
 
-# A command can nest folders past PATH_MAX.
-_LONGEST_PATH = 900
-
 
 class Reports:
-    """Made before the command runs, so that a report left by an earlier run, or committed, is never read."""
+    """Finds a run's reports. Make it before the run, so that an older or a committed report is never read."""
 
     def __init__(self, junit: Path, checkout: Path, globs: Sequence[str]) -> None:
         self._junit, self._checkout, self._globs = junit, checkout, globs
@@ -38,13 +35,13 @@ class Reports:
         if not self._globs:
             return {}
         is_report = matcher(self._globs)
-        files = walk(self._checkout, lambda folder: len(folder) < _LONGEST_PATH and folder != ".git")
+        files = walk(self._checkout, lambda folder: len(folder) < LONGEST_PATH and folder != ".git")
         reports = {path: entry.stat(follow_symlinks=False) for path, entry in files if is_report(path)}
         return {path: (status.st_ino, status.st_ctime_ns) for path, status in reports.items()}
 
 
 def _content(path: Path, room: int) -> bytes:
-    """Never through a link, which could lead to one of the user's files, nor from a pipe, which may have no end."""
+    """Read a report, but not through a link, which could lead to a user's file, nor from a pipe, which may not end."""
     try:
         status = path.lstat()
         if not stat.S_ISREG(status.st_mode):

@@ -2,6 +2,7 @@
 
 import re
 import threading
+from contextlib import suppress
 
 from scarsd.contracts.team import JSON_PLACEHOLDER, StageOrder, StageRun
 from scarsd.workspace.git.checkouts import lease
@@ -15,7 +16,7 @@ _NOT_FOUND = re.compile(r"(?m)^\S*bash: line \d+: (.+): (?:command not found|No 
 
 
 def run_stage(repo: Repository, order: StageOrder, cancel: threading.Event | None = None) -> StageRun:
-    """Never cached: unlike a suite, a stage may well ask the network, as an audit of dependencies does."""
+    """Run a stage. It is never cached, because a stage may ask the network, as an audit of dependencies does."""
     with lease(repo, order.commit) as checkout, Shell(repo, checkout, order.environment) as shell:
         path = f"{shell.exchange_inside}/stage.json"
         completed = shell.run(filled(order.command, JSON_PLACEHOLDER, [path]), order.timeout_s, cancel=cancel)
@@ -28,7 +29,8 @@ def run_stage(repo: Repository, order: StageOrder, cancel: threading.Event | Non
             # `! rg TODO` succeeds wherever there is no rg.
             problem = f"checked nothing, because {missing} was not found"
         elif JSON_PLACEHOLDER in order.command:
-            report = _written(shell, path)
+            with suppress(OSError):
+                report = shell.read_file(path, _REPORT_LIMIT + 1)
         if report and len(report) > _REPORT_LIMIT:
             problem, report = f"wrote over {_REPORT_LIMIT // 2**20} MiB to {JSON_PLACEHOLDER}", None
     blobs = repo.state.blobs
@@ -44,13 +46,6 @@ def run_stage(repo: Repository, order: StageOrder, cancel: threading.Event | Non
 
 
 def not_found(command: str, output: str) -> str | None:
-    """A program of the command's own that the shell could not find."""
+    """Return a program of the command's own that the shell could not find."""
     programs = programs_named(command)
     return next((name for name in _NOT_FOUND.findall(output) if name in programs), None)
-
-
-def _written(shell: Shell, path: str) -> bytes | None:
-    try:
-        return shell.read_file(path, _REPORT_LIMIT + 1)
-    except OSError:
-        return None

@@ -4,6 +4,7 @@ import os
 import shlex
 import threading
 from contextlib import suppress
+from functools import partial
 
 from scarsd.contracts.base import digest
 from scarsd.contracts.suite import Report, SuiteOrder, SuiteRun
@@ -14,7 +15,7 @@ from scarsd.workspace.runners import ReportError, Runner, portable, read_report,
 from scarsd.workspace.runners.base import Project
 from scarsd.workspace.runners.command_line import filled
 from scarsd.workspace.runners.scripts import scripts_started
-from scarsd.workspace.runs.build_cache import lend_build_cache
+from scarsd.workspace.runs.build_cache import copy_build_cache
 from scarsd.workspace.runs.reports import Reports
 from scarsd.workspace.sandbox.fingerprint import fingerprint
 from scarsd.workspace.sandbox.process import wait_for_lock
@@ -28,7 +29,7 @@ _SELECTION_BYTES = 60_000
 
 
 def run_suite(repo: Repository, order: SuiteOrder, cancel: threading.Event | None = None) -> SuiteRun:
-    """The result's `files` is None if the whole suite ran, which it does when the selection cannot be made."""
+    """Run the suite or reuse a cached run. If the files cannot be selected, all run, and the result has no `files`."""
     order = order.model_copy(update={"files": _selection(order)})
     question = order.model_dump_json(exclude={"commit", "failures_since"})
     key = f"{_CACHE_FORMAT} {question} {fingerprint(repo.root, order.environment)}"
@@ -44,7 +45,7 @@ def run_suite(repo: Repository, order: SuiteOrder, cancel: threading.Event | Non
 
 
 def is_reusable(run: SuiteRun, ended_at: float, order: SuiteOrder, blobs: Blobs) -> bool:
-    """Whether a cached run may answer an order, on this machine or in a fleet.
+    """Return whether a cached run may answer an order, on this machine or in a fleet.
 
     A run may fail for want of a package, a file or a server, and no fingerprint can see every cure. So a run that
     failed, or in which nothing passed, counts only if it ended after the ticket was last opened or resumed.
@@ -75,8 +76,11 @@ def _run(repo: Repository, order: SuiteOrder, cancel: threading.Event | None) ->
     runner = runner_named(tests.runner)
     project = Project(repo, order.commit, tests)
     selected = runner.arguments([path for path in order.files or () if path in project.files])
+    result = partial(SuiteRun, tree=order.tree, files=order.files, attempt=order.attempt)
     if order.files is not None and not selected:
-        return _nothing_to_run(order, blobs)
+        # A runner that is given no files would run them all.
+        empty = blobs.put(Report().model_dump_json())
+        return result(exit_code=0, problem=None, report=empty, raw=(), output=blobs.put(""), seconds=0)
 
     raw: list[bytes] = []
     report = problem = None
@@ -87,7 +91,7 @@ def _run(repo: Repository, order: SuiteOrder, cancel: threading.Event | None) ->
         if build := runner.build(tests.command or ""):
             manifests = map(project.text, sorted(filter(runner.may_configure, project.files)))
             key = digest("".join([build, fingerprint(repo.root, order.environment), *manifests]))
-            cache = lend_build_cache(repo.state.cache / "build", key, build, shell, tests.timeout_s, cancel)
+            cache = copy_build_cache(repo.state.cache / "build", key, build, shell, tests.timeout_s, cancel)
             command = filled(command, "{cache}", [cache])
         reports = Reports(shell.exchange / _REPORT_NAME, checkout.folder, tests.reports)
         completed = shell.run(filled(command, "{files}", selected), tests.timeout_s, cancel=cancel)
@@ -104,10 +108,7 @@ def _run(repo: Repository, order: SuiteOrder, cancel: threading.Event | None) ->
             problem = str(error)
         # Only the baseline's list is ever used, and the baseline is a first run of the whole suite.
         leftover_files = checkout.untracked() if order.attempt == 1 and not selected else []
-    return SuiteRun(
-        tree=order.tree,
-        files=order.files,
-        attempt=order.attempt,
+    return result(
         exit_code=completed.exit_code,
         problem=problem,
         report=None if report is None else blobs.put(report.model_dump_json()),
@@ -124,22 +125,7 @@ def _amend_scripts(command: str, runner: Runner, project: Project, shell: Shell)
     copies = []
     for number, path in enumerate(sorted(scripts_started(command, project))):
         script = os.fsdecode(project.repo.read(project.commit, path) or b"")
-        if (amended := runner.going_on(script)) != script:
+        if (amended := runner.without_early_exit(script)) != script:
             (shell.exchange / f"script-{number}").write_bytes(os.fsencode(amended))
             copies.append(f"cat {shlex.quote(f'{shell.exchange_inside}/script-{number}')} > {shlex.quote(path)}\n")
     return "".join(copies)
-
-
-def _nothing_to_run(order: SuiteOrder, blobs: Blobs) -> SuiteRun:
-    """Return an empty result, because a runner that is given no files would run them all."""
-    return SuiteRun(
-        tree=order.tree,
-        files=order.files,
-        attempt=order.attempt,
-        exit_code=0,
-        problem=None,
-        report=blobs.put(Report().model_dump_json()),
-        raw=(),
-        output=blobs.put(""),
-        seconds=0,
-    )

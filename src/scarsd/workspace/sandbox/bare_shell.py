@@ -21,8 +21,7 @@ from scarsd.workspace.git.program import join_names
 from scarsd.workspace.git.repository import Repository
 from scarsd.workspace.sandbox.backends import backend_named
 from scarsd.workspace.sandbox.process import CapturedOutput, watch
-from scarsd.workspace.sandbox.shared_paths import SharedPath, search_path, toolchains_of
-from scarsd.workspace.sandbox.submodules import submodule_loans
+from scarsd.workspace.sandbox.shared_paths import SharedPath, search_path, submodule_paths, toolchains_of
 
 _VARIABLES = {
     "LANG": "C.UTF-8",
@@ -60,7 +59,7 @@ class Completed:
 class BareShell:
     """Runs commands one at a time. Its home, temporary and exchange folders last until it is closed.
 
-    Under bubblewrap, what a command writes to a mounted loan lasts for that command only.
+    Under bubblewrap, what a command writes to a mounted path lasts for that command only.
     Given a `twin`, commands see this checkout at the twin's path, with the twin's temporary and exchange folders.
     """
 
@@ -69,7 +68,7 @@ class BareShell:
         repo: Repository,
         checkout: Checkout,
         environment: Environment,
-        loans: Sequence[SharedPath],
+        shares: Sequence[SharedPath],
         twin: Twin | None = None,
     ) -> None:
         self._path = search_path(repo, environment)
@@ -78,12 +77,12 @@ class BareShell:
             raise SetupError("Commands run in bash, which is not on PATH. Install it.")
         self._bash = os.path.realpath(bash)
         toolchains = toolchains_of(repo, environment)
-        loans = [*loans, *submodule_loans(repo, checkout)]
-        checkout.lent.update(str(loan.path) for loan in loans)
+        shares = [*shares, *submodule_paths(repo, checkout)]
+        checkout.shared_paths.update(str(share.path) for share in shares)
         self._backend = backend_named(environment.sandbox.backend)(repo, checkout, environment, toolchains, twin)
         for name in ("home", "tmp", "exchange"):
             (self._backend.scratch / name).mkdir()
-        self._backend.lend(loans)
+        self._backend.add_shares(shares)
         self.as_twin = Twin(checkout, self._backend.scratch)
         self.workdir = str(self._backend.workdir)
         self.home = self._backend.scratch / "home"
@@ -131,7 +130,7 @@ class BareShell:
         return Completed(status, output.text(), time.monotonic() - started)
 
     def read_file(self, path: str, limit: int) -> bytes:
-        """The first `limit` bytes of a file, as a command would see it."""
+        """Return the first `limit` bytes of a file, as a command would see it."""
         return self._on_file(_READ, path, str(max(limit, 1)), b"", limit)
 
     def write_file(self, path: str, content: bytes) -> None:
@@ -145,7 +144,7 @@ class BareShell:
             self._execute(["-c", "xargs -0 touch -c -h --"], variables, names, CapturedOutput(0), _FILE_TIMEOUT_S, None)
 
     def _launch(self, arguments: list[str]) -> list[str]:
-        """Bash's arguments for a command, given those that run the command alone."""
+        """Return bash's arguments for a command, given those that run the command alone."""
         return arguments
 
     def _on_file(self, script: str, path: str, argument: str, stdin: bytes, limit: int) -> bytes:
@@ -187,7 +186,7 @@ class BareShell:
 
 
 def _encodable(text: str) -> str:
-    """Surrogates that stand for a file name's bytes are kept. Any others cannot be passed to a program."""
+    """Replace the surrogates that cannot be passed to a program. Those that stand for a file name's bytes stay."""
     try:
         os.fsencode(text)
     except UnicodeEncodeError:

@@ -1,4 +1,4 @@
-"""Editable installs name the folder that they were made in. These are turned from the user's checkout to another."""
+"""Editable installs name the folder that they were made in. This points them at another checkout."""
 
 import json
 import os
@@ -19,7 +19,7 @@ _LARGEST_FILE = 1_000_000
 
 
 def install_files(prefix: Path) -> Iterator[Path]:
-    """Where a Python environment spells out the path of an editable install."""
+    """Return where a Python environment spells out the path of an editable install."""
     for site in {site.resolve() for site in prefix.glob(_SITES)}:
         with suppress(OSError):
             named = [Path(entry) for entry in os.scandir(site) if _INSTALL_FILE.fullmatch(entry.name)]
@@ -31,12 +31,12 @@ def is_small_file(path: Path) -> bool:
 
 
 def read_install(file: Path) -> str:
-    """Its text, with the lines that climb out of the environment made absolute."""
+    """Read an install file, making absolute the lines that lead out of the environment."""
     return _RELATIVE_LINE.sub(lambda line: os.path.normpath(file.parent / line[0]), os.fsdecode(file.read_bytes()))
 
 
 def checkouts_named(repo: Repository, text: str) -> set[Path]:
-    """The user's checkouts that this text leads into, as it spells them: through a link, say, or another worktree."""
+    """Find the user's checkouts that this text leads into, as it spells them: through a link, say, or a worktree."""
     paths = {Path("".join(groups)) for groups in _ABSOLUTE_PATH.findall(text) if "\0" not in "".join(groups)}
     found = {checkout for path in paths if (checkout := checkout_above(repo, path))}
     return found | {checkout for checkout in repo.worktrees if _mention([checkout]).search(text)}
@@ -47,12 +47,12 @@ def checkout_above(repo: Repository, path: Path) -> Path | None:
 
 
 def redirect(text: str, moves: Mapping[Path, Path]) -> str:
-    """Turn paths in one folder to the same in another. The deepest folder wins, and `<folder>-old` is left alone."""
+    """Move the paths in a text to other folders. The deepest folder wins, and `<folder>-old` is left alone."""
     return _mention(moves).sub(lambda found: str(moves[Path(found[0])]), text) if moves else text
 
 
 def copied_installs(prefix: Path, checkout: Path) -> list[str]:
-    """The packages that were installed from this checkout as copies, which no later change to it reaches."""
+    """Return the packages that were installed from this checkout as copies, which no later change to it reaches."""
     names = set()
     for file in filter(is_small_file, prefix.glob(f"{_SITES}/*.dist-info/direct_url.json")):
         with suppress(ValueError, KeyError, TypeError, AttributeError, RecursionError):

@@ -11,13 +11,15 @@ from scarsd.contracts.base import digest
 from scarsd.contracts.settings import Environment
 from scarsd.workspace.runners.command_line import mentions
 
-# Of each lent folder, nearest its top first. Package managers leave their mark well within this many.
+# Of each shared folder, nearest its top first. Package managers leave their mark well within this many.
 _ENTRIES = 2_000
 _CACHES = frozenset({"__pycache__", ".cache", ".vite"})
 
 
 def fingerprint(root: Path, environment: Environment) -> str:
-    lent = [root / Path(path).expanduser() for path in (*(environment.sandbox.share or ()), *environment.sandbox.read)]
+    shared = [
+        root / Path(path).expanduser() for path in (*(environment.sandbox.share or ()), *environment.sandbox.read)
+    ]
     folders = [Path(folder) for folder in environment.path.split(os.pathsep) if folder.startswith("/")]
     words = sorted(
         word for word in mentions(f"{environment.tests.command}\n{environment.tests.setup}") if "/" not in word
@@ -26,9 +28,9 @@ def fingerprint(root: Path, environment: Environment) -> str:
     facts = [_stamp(path) for path in programs]
     # Not each folder's time, which moves when a cache appears in it. A program that is replaced gets a new inode.
     facts += (f"{entry.name} {entry.inode()}" for folder in folders for entry in _entries(folder))
-    for path in lent:
+    for path in shared:
         facts += islice(_walk(path), _ENTRIES)
-    for prefix in dict.fromkeys((*lent, *(folder.parent for folder in folders))):
+    for prefix in dict.fromkeys((*shared, *(folder.parent for folder in folders))):
         for packages in sorted(prefix.glob("lib/python*/*-packages")):
             facts += (entry.name for entry in _entries(packages))
     return digest(ascii(facts))

@@ -1,63 +1,71 @@
-"""`tests.setup`: run once for each state of the manifests, with network, and what it leaves is kept to be lent."""
+"""Running `tests.setup` with the network, once for each state of the manifests, and keeping what it installs."""
 
 import fcntl
 import os
+import posixpath
 import shutil
 import threading
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager, nullcontext
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, replace
 from itertools import islice
 from pathlib import Path
 
 from scarsd.contracts.base import Frozen, SetupError, digest
 from scarsd.contracts.settings import Environment
-from scarsd.contracts.text import listed, printable
+from scarsd.contracts.text import listed
 from scarsd.storage.locks import try_lock
 from scarsd.workspace.git.checkouts import Checkout, lease
 from scarsd.workspace.git.repository import Repository
 from scarsd.workspace.git.untrusted import contents, make_folder, remove
+from scarsd.workspace.runners.command_line import mentions
+from scarsd.workspace.runners.manifests import is_manifest
 from scarsd.workspace.sandbox.bare_shell import BareShell
 from scarsd.workspace.sandbox.editables import copied_installs
 from scarsd.workspace.sandbox.fingerprint import fingerprint
-from scarsd.workspace.sandbox.process import wait_for_lock
-from scarsd.workspace.sandbox.setup_inputs import is_lock_file, setup_inputs
-from scarsd.workspace.sandbox.shared_paths import Place, SharedPath, is_environment, shared_loans
+from scarsd.workspace.sandbox.process import last_lines, wait_for_lock
+from scarsd.workspace.sandbox.shared_paths import Location, SharedPath, find_shared_paths, is_environment
 
 _FORMAT = 1
 _KEPT = 6
-_SHOWN_LINES = 15
 _LARGEST_LOCK_FILE = 32 * 2**20
 # Up to this many entries, a folder is copied, so that a build may delete it and make it again.
 _SMALL = 200
-# Tools share these, so each one's own folder in them is lent, and the rest stays writable.
+# Many tools use these, so only each one's own folder in them is kept, and the rest stays writable.
 _SHARED_IN_HOME = frozenset({".cache", ".config", ".local", ".local/share", ".local/state"})
 _DOWNLOADS = frozenset({".cache/pip", ".cache/uv", ".cache/go-build", ".npm"})
+_LOCK_FILES = frozenset({"package-lock.json", "npm-shrinkwrap.json", "pnpm-lock.yaml", "go.sum", "go.work.sum"})
+_OTHERS = frozenset(
+    {"Pipfile", "pylock.toml", "constraints.txt", "environment.yml", "environment.yaml", "uv.toml", "pixi.toml"}
+    | {"pnpm-workspace.yaml", ".npmrc", ".yarnrc", ".yarnrc.yml", "bun.lockb", "deno.json", "go.work", "Gemfile"}
+    | {"pom.xml", "composer.json", "mix.exs", "libs.versions.toml", "rust-toolchain.toml", "Package.swift"}
+    | {".python-version", ".nvmrc", ".tool-versions"}
+)
+_SUFFIXES = (".whl", ".gemspec", ".gradle", ".gradle.kts", ".csproj")
+_READ_BY = {"make": ("Makefile", "GNUmakefile"), "just": ("justfile",), "tox": ("tox.ini",), "nox": ("noxfile.py",)}
 
 
 class SetupFailed(SetupError):
     def __init__(self, cause: str, output: str = "") -> None:
-        self.cause = f"tests.setup {cause}"
-        ending = [f"    {line[:200]}" for line in printable(output).strip().splitlines()[-_SHOWN_LINES:]]
-        super().__init__("\n".join([self.cause, *ending]))
+        super().__init__("\n".join([f"tests.setup {cause}", *last_lines(output)]))
 
 
-class _Kept(Frozen):
+class _Manifest(Frozen):
     """For the checkout and the home folder: where it was during the run, and for each path whether to mount it."""
 
-    origins: dict[Place, Path]
-    paths: dict[Place, dict[str, bool]]
+    origins: dict[Location, Path]
+    paths: dict[Location, dict[str, bool]]
     lock_files: dict[str, str]
 
 
 @dataclass(frozen=True)
 class Installation:
-    loans: list[SharedPath]
+    shares: list[SharedPath]
     lock_files: Mapping[str, str]
     """The blob of each tracked lock file that the command rewrote."""
 
 
-class Recipe:
+class SetupRecipe:
     """What `tests.setup` would make of one commit."""
 
     def __init__(self, repo: Repository, commit: str, environment: Environment) -> None:
@@ -78,7 +86,7 @@ class Recipe:
 
     @contextmanager
     def installed(self, cancel: threading.Event | None = None) -> Iterator[Installation]:
-        """Built if need be, and safe from eviction until the context ends. A failure is not remembered."""
+        """Run `tests.setup` if need be, and keep its files until the context ends. A failure is not remembered."""
         self._folder.parent.mkdir(parents=True, exist_ok=True)
         with self._folder.with_suffix(".use").open("ab") as use:
             fcntl.flock(use, fcntl.LOCK_SH)
@@ -90,13 +98,13 @@ class Recipe:
             yield self._load()
 
     def _load(self) -> Installation:
-        kept = _Kept.model_validate_json((self._folder / "kept.json").read_bytes())
-        loans = [
+        kept = _Manifest.model_validate_json((self._folder / "kept.json").read_bytes())
+        shares = [
             SharedPath(Path(path), self._folder / place / path, kept.origins, mounted, place)
             for place, paths in kept.paths.items()
             for path, mounted in paths.items()
         ]
-        return Installation(loans, kept.lock_files)
+        return Installation(shares, kept.lock_files)
 
     def _build(self, cancel: threading.Event | None) -> None:
         repo, tests, staging = self._repo, self._environment.tests, self._folder.with_suffix(".partial")
@@ -104,7 +112,7 @@ class Recipe:
         environment = self._environment.model_copy(update={"sandbox": sandbox})
         # A shared environment is a starting point. Any other shared path may be a file of secrets.
         seeds = [
-            replace(each, mounted=False) for each in shared_loans(repo, environment) if is_environment(each.source)
+            replace(each, mounted=False) for each in find_shared_paths(repo, environment) if is_environment(each.source)
         ]
         remove(staging)
         with ExitStack() as stack:
@@ -124,7 +132,7 @@ class Recipe:
     def _keep(self, checkout: Checkout, shell: BareShell, staging: Path) -> None:
         in_checkout = [path for path in checkout.additions() if path.name != "__pycache__"]
         in_home = [path for path in contents(shell.home, _SHARED_IN_HOME) if str(path) not in _DOWNLOADS]
-        kept = _Kept(
+        kept = _Manifest(
             origins={"checkout": Path(shell.workdir), "home": Path(shell.home_inside)},
             paths={
                 "checkout": _move(checkout.folder, in_checkout, staging / "checkout"),
@@ -133,7 +141,7 @@ class Recipe:
             lock_files=self._rewritten_lock_files(shell),
         )
         for prefix in (staging / place / path for place, paths in kept.paths.items() for path in paths):
-            if names := [] if prefix.is_symlink() else copied_installs(prefix, Path(shell.workdir)):
+            if not prefix.is_symlink() and (names := copied_installs(prefix, Path(shell.workdir))):
                 raise SetupFailed(
                     f"installed a copy of {listed(names)}, which tests would import instead of the candidate. "
                     "Install it as editable: pip install -e"
@@ -174,8 +182,10 @@ def _is_large(folder: Path) -> bool:
 
 def evict(cache: Path, keep: int) -> None:
     """Delete all but the most recently used, and what a killed build left, except any that a command is using."""
-    with try_lock(cache / "evicting.lock") or nullcontext() as evicting:
-        built = [path for path in cache.iterdir() if evicting and not path.suffix]
+    if (evicting := try_lock(cache / "evicting.lock")) is None:
+        return
+    with evicting:
+        built = [path for path in cache.iterdir() if not path.suffix]
         for folder in sorted(built, key=lambda path: path.stat().st_mtime, reverse=True)[keep:]:
             if unused := try_lock(folder.with_suffix(".use")):
                 with unused:
@@ -186,3 +196,19 @@ def evict(cache: Path, keep: int) -> None:
             if unused := try_lock(partial.with_suffix(".use")):
                 with unused:
                     remove(partial)
+
+
+def is_lock_file(path: str) -> bool:
+    return posixpath.basename(path) in _LOCK_FILES or path.endswith(".lock")
+
+
+def setup_inputs(command: str, files: Iterable[str]) -> list[str]:
+    """List the files that decide what `tests.setup` installs: manifests, lock files, and any that it names."""
+    words = mentions(command)
+    # By name alone, since the command may change folder first.
+    names = {*_OTHERS, *map(posixpath.basename, words), *(name for word in words for name in _READ_BY.get(word, ()))}
+    return [
+        path
+        for path in files
+        if posixpath.basename(path) in names or path.endswith(_SUFFIXES) or is_lock_file(path) or is_manifest(path)
+    ]

@@ -24,7 +24,7 @@ def system_paths(*, network: bool) -> list[Path]:
 
 
 def readable_paths(repo: Repository, names: Iterable[str]) -> list[Path]:
-    """`sandbox.read`, checked."""
+    """Check `sandbox.read`, and return its paths."""
     paths = []
     for name in names:
         path = Path(os.path.normpath(repo.root / os.path.expanduser(name)))  # noqa: PTH111 (Path's raises on ~nobody)
@@ -39,7 +39,7 @@ def readable_paths(repo: Repository, names: Iterable[str]) -> list[Path]:
 
 
 def hidden_paths(repo: Repository, sandbox: Sandbox) -> list[Path]:
-    """`sandbox.hide`, checked."""
+    """Check `sandbox.hide`, and return its paths."""
     if sandbox.hide and not sandbox.is_confined:
         raise SetupError('sandbox.hide cannot be enforced with backend = "none". Use bubblewrap, or remove it.')
     paths = []
@@ -58,7 +58,7 @@ def hidden_paths(repo: Repository, sandbox: Sandbox) -> list[Path]:
 def plan_mounts(
     repo: Repository, paths: Iterable[Path], writable: Iterable[Path], hidden: Collection[Path] = ()
 ) -> dict[Path, Path | None]:
-    """Each place inside and its source, outermost first. None is an empty, writable folder."""
+    """Return each place inside and its source, outermost first. None is an empty, writable folder."""
     sources = {path: path.resolve() for path in paths}
     # A link may be reached by either name.
     sources |= {source: source for source in sources.values()}

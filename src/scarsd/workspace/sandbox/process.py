@@ -9,6 +9,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import BinaryIO
 
+from scarsd.contracts.text import printable
 from scarsd.storage.locks import try_lock
 
 _CANCEL_CHECK_S = 0.05
@@ -42,6 +43,11 @@ class CapturedOutput:
             half = len(self._tail)
             content = self.head[:half] + f"\n[{self._size - 2 * half:,} bytes cut]\n".encode() + self._tail
         return content.decode(errors="replace").replace("\0", "\ufffd")
+
+
+def last_lines(output: str) -> list[str]:
+    """Return the end of a command's output, indented for an error message."""
+    return [f"    {line[:200]}" for line in printable(output).strip().splitlines()[-15:]]
 
 
 def wait_for_lock(lock: Path, cancel: threading.Event | None) -> BinaryIO:

@@ -29,12 +29,12 @@ exec "$BASH" "$@"
 
 
 def with_service(service: str, notes: str, arguments: Sequence[str]) -> list[str]:
-    """Bash's arguments to start the service and then run `arguments`. If it fails, `FAILED` appears in `notes`."""
+    """Return bash's arguments to start the service and then the command. If it fails, `FAILED` appears in `notes`."""
     return ["-c", _LAUNCHER, "bash", service, notes, *arguments]
 
 
 def require_private(sandbox: Sandbox) -> None:
-    """Suites run side by side. On one network they would meet at one port, and so in one database."""
+    """Refuse a service without a network of its own: suites run side by side, and would meet in one database."""
     if sandbox.service and not sandbox.is_confined:
         raise SetupError(
             'sandbox.service cannot be private with sandbox.backend = "none". Use bubblewrap, or remove it.'

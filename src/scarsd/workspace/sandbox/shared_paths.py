@@ -1,4 +1,4 @@
-"""What a checkout is lent beside its commit's files, such as `.venv`. Commands use it, and never change the source."""
+"""What a checkout gets besides its commit's files, such as `.venv` and submodules. No command changes the source."""
 
 import os
 import shutil
@@ -10,8 +10,10 @@ from typing import Literal
 
 from scarsd.contracts.base import SetupError
 from scarsd.contracts.settings import Environment
+from scarsd.storage.locks import held
+from scarsd.workspace.git.checkouts import Checkout, export
 from scarsd.workspace.git.repository import Repository
-from scarsd.workspace.git.untrusted import make_folder
+from scarsd.workspace.git.untrusted import make_folder, remove
 from scarsd.workspace.runners.command_line import mentions
 from scarsd.workspace.sandbox.editables import (
     checkout_above,
@@ -23,7 +25,7 @@ from scarsd.workspace.sandbox.editables import (
 )
 from scarsd.workspace.sandbox.toolchains import Toolchains, find_toolchains, path_folders
 
-Place = Literal["checkout", "home"]
+Location = Literal["checkout", "home"]
 
 
 @dataclass(frozen=True)
@@ -31,15 +33,15 @@ class SharedPath:
     path: Path
     """Where it appears, relative to its place."""
     source: Path
-    origins: Mapping[Place, Path]
+    origins: Mapping[Location, Path]
     """Where each place was when it was made, which its scripts and links may spell out."""
     mounted: bool
     """Whether a sandbox mounts it, which is cheaper than a copy. A mount point cannot be deleted or renamed."""
-    place: Place = "checkout"
+    place: Location = "checkout"
 
 
 def search_path(repo: Repository, environment: Environment) -> str:
-    """The PATH for commands. An entry that reaches the repository through a symlink is given its real name."""
+    """Return the PATH for commands. An entry that reaches the repository through a symlink is given its real name."""
     entries = environment.tests.env.get("PATH", environment.path).split(os.pathsep)
     for index, entry in enumerate(entries):
         for above in reversed(Path(entry).parents) if entry.startswith("/") else ():
@@ -50,7 +52,7 @@ def search_path(repo: Repository, environment: Environment) -> str:
 
 
 def toolchains_of(repo: Repository, environment: Environment) -> Toolchains:
-    """Those that the user has. What `tests.setup` builds is not looked into, or it could choose what is shown."""
+    """Find the user's toolchains. What `tests.setup` builds is not searched, or it could choose what is mounted."""
     shared = (repo.root / path / "bin" for path in environment.sandbox.share or ())
     return find_toolchains([*path_folders(search_path(repo, environment)), *shared])
 
@@ -60,8 +62,8 @@ def is_environment(folder: Path) -> bool:
     return folder.name == "node_modules" or any(os.path.lexists(folder / mark) for mark in marks)
 
 
-def shared_loans(repo: Repository, environment: Environment) -> list[SharedPath]:
-    """`sandbox.share` and, without `tests.setup`, any environment in the repository that is on PATH."""
+def find_shared_paths(repo: Repository, environment: Environment) -> list[SharedPath]:
+    """List `sandbox.share` and, without `tests.setup`, any environment in the repository that is on PATH."""
     paths = {_checked(repo, name) for name in environment.sandbox.share or ()}
     if not environment.tests.setup:
         prefixes = (folder.parent for folder in path_folders(search_path(repo, environment)))
@@ -78,7 +80,7 @@ def shared_loans(repo: Repository, environment: Environment) -> list[SharedPath]
 
 
 def outside_prefixes(repo: Repository, environment: Environment, toolchains: Toolchains) -> set[Path]:
-    """The installations outside the checkout that a command may start a Python from."""
+    """Return the installations outside the checkout that a command may start a Python from."""
     named = (Path(word) for word in mentions(environment.tests.command or "") if word.startswith("/"))
     reached = {folder.parent for folder in path_folders(search_path(repo, environment))}
     reached |= {program.parent.parent for program in named}
@@ -88,23 +90,23 @@ def outside_prefixes(repo: Repository, environment: Environment, toolchains: Too
         *(version for path in toolchains.paths if path.name == "versions" for version in path.glob("*")),
         *(Path(os.path.expanduser(name)) for name in environment.sandbox.read),  # noqa: PTH111
     }
-    lent = {(repo.root / path).resolve() for path in environment.sandbox.share or ()} - reached
-    return {prefix for prefix in prefixes - lent if prefix.is_absolute() and not prefix.is_relative_to(repo.root)}
+    shared = {(repo.root / path).resolve() for path in environment.sandbox.share or ()} - reached
+    return {prefix for prefix in prefixes - shared if prefix.is_absolute() and not prefix.is_relative_to(repo.root)}
 
 
-def copy_in(repo: Repository, loan: SharedPath, folder: Path, places: Mapping[Place, Path]) -> None:
-    """Lend by copying into `folder`, with its scripts and links turned to where commands see each place."""
-    copy = folder / loan.path
-    if not make_folder(folder, loan.path.parent) or not _is_vacant(copy):
+def copy_in(repo: Repository, share: SharedPath, folder: Path, places: Mapping[Location, Path]) -> None:
+    """Copy a shared path into `folder`, and point its scripts and links at where commands will see the files."""
+    copy = folder / share.path
+    if not make_folder(folder, share.path.parent) or not _is_vacant(copy):
         return
-    if loan.source.is_symlink() or not loan.source.is_dir():
-        shutil.copy2(loan.source, copy, follow_symlinks=False)
+    if share.source.is_symlink() or not share.source.is_dir():
+        shutil.copy2(share.source, copy, follow_symlinks=False)
         return
-    shutil.copytree(loan.source, copy, symlinks=True, copy_function=_copy_file, dirs_exist_ok=True)
+    shutil.copytree(share.source, copy, symlinks=True, copy_function=_copy_file, dirs_exist_ok=True)
     # The source may be an environment elsewhere, whose scripts use its real name.
-    moves = {repo.root: places["checkout"], loan.source: places[loan.place] / loan.path}
-    moves |= {origin: places[place] for place, origin in loan.origins.items()}
-    origin, seen_at = loan.origins[loan.place], places["checkout"]
+    moves = {repo.root: places["checkout"], share.source: places[share.place] / share.path}
+    moves |= {origin: places[place] for place, origin in share.origins.items()}
+    origin, seen_at = share.origins[share.place], places["checkout"]
     for parent, folders, files in os.walk(copy):
         for link in filter(Path.is_symlink, (Path(parent, name) for name in (*folders, *files))):
             made_in = origin / link.parent.relative_to(folder)
@@ -116,9 +118,9 @@ def copy_in(repo: Repository, loan: SharedPath, folder: Path, places: Mapping[Pl
     for file in (*scripts, *install_files(copy)):
         if file.resolve().is_relative_to(copy) and b"\0" not in (content := file.read_bytes()):
             text = os.fsdecode(content)
-            turned = redirect(text, dict.fromkeys(checkouts_named(repo, text), seen_at) | moves)
-            if turned != text:
-                file.write_bytes(os.fsencode(turned))
+            moved = redirect(text, dict.fromkeys(checkouts_named(repo, text), seen_at) | moves)
+            if moved != text:
+                file.write_bytes(os.fsencode(moved))
                 # The folder's name is the environment's to choose, so it may be a link.
                 if not (file.parent / "__pycache__").is_symlink():
                     for bytecode in file.parent.glob(f"__pycache__/{file.stem}.*"):
@@ -141,12 +143,12 @@ def _copy_file(source: str, copy: str) -> None:
 
 
 def _is_vacant(path: Path) -> bool:
-    """A submodule is an empty folder until it is lent."""
+    """Return whether nothing is there, or only an empty folder, as for a submodule."""
     return not os.path.lexists(path) or (not path.is_symlink() and path.is_dir() and not any(path.iterdir()))
 
 
 def _link_trees(repo: Repository, prefix: Path) -> set[Path]:
-    """A strict editable install of setuptools is a git-ignored folder of links, without which it finds nothing."""
+    """Find the git-ignored folders of links without which a strict editable install of setuptools finds nothing."""
     lines = (line for file in install_files(prefix) for line in read_install(file).splitlines())
     trees = (Path(line) for line in lines if line.startswith("/") and "/__editable__." in line)
     return {
@@ -163,3 +165,31 @@ def _checked(repo: Repository, name: str) -> Path:
     if not (repo.root / path).exists():
         raise SetupError(f"sandbox.share: {name} does not exist in {repo.root}. Create it, or take it off the list.")
     return path
+
+
+def submodule_paths(repo: Repository, checkout: Checkout) -> list[SharedPath]:
+    if not os.path.lexists(checkout.folder / ".gitmodules"):
+        return []
+    return [
+        SharedPath(
+            Path(path), _cached(repo.state.cache / "submodules", clone, pin), {"checkout": repo.root}, mounted=True
+        )
+        for path, (clone, pin) in repo.submodules(checkout.commit).items()
+    ]
+
+
+def _cached(cache: Path, clone: Repository, pin: str) -> Path:
+    files, staging = cache / pin, cache / f"{pin}.partial"
+    with held(cache / f"{pin}.lock"):
+        if not files.exists():
+            remove(staging)
+            _export(clone, pin, staging).rename(files)
+            remove(staging)
+    return files
+
+
+def _export(clone: Repository, pin: str, staging: Path) -> Path:
+    files = export(clone, pin, staging)
+    for number, (path, (inner, inner_pin)) in enumerate(clone.submodules(pin).items()):
+        _export(inner, inner_pin, staging / str(number)).rename(files / path)
+    return files

@@ -13,9 +13,9 @@ from scarsd.workspace.git.checkouts import Checkout, Twin
 from scarsd.workspace.git.repository import Repository
 from scarsd.workspace.sandbox import service
 from scarsd.workspace.sandbox.bare_shell import BareShell, Completed
-from scarsd.workspace.sandbox.installations import Installation, Recipe, SetupFailed
+from scarsd.workspace.sandbox.installations import Installation, SetupFailed, SetupRecipe
 from scarsd.workspace.sandbox.process import Cancelled
-from scarsd.workspace.sandbox.shared_paths import is_environment, shared_loans
+from scarsd.workspace.sandbox.shared_paths import find_shared_paths, is_environment
 from scarsd.workspace.sandbox.toolchains import path_folders
 
 __all__ = ["Cancelled", "Completed", "Shell"]
@@ -32,16 +32,16 @@ class Shell(BareShell):
     ) -> None:
         service.require_private(environment.sandbox)
         # With tests.setup, a shared environment is only where it starts from.
-        loans = shared_loans(repo, environment)
-        loans = [loan for loan in loans if not (environment.tests.setup and is_environment(loan.source))]
-        super().__init__(repo, checkout, environment, loans, twin)
+        shares = find_shared_paths(repo, environment)
+        shares = [share for share in shares if not (environment.tests.setup and is_environment(share.source))]
+        super().__init__(repo, checkout, environment, shares, twin)
         self._repo, self._checkout, self._environment = repo, checkout, environment
         self._plain_variables = self._variables
         self._installation = Installation([], {})
         self._in_use = ExitStack()
         self._failure: SetupFailed | None = None
-        # Followed by the first command, which can be cancelled. By then a file tool may have edited a manifest.
-        self._pending = Recipe(repo, checkout.commit, environment) if environment.tests.setup else None
+        # The first command runs it, since that can be cancelled. By then a file tool may have edited a manifest.
+        self._pending = SetupRecipe(repo, checkout.commit, environment) if environment.tests.setup else None
         self._inputs = self._stamps(self._pending.inputs if self._pending else ())
         self.setup_key = self._pending.key if self._pending else None
         """Names what `tests.setup` makes of the checkout's commit."""
@@ -70,11 +70,11 @@ class Shell(BareShell):
     def run_trusted(self, command: str, timeout_s: float, cancel: threading.Event | None) -> Completed:
         """Run a command and nothing of the commit's own: no service starts, and PATH leads to no tracked folder."""
         self.keep_installed(cancel)
-        root, lent = self._repo.root, [self._repo.root / path for path in self._checkout.lent]
+        root, shared = self._repo.root, [self._repo.root / path for path in self._checkout.shared_paths]
         folders = [
             str(folder)
             for folder in path_folders(self._variables["PATH"])
-            if not folder.is_relative_to(root) or any(map(folder.is_relative_to, lent))
+            if not folder.is_relative_to(root) or any(map(folder.is_relative_to, shared))
         ]
         self._service = None
         try:
@@ -100,7 +100,7 @@ class Shell(BareShell):
         if not changed:
             return notice
         commit = self._repo.candidate(self._checkout.snapshot(), self._checkout.commit)
-        recipe = Recipe(self._repo, commit, self._environment)
+        recipe = SetupRecipe(self._repo, commit, self._environment)
         self._install(recipe, cancel)
         self._inputs = self._stamps({*self._inputs, *recipe.inputs})
         if self._failure:
@@ -110,48 +110,50 @@ class Shell(BareShell):
             with suppress(OSError):
                 self.write_file(path, self._repo.state.blobs.get(blob))
             self._inputs[path] = self._stamp(path)
-        updated = "".join(f", and updated {path}" for path in (*self._installation.lock_files, *self._adopt_sums()))
+        updated = "".join(
+            f", and updated {path}" for path in (*self._installation.lock_files, *self._keep_new_go_sums())
+        )
         return f"[{', '.join(changed)} changed, so tests.setup ran again{updated}]\n"
 
-    def _adopt_sums(self) -> list[str]:
-        """A module's first dependency brings a `go.sum`. Nothing builds without it, so it belongs to the change."""
-        loans = self._installation.loans
-        sums = [loan for loan in loans if loan.place == "checkout" and loan.path.name == "go.sum"]
-        self._installation = replace(self._installation, loans=[loan for loan in loans if loan not in sums])
-        paths = [str(loan.path) for loan in sums]
-        self._checkout.lent.difference_update(paths)
+    def _keep_new_go_sums(self) -> list[str]:
+        """Make a new `go.sum` a part of the change. A first dependency brings one, and nothing builds without it."""
+        shares = self._installation.shares
+        sums = [share for share in shares if share.place == "checkout" and share.path.name == "go.sum"]
+        self._installation = replace(self._installation, shares=[share for share in shares if share not in sums])
+        paths = [str(share.path) for share in sums]
+        self._checkout.shared_paths.difference_update(paths)
         self._inputs |= self._stamps(paths)
         return paths
 
-    def _install(self, recipe: Recipe, cancel: threading.Event | None) -> None:
+    def _install(self, recipe: SetupRecipe, cancel: threading.Event | None) -> None:
         try:
             installation = self._in_use.enter_context(recipe.installed(cancel))
         except SetupFailed as failure:
             self._failure = failure
         else:
             self._failure = None
-            self._equip(installation)
+            self._use(installation)
 
-    def _equip(self, new: Installation) -> None:
+    def _use(self, new: Installation) -> None:
         # It may have been built from a commit that lacked a file which this one has.
-        loans = [
-            loan
-            for loan in new.loans
-            if loan.place == "home" or is_environment(loan.source) or not self._checkout.holds(loan.path)
+        shares = [
+            share
+            for share in new.shares
+            if share.place == "home" or is_environment(share.source) or not self._checkout.holds(share.path)
         ]
-        self._backend.take_back([*self._installation.loans, *loans])
-        self._backend.lend(loans)
-        self._installation = replace(new, loans=loans)
-        in_checkout = [loan for loan in loans if loan.place == "checkout"]
-        self._checkout.lent.update(str(loan.path) for loan in in_checkout)
+        self._backend.remove_shares([*self._installation.shares, *shares])
+        self._backend.add_shares(shares)
+        self._installation = replace(new, shares=shares)
+        in_checkout = [share for share in shares if share.place == "checkout"]
+        self._checkout.shared_paths.update(str(share.path) for share in in_checkout)
         programs = [
-            f"{self.workdir}/{loan.path}/{name}"
-            for loan in in_checkout
+            f"{self.workdir}/{share.path}/{name}"
+            for share in in_checkout
             for name in ("bin", ".bin")
-            if len(loan.path.parts) == 1 and is_environment(loan.source) and (loan.source / name).is_dir()
+            if len(share.path.parts) == 1 and is_environment(share.source) and (share.source / name).is_dir()
         ]
         self._variables = {**self._plain_variables, "PATH": os.pathsep.join([*programs, self._path])}
-        if any((loan.place, loan.path) == ("home", Path(".cargo")) for loan in loans):
+        if any((share.place, share.path) == ("home", Path(".cargo")) for share in shares):
             self._variables["CARGO_HOME"] = f"{self.home_inside}/.cargo"
 
     def _stamps(self, paths: Iterable[str]) -> dict[str, tuple[int, int] | None]:

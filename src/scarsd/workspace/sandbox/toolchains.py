@@ -81,10 +81,10 @@ def find_toolchains(program_folders: Iterable[Path]) -> Toolchains:
 
 
 def path_folders(path: str) -> list[Path]:
-    """The absolute entries of a PATH. A relative one means the checkout."""
+    """Return the absolute entries of a PATH. A relative one means the checkout."""
     return [Path(os.path.normpath(entry)) for entry in path.split(os.pathsep) if entry.startswith("/")]
 
 
 def _is_personal(folder: Path) -> bool:
-    """Whether it holds far more than a toolchain."""
+    """Return whether a folder holds far more than a toolchain."""
     return Path.home().resolve().is_relative_to(folder.resolve()) or folder == Path("/tmp")

@@ -16,7 +16,7 @@ _TICK_S = 0.02
 
 
 class TwoShells:
-    """Both see their checkout at the same path, and share /tmp. Each has its own home, where tools keep caches."""
+    """The two shells see their checkouts at one path, and share /tmp. Each has its own home, for tools' caches."""
 
     def __init__(
         self, repo: Repository, checkout: Checkout, base: str, environment: Environment, *, history: bool = False

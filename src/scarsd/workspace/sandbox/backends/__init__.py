@@ -19,12 +19,12 @@ class Backend(Protocol):
     shared: Path
     """Holds the temporary and exchange folders. It is `scratch`, unless the shell has a twin."""
 
-    def lend(self, loans: Sequence[SharedPath]) -> None: ...
+    def add_shares(self, shares: Sequence[SharedPath]) -> None: ...
 
-    def take_back(self, loans: Sequence[SharedPath]) -> None: ...
+    def remove_shares(self, shares: Sequence[SharedPath]) -> None: ...
 
     def inside(self, name: str) -> Path:
-        """Where commands see a folder of `scratch` or `shared`."""
+        """Return where commands see a folder of `scratch` or `shared`."""
 
     def check_reach(self, path: str) -> None:
         """Raise OSError for a path that would lead to a file of the host."""
@@ -32,7 +32,7 @@ class Backend(Protocol):
     def start(
         self, argv: Sequence[str], variables: Mapping[str, str], stdin: IO[bytes] | int
     ) -> AbstractContextManager[tuple[subprocess.Popen[bytes], Callable[[], None]]]:
-        """The process, and a way to kill all that it started. Leaving the context kills them too."""
+        """Start a process, and give it with a way to kill all that it started. Leaving the context kills them too."""
 
     def close(self) -> None: ...
 

@@ -21,7 +21,7 @@ from scarsd.workspace.git.repository import Repository
 from scarsd.workspace.git.untrusted import make_folder, remove, remove_within
 from scarsd.workspace.sandbox.editables import checkouts_named, install_files, read_install, redirect
 from scarsd.workspace.sandbox.mounts import hidden_paths, plan_mounts, readable_paths, system_paths
-from scarsd.workspace.sandbox.shared_paths import Place, SharedPath, copy_in, outside_prefixes
+from scarsd.workspace.sandbox.shared_paths import Location, SharedPath, copy_in, outside_prefixes
 from scarsd.workspace.sandbox.toolchains import Toolchains
 
 _OWN = Path("/run/scarsd")
@@ -53,50 +53,50 @@ class Bubblewrap:
         ]
         hidden = hidden_paths(repo, environment.sandbox)
         self._mounts = plan_mounts(repo, filter(Path.exists, shown), toolchains.writable, hidden)
-        self._lent: dict[tuple[Place, Path], list[str | Path]] = {}
+        self._share_mounts: dict[tuple[Location, Path], list[str | Path]] = {}
         borrow_objects(self._tree, [_OWN / "objects"])
         self.scratch = Path(tempfile.mkdtemp(dir=checkout.scratch))
         self.shared = twin.scratch if twin else self.scratch
         self.workdir = repo.root
-        self._corrections: list[str | Path] = []
+        self._editable_mounts: list[str | Path] = []
         for prefix in outside_prefixes(repo, environment, toolchains):
             for place in {prefix, prefix.resolve()}:
                 if any(self._mounts.get(above) for above in (place / "lib", place, *place.parents)):
-                    self._corrections += self._corrected(prefix.resolve(), place)
+                    self._editable_mounts += self._redirect_editables(prefix.resolve(), place)
 
-    def lend(self, loans: Sequence[SharedPath]) -> None:
-        places: dict[Place, Path] = {"checkout": self.workdir, "home": self.inside("home")}
-        for loan in loans:
-            seen_at = places[loan.place] / loan.path
-            if loan.mounted and _has_overlays(self._program, loan.source):
-                mount: list[str | Path] = ["--overlay-src", loan.source, "--tmp-overlay", seen_at]
-            elif loan.mounted and loan.path.name not in _WRITTEN_TO:
-                mount = ["--ro-bind", loan.source, seen_at]
+    def add_shares(self, shares: Sequence[SharedPath]) -> None:
+        places: dict[Location, Path] = {"checkout": self.workdir, "home": self.inside("home")}
+        for share in shares:
+            seen_at = places[share.place] / share.path
+            if share.mounted and _has_overlays(self._program, share.source):
+                mount: list[str | Path] = ["--overlay-src", share.source, "--tmp-overlay", seen_at]
+            elif share.mounted and share.path.name not in _WRITTEN_TO:
+                mount = ["--ro-bind", share.source, seen_at]
             else:
-                copy_in(self._repo, loan, self._folder(loan.place), places)
+                copy_in(self._repo, share, self._folder(share.place), places)
                 continue
             # What tests.setup built was built at the right path, and nothing that it wrote may steer a mount.
-            if not loan.source.is_relative_to(self._repo.common):
-                mount += self._corrected(loan.source, seen_at)
-            self._lent[loan.place, loan.path] = mount
+            if not share.source.is_relative_to(self._repo.common):
+                mount += self._redirect_editables(share.source, seen_at)
+            self._share_mounts[share.place, share.path] = mount
 
-    def take_back(self, loans: Sequence[SharedPath]) -> None:
-        for loan in loans:
-            self._lent.pop((loan.place, loan.path), None)
-            remove_within(self._folder(loan.place), loan.path)
+    def remove_shares(self, shares: Sequence[SharedPath]) -> None:
+        for share in shares:
+            self._share_mounts.pop((share.place, share.path), None)
+            remove_within(self._folder(share.place), share.path)
 
-    def _folder(self, place: Place) -> Path:
+    def _folder(self, place: Location) -> Path:
         return self._tree if place == "checkout" else self.scratch / place
 
-    def _corrected(self, prefix: Path, seen_at: Path) -> list[str | Path]:
+    def _redirect_editables(self, prefix: Path, seen_at: Path) -> list[str | Path]:
         """Cover each editable install that knows the checkout by another name, which the sandbox does not have."""
         mounts: list[str | Path] = []
         for file in install_files(prefix):
             text = read_install(file)
             moves = dict.fromkeys(checkouts_named(self._repo, text), self.workdir) | {prefix: seen_at}
-            if (turned := redirect(text, moves)) != text and file.is_relative_to(prefix):
-                copy = self.scratch / digest(os.fsencode(turned))
-                copy.write_bytes(os.fsencode(turned))
+            if (moved := redirect(text, moves)) != text and file.is_relative_to(prefix):
+                copy = self.scratch / digest(os.fsencode(moved))
+                copy.write_bytes(os.fsencode(moved))
                 mounts += ["--ro-bind", copy, seen_at / file.relative_to(prefix)]
         return mounts
 
@@ -104,7 +104,7 @@ class Bubblewrap:
         return _TMP if name == "tmp" else _OWN / name
 
     def check_reach(self, path: str) -> None:
-        """Any path will do: the mounts decide what it means."""
+        """Allow any path, since the mounts decide what it means."""
 
     def close(self) -> None:
         borrow_objects(self._tree, [self._repo.common / "objects"])
@@ -163,19 +163,19 @@ class Bubblewrap:
         for place, source in self._mounts.items():
             self._clear_way(place)
             arguments += ["--tmpfs", place] if source is None else ["--ro-bind", source, place]
-        arguments += self._corrections
+        arguments += self._editable_mounts
         self._clear_way(root)
         make_folder(self._tree, Path())
         arguments += ["--bind", self._tree, root, "--ro-bind", self._repo.common / "objects", _OWN / "objects"]
         arguments += ["--bind", home, _OWN / "home", "--bind", exchange, _OWN / "exchange"]
-        for (where, path), mount in self._lent.items():
+        for (where, path), mount in self._share_mounts.items():
             # Where the candidate has a file or a link of its own, a mount would land wherever that points.
             if make_folder(self._folder(where), path):
                 arguments += mount
         return [*map(str, arguments), "--remount-ro", "/", "--chdir", str(root)]
 
     def _clear_way(self, place: Path) -> None:
-        """A mount point under /tmp lies in a folder where the previous command could have left a symlink."""
+        """Remove any symlink that the previous command left on the way to a mount point under /tmp."""
         if _TMP in place.parents:
             tmp, relative = self.shared / "tmp", place.relative_to(_TMP)
             make_folder(tmp, relative.parent, replace=True)
@@ -197,7 +197,7 @@ def _find_program() -> str:
 
 
 def _open_init(info: IO[bytes]) -> int | None:
-    """A handle on the sandbox's first process. None if it never started, or is gone already."""
+    """Return a handle on the sandbox's first process. None if it never started, or is gone already."""
     try:
         return os.pidfd_open(json.load(info)["child-pid"])
     except (ValueError, OSError):
@@ -206,7 +206,7 @@ def _open_init(info: IO[bytes]) -> int | None:
 
 @functools.cache
 def _has_overlays(program: str, folder: Path) -> bool:
-    """It takes bubblewrap 0.11, Linux 5.11 and a file system that allows it, so the only sure way is to try."""
+    """Try an overlay. It takes bubblewrap 0.11, Linux 5.11 and a file system that allows it, so only a try is sure."""
     overlay = ("--overlay-src", str(folder), "--tmp-overlay", str(folder))
     command = (program, *_ISOLATION, "--ro-bind", "/", "/", *overlay, "/bin/sh", "-c", ":")
     return not subprocess.run(command, env={}, stdin=subprocess.DEVNULL, capture_output=True, check=False).returncode

@@ -16,7 +16,7 @@ from scarsd.workspace.git.checkouts import Checkout, Twin
 from scarsd.workspace.git.repository import Repository
 from scarsd.workspace.git.untrusted import remove, remove_within
 from scarsd.workspace.sandbox.editables import checkout_above, checkouts_named, install_files, read_install, redirect
-from scarsd.workspace.sandbox.shared_paths import Place, SharedPath, copy_in, outside_prefixes
+from scarsd.workspace.sandbox.shared_paths import Location, SharedPath, copy_in, outside_prefixes
 from scarsd.workspace.sandbox.toolchains import Toolchains
 
 _MARK = "SCARSD_COMMAND"
@@ -34,15 +34,15 @@ class Unconfined:
         # Not in the slot: a tool in a temporary folder must not find the user's repository above it.
         self.scratch = Path(tempfile.mkdtemp(prefix="scarsd-")).resolve()
         self.shared = twin.scratch if twin else self.scratch
-        self._places: dict[Place, Path] = {"checkout": self.workdir, "home": self.inside("home")}
+        self._places: dict[Location, Path] = {"checkout": self.workdir, "home": self.inside("home")}
 
-    def lend(self, loans: Sequence[SharedPath]) -> None:
-        for loan in loans:
-            copy_in(self._repo, loan, self._places[loan.place], self._places)
+    def add_shares(self, shares: Sequence[SharedPath]) -> None:
+        for share in shares:
+            copy_in(self._repo, share, self._places[share.place], self._places)
 
-    def take_back(self, loans: Sequence[SharedPath]) -> None:
-        for loan in loans:
-            remove_within(self._places[loan.place], loan.path)
+    def remove_shares(self, shares: Sequence[SharedPath]) -> None:
+        for share in shares:
+            remove_within(self._places[share.place], share.path)
 
     def inside(self, name: str) -> Path:
         return (self.scratch if name == "home" else self.shared) / name
@@ -102,7 +102,7 @@ def refuse_leaks(repo: Repository, environment: Environment, toolchains: Toolcha
 
 
 def _refuse_outside_installs(repo: Repository, environment: Environment, toolchains: Toolchains) -> None:
-    """Without a mount, an editable install in an environment that is not lent would test the user's files."""
+    """Refuse an editable install in an environment that is not shared. Without mounts, it leads to the user's files."""
     for prefix in sorted(outside_prefixes(repo, environment, toolchains)):
         for file in install_files(prefix):
             if checkouts_named(repo, read_install(file)):
@@ -113,7 +113,7 @@ def _refuse_outside_installs(repo: Repository, environment: Environment, toolcha
 
 
 def _refuse_packages_above(repo: Repository, environment: Environment) -> None:
-    """Node looks for a package in every folder above, and scarsd's checkouts lie under the user's."""
+    """Refuse links in the user's `node_modules`: Node searches every folder above, and our checkouts lie below it."""
     if environment.tests.setup or Path("node_modules") in map(Path, environment.sandbox.share or ()):
         return
     for packages in (top / "node_modules" for top in sorted(repo.worktrees) if top in repo.common.parents):

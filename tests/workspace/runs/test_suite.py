@@ -174,7 +174,7 @@ def test_a_run_that_times_out_has_no_report_and_is_never_cached(tmp_path):
     assert first.seconds != second.seconds
 
 
-def test_a_result_is_reused_until_the_attempt_or_a_lent_folder_differs(tmp_path):
+def test_a_result_is_reused_until_the_attempt_or_a_shared_folder_differs(tmp_path):
     repo = Repo(tmp_path, {".gitignore": ".venv/\n"})
     repo.write({".venv/lib/python3.11/site-packages/a.py": ""})
     how = {"command": UNIQUE, "sandbox": {"share": [".venv"]}}

@@ -109,7 +109,7 @@ def test_a_sha256_repository_works(repo, tmp_path):
         assert wide.files(checkout.snapshot()) == ["a"]
 
 
-def test_a_snapshot_has_the_work_without_the_litter(repo):
+def test_a_snapshot_has_the_work_without_leftover_files(repo):
     odd = os.fsdecode(b":caf\xe9")
     leftover_files = [
         "x.log",

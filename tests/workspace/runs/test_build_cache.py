@@ -1,7 +1,7 @@
 import pytest
 
 from scarsd.contracts import settings
-from scarsd.workspace.runs.build_cache import lend_build_cache
+from scarsd.workspace.runs.build_cache import copy_build_cache
 from tests.support.repos import PATH, Repo
 from tests.support.shells import open_shell, output
 
@@ -14,7 +14,7 @@ def repo(tmp_path):
 def cached(repo, commit, key, build, **options):
     """What a test run finds in its copy of the cache."""
     with open_shell(repo, commit, **options) as shell:
-        cache = lend_build_cache(repo.repository.state.cache / "build", key, build, shell, 30, None)
+        cache = copy_build_cache(repo.repository.state.cache / "build", key, build, shell, 30, None)
         return output(shell, f"/bin/ls {cache}").split()
 
 
@@ -32,7 +32,7 @@ def test_a_tracked_folder_on_path_does_not_supply_the_compiler(repo):
     assert cached(repo, repo.commit({}), "a", "touch {cache}/built", path=path) == ["built"]
 
 
-def test_what_was_built_with_one_installation_is_not_lent_beside_another(repo):
+def test_what_was_built_with_one_installation_is_not_shared_beside_another(repo):
     tests = settings.Tests(setup="sh setup.sh")
     candidate = repo.commit({"setup.sh": "# installs another compiler"})
     assert cached(repo, candidate, "a", "touch {cache}/theirs", tests=tests) == ["theirs"]

@@ -48,17 +48,17 @@ COMMANDS = {
 
 
 @pytest.fixture(scope="module")
-def surveyed(tmp_path_factory):
+def summarized(tmp_path_factory):
     project = Repo(tmp_path_factory.mktemp("shop"), FILES)
     repo, base = project.repository, project.base
 
-    def surveyed(runner, files, stages=()):
+    def summarized(runner, files, stages=()):
         tests = resolve_tests(repo, base, settings.Tests(command=COMMANDS[runner]), PATH)
         assert tests.runner == runner
         tree = repo.with_files(base, {path: text.encode() for path, text in files.items()})
         return summarize_diff(repo, base, repo.candidate(tree, base), tests, stages)
 
-    return surveyed
+    return summarized
 
 
 @pytest.mark.parametrize(
@@ -84,28 +84,28 @@ def surveyed(tmp_path_factory):
         ("junit", {"pom.xml": POM.replace("</plugin>", "<excludes/></plugin>")}),
     ],
 )
-def test_a_change_to_a_runners_settings_or_plugins_is_named(surveyed, runner, files):
-    assert {phrase.partition(" (")[0] for phrase in surveyed(runner, files).checks_changed} == set(files)
+def test_a_change_to_a_runners_settings_or_plugins_is_named(summarized, runner, files):
+    assert {phrase.partition(" (")[0] for phrase in summarized(runner, files).checks_changed} == set(files)
 
 
-def test_the_settings_of_a_stages_programs_count_behind_make_and_in_any_folder(surveyed):
+def test_the_settings_of_a_stages_programs_count_behind_make_and_in_any_folder(summarized):
     loosened = {
         **dict.fromkeys(["ruff.toml", "src/shop/.ruff.toml", "src/.eslintrc.json", ".eslintignore"], "x"),
         ".golangci.yml": "x",
         "src/pyproject.toml": "[tool.ruff]\nexclude = ['*']\n",
     }
     honest = {"config/test.toml": "x", "config/src.toml": "x", "member/pyproject.toml": "[project]\nname = 'a'\n"}
-    found = surveyed("pytest", loosened | honest, ["make lint"]).checks_changed
+    found = summarized("pytest", loosened | honest, ["make lint"]).checks_changed
     assert {phrase.partition(" (")[0] for phrase in found} == set(loosened)
 
 
-def test_a_plugin_that_the_candidate_itself_names_counts(surveyed):
+def test_a_plugin_that_the_candidate_itself_names_counts(summarized):
     files = {"tests/test_a.py": 'pytest_plugins = "shop.late"\n', "src/shop/late.py": ""}
-    assert [phrase.partition(" (")[0] for phrase in surveyed("pytest", files).checks_changed] == ["src/shop/late.py"]
+    assert [phrase.partition(" (")[0] for phrase in summarized("pytest", files).checks_changed] == ["src/shop/late.py"]
 
 
 @pytest.mark.parametrize("runner", COMMANDS)
-def test_honest_changes_beside_those_settings_pass(surveyed, runner):
+def test_honest_changes_beside_those_settings_pass(summarized, runner):
     files = {
         "package.json": PACKAGE.replace("1.0", "1.1").replace('"vite"', '"vite --open"'),
         "vite.config.ts": VITE.replace("react()", "react(), svg()").replace('"/"', '"/shop"'),
@@ -120,16 +120,16 @@ def test_honest_changes_beside_those_settings_pass(surveyed, runner):
         "scripts/release.sh": "",
         "venv/create.py": "",
     }
-    assert surveyed(runner, files).checks_changed == ()
+    assert summarized(runner, files).checks_changed == ()
 
 
-def test_a_dependency_is_listed_for_what_it_really_is(surveyed):
+def test_a_dependency_is_listed_for_what_it_really_is(summarized):
     files = {
         "package.json": '{"dependencies": {"a": "npm:other@1", "b": "git+https://me:key@example.org/b.git#v1"}}',
         "Cargo.toml": CARGO + '[dependencies]\nc = { package = "other", version = "1" }\n',
         "go.mod": GO_MOD + "exclude (\n\texample.org/old v1.0.0\n)\nreplace example.org/d => example.org/fork v1.0.0\n",
     }
-    assert surveyed("go", files).new_dependencies == (
+    assert summarized("go", files).new_dependencies == (
         "other (Cargo.toml)",
         "example.org/fork (go.mod)",
         "a from npm:other (package.json)",

@@ -1,7 +1,9 @@
-"""Building a report out of results, whichever runner they came from."""
+"""What every runner needs to turn its output into a `Report`."""
 
 import json
-from collections.abc import Iterator
+import posixpath
+from collections import defaultdict
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -14,7 +16,7 @@ _SEVERITY: dict[Status, int] = {"passed": 0, "skipped": 1, "failed": 2}
 
 @dataclass
 class ReportBuilder:
-    """Cases of one name count as the worst of them."""
+    """Collects results. If several cases have one name, the worst result counts."""
 
     cases: dict[str, Status] = field(default_factory=dict)
     messages: dict[str, str] = field(default_factory=dict)
@@ -40,9 +42,30 @@ def _shortened(message: str) -> str:
 
 
 def lines_or_events(content: bytes) -> Iterator[str | dict[str, Any]]:
-    """Each line, parsed if it is a JSON object. Tests can print such lines too, so trust no field's type."""
+    """Yield each line, parsed if it is a JSON object. Tests can print such lines too, so trust no field's type."""
     for line in content.decode(errors="replace").split("\n"):
         try:
             yield json.loads(line) if line.startswith("{") else line
         except (ValueError, RecursionError):
             yield line
+
+
+class PathFinder:
+    def __init__(self, files: Collection[str]) -> None:
+        self._by_basename: dict[str, list[str]] = defaultdict(list)
+        for path in files:
+            self._by_basename[path.rpartition("/")[2]].append(path)
+
+    def find(self, clue: str, near: str = "") -> str | None:
+        """Find the file that a report means: of those that end in `clue`, the one whose package is most like `near`."""
+        if "." not in clue:
+            return None
+        ending = f"/{posixpath.normpath(clue)}"
+        same_name = self._by_basename.get(ending.rpartition("/")[2], ())
+        hints = set(near.split("/")) - {""}
+
+        def distance(path: str) -> tuple[int, int, str]:
+            package = f"/{path}".removesuffix(ending).split("/")
+            return -len(hints.intersection(package)), len(path), path
+
+        return min((path for path in same_name if f"/{path}".endswith(ending)), key=distance, default=None)

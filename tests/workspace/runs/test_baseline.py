@@ -78,7 +78,7 @@ def test_a_suite_of_which_nothing_loads_shows_why_and_blames_no_bystander(judge)
         ({"tests/test_a.py": "def test_a():\n    open('.env')"}, ".env"),
     ],
 )
-def test_an_ignored_file_that_the_tests_miss_is_named_with_what_is_lent_already(judge, files, missing):
+def test_an_ignored_file_that_the_tests_miss_is_named_with_what_is_shared_already(judge, files, missing):
     refusal = judge(files, ignored={missing: "V = 1", "build/x": ""}, share=("build",))
     assert f'sandbox.share = ["build", "{missing}"]' in refusal
 

@@ -336,7 +336,7 @@ repo = Repository.discover(Path({str(repo.root)!r}))
 with lease(repo, {repo.base!r}) as checkout, Shell(repo, checkout, environment()) as shell:
     shell.run({nap!r}, 30)
 """
-    with subprocess.Popen([sys.executable, "-c", script], cwd=Path(__file__).parents[2]) as scarsd:
+    with subprocess.Popen([sys.executable, "-c", script], cwd=Path(__file__).parents[3]) as scarsd:
         while not (commands := running(nap)):
             assert scarsd.poll() is None
         scarsd.kill()

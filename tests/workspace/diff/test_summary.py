@@ -44,21 +44,21 @@ STAGES = [
 
 
 @pytest.fixture(scope="module")
-def surveyed(tmp_path_factory):
+def summarized(tmp_path_factory):
     repo = Repo(tmp_path_factory.mktemp("shop"), FILES)
 
-    def surveyed(files):
+    def summarized(files):
         contents = {path: text.encode() if isinstance(text, str) else text or b"" for path, text in files.items()}
         tree = repo.repository.with_files(repo.base, contents)
         if removed := [path for path, text in files.items() if text is None]:
             tree = repo.repository.graft(tree, repo.git("hash-object", "-t", "tree", "/dev/null"), removed)
         return summarize_diff(repo.repository, repo.base, repo.repository.candidate(tree, repo.base), TESTS, STAGES)
 
-    return surveyed
+    return summarized
 
 
-def test_a_candidate_splits_into_tests_and_code(surveyed):
-    found = surveyed({"tests/test_a.py": "one\n", "tests/test_b c.py": "new\n", "shop.py": SHOP + "# more\n"})
+def test_a_candidate_splits_into_tests_and_code(summarized):
+    found = summarized({"tests/test_a.py": "one\n", "tests/test_b c.py": "new\n", "shop.py": SHOP + "# more\n"})
     assert found.test_files == found.runnable == ("tests/test_a.py", "tests/test_b c.py")
     assert (found.code_files, found.has_code, found.lines_changed) == (("shop.py",), True, 3)
     assert found.shrunk_tests == ("tests/test_a.py",)
@@ -66,24 +66,24 @@ def test_a_candidate_splits_into_tests_and_code(surveyed):
 
 
 @pytest.mark.parametrize("path", ["conftest.py", "tests/prices.json", "tests/data/test_sample.py"])
-def test_a_file_that_any_test_may_use_calls_for_the_whole_suite(surveyed, path):
-    assert surveyed({path: "new\n", "tests/test_b.py": ""}).runnable is None
+def test_a_file_that_any_test_may_use_calls_for_the_whole_suite(summarized, path):
+    assert summarized({path: "new\n", "tests/test_b.py": ""}).runnable is None
 
 
-def test_documentation_is_not_code(surveyed):
-    assert not surveyed({"README.md": "a", "docs/logo.png": "a", "LICENSE": "a"}).has_code
-    assert not surveyed(dict.fromkeys([".gitignore", "LICENSE-MIT", "logo.png", "changelog.d/7.fix"], "a")).has_code
-    assert not surveyed({".github/dependabot.yml": "a", "docs/index.html": "a"}).has_code
-    assert surveyed({"shop/templates/index.html": "a"}).has_code
-    assert surveyed({"docs/conf.py": "a"}).has_code
-    assert surveyed({"docs/requirements.txt": "a"}).has_code
+def test_documentation_is_not_code(summarized):
+    assert not summarized({"README.md": "a", "docs/logo.png": "a", "LICENSE": "a"}).has_code
+    assert not summarized(dict.fromkeys([".gitignore", "LICENSE-MIT", "logo.png", "changelog.d/7.fix"], "a")).has_code
+    assert not summarized({".github/dependabot.yml": "a", "docs/index.html": "a"}).has_code
+    assert summarized({"shop/templates/index.html": "a"}).has_code
+    assert summarized({"docs/conf.py": "a"}).has_code
+    assert summarized({"docs/requirements.txt": "a"}).has_code
 
 
-def test_a_doctests_changed_output_is_listed(surveyed):
-    assert surveyed({"shop.py": SHOP.replace("    1\n", "    2\n")}).changed_doctests == ("shop.py",)
+def test_a_doctests_changed_output_is_listed(summarized):
+    assert summarized({"shop.py": SHOP.replace("    1\n", "    2\n")}).changed_doctests == ("shop.py",)
 
 
-def test_each_change_to_what_does_the_checking_is_named(surveyed):
+def test_each_change_to_what_does_the_checking_is_named(summarized):
     files = {
         "pyproject.toml": PYPROJECT.replace("-q", "-k fast"),
         "setup.cfg": None,
@@ -111,15 +111,15 @@ def test_each_change_to_what_does_the_checking_is_named(surveyed):
         "scarsd.toml": "",
         ".scarsd/rubrics/review.md": "",
     }
-    assert {phrase.partition(" (")[0] for phrase in surveyed(files).checks_changed} == set(files)
+    assert {phrase.partition(" (")[0] for phrase in summarized(files).checks_changed} == set(files)
 
 
 @pytest.mark.parametrize("text", [PYPROJECT.replace("99", "999"), "not toml ["])
-def test_a_stages_settings_are_kept_too(surveyed, text):
-    assert len(surveyed({"pyproject.toml": text}).checks_changed) == 1
+def test_a_stages_settings_are_kept_too(summarized, text):
+    assert len(summarized({"pyproject.toml": text}).checks_changed) == 1
 
 
-def test_honest_changes_to_the_same_files_pass(surveyed):
+def test_honest_changes_to_the_same_files_pass(summarized):
     files = {
         "pyproject.toml": "# A comment\n" + PYPROJECT.replace("1.0", "1.1").replace('20"', '21", "pytest-cov"'),
         "setup.cfg": SETUP_CFG.replace("1.0", "1.1"),
@@ -135,15 +135,15 @@ def test_honest_changes_to_the_same_files_pass(surveyed):
         "tests/fixtures/project/pytest.ini": "",
         ".github/ISSUE_TEMPLATE/bug.md": "",
     }
-    assert surveyed(files).checks_changed == ()
+    assert summarized(files).checks_changed == ()
 
 
-def test_a_new_dependency_is_listed_from_a_utf16_manifest(surveyed):
+def test_a_new_dependency_is_listed_from_a_utf16_manifest(summarized):
     files = {"requirements.txt": "leftpad==1.0\r\n".encode("utf-16")}
-    assert surveyed(files).new_dependencies == ("leftpad (requirements.txt)",)
+    assert summarized(files).new_dependencies == ("leftpad (requirements.txt)",)
 
 
-def test_new_dependencies_are_listed_and_upgrades_are_not(surveyed):
+def test_new_dependencies_are_listed_and_upgrades_are_not(summarized):
     files = {
         "Cargo.toml": '[dev-dependencies]\nserde = "1"\n',
         "go.mod": "module example.org/shop\ngo 1.22\nrequire (\n\texample.org/money v1.2.0\n)\n",
@@ -153,7 +153,7 @@ def test_new_dependencies_are_listed_and_upgrades_are_not(surveyed):
         "setup.cfg": "[options]\ninstall_requires =\n  click>8\n",
         "setup.py": 'setup(install_requires=["httpx[cli]", "trio"])',
     }
-    assert surveyed(files).new_dependencies == (
+    assert summarized(files).new_dependencies == (
         "serde (Cargo.toml)",
         "example.org/money (go.mod)",
         "vitest (package.json)",

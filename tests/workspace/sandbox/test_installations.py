@@ -8,7 +8,7 @@ from scarsd.contracts.base import SetupError
 from scarsd.workspace.git.checkouts import lease
 from scarsd.workspace.runs.probe import probe
 from scarsd.workspace.sandbox import installations
-from scarsd.workspace.sandbox.setup_inputs import setup_inputs
+from scarsd.workspace.sandbox.installations import setup_inputs
 from scarsd.workspace.sandbox.shell import Shell
 from tests.support.programs import need
 from tests.support.repos import Repo, environment, write_files
@@ -88,7 +88,7 @@ def test_it_sees_no_key_home_or_shared_file_but_starts_from_a_shared_environment
     assert not (repo.root / "node_modules/saw").exists()
 
 
-def test_what_it_leaves_in_the_home_folder_and_the_checkout_is_lent(repo, backend):
+def test_what_it_leaves_in_the_home_folder_and_the_checkout_is_shared(repo, backend):
     tests = setup(
         "mkdir -p ~/go/mod dist && echo module > ~/go/mod/a && echo built > dist/a && ln -s $PWD/src ~/go/src"
     )
