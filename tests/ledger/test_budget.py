@@ -12,8 +12,10 @@ FREE = Model(id="free", input_price=0.0, output_price=0.0)
 UNKNOWN = Model(id="unknown")
 
 
-def after(*work, **budget):
-    history = History(budget=budget)
+def after(*work, critic=PRICED, **budget):
+    models = {"author": PRICED, "judge": critic}
+    roles = {"archaeologist": "author", "tdd": "author", "critic": "judge", "triage": "author"}
+    history = History(budget=budget, roles=roles, models=models)
     for model, tokens, usd in work:
         worker = history.assign(Job.PLAN, model=model).state.history.running[0].record.id
         usage = Usage(tokens=tokens, usd=usd)
@@ -31,6 +33,7 @@ def test_the_default_outlasts_cheap_cached_work_beside_a_model_without_a_price()
 def test_the_default_stops_at_ten_dollars_and_names_a_setting_that_would_be_accepted():
     assert "Set a higher budget.usd" in why_spent(after((PRICED, 5_000_000, 10.0)))
     assert "Set budget.tokens above 5,000,001" in why_spent(after((UNKNOWN, 1, None), (PRICED, 5_000_000, 10.0)))
+    assert "Set budget.tokens above 5,000,000" in why_spent(after((PRICED, 5_000_000, 10.0), critic=UNKNOWN))
 
 
 @pytest.mark.parametrize(("model", "usd"), [(UNKNOWN, None), (FREE, 0.0)])

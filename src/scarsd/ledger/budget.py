@@ -4,7 +4,7 @@ A `budget.tokens` that is set counts every token as one. That makes a poor defau
 twentieth of a fresh one. So without it, a model that costs money draws on dollars, and only the others on tokens.
 """
 
-from scarsd.contracts.settings import DEFAULT_USD, Model
+from scarsd.contracts.settings import DEFAULT_USD, Model, Role
 from scarsd.ledger.state.history import History
 from scarsd.ledger.state.ticket import TicketState
 
@@ -26,7 +26,10 @@ def why_spent(ticket: TicketState) -> str | None:
             f"Set budget.tokens above {spent.tokens:,}."
         )
     if budget.usd is None and (usd := _known_usd(ticket.history)) >= DEFAULT_USD:
-        remedy = f"Set budget.tokens above {spent.tokens:,}" if spent.usd is None else "Set a higher budget.usd"
+        models = [model for role in Role for model in ticket.settings.pool(role)]
+        # budget.usd would be refused if any model has no price, whether or not it has worked yet.
+        is_priced = spent.usd is not None and all(None not in (each.input_price, each.output_price) for each in models)
+        remedy = "Set a higher budget.usd" if is_priced else f"Set budget.tokens above {spent.tokens:,}"
         return f"${usd:.2f} is spent, and the default limit is ${DEFAULT_USD:.2f}. {remedy}."
     return None
 
