@@ -12,6 +12,7 @@ import time
 from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
+from unittest import mock
 
 import pytest
 import tomlkit
@@ -147,6 +148,11 @@ def wait_for(condition, seconds=60):
 
 
 class _SharedZygote(Zygote):
+    def spawn(self):
+        """Later tests need the key, even if the first one to start it does not."""
+        with mock.patch.dict(os.environ, SCRIPTED_KEY=KEY):
+            return super().spawn()
+
     def close(self):
         """It serves the next test too."""
 
