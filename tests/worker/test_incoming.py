@@ -75,6 +75,70 @@ def test_an_error_in_the_middle_of_a_stream_is_retried(serve):
     assert run(in_turn(call("decline", reason="Half a thought"), DONE)).result.summary == "Done"
 
 
+@both_ways
+@pytest.mark.parametrize(
+    ("kind", "reason"),
+    [
+        (ChatCompletions, "insufficient_system_resource"),
+        (ChatCompletions, "network_error"),
+        (ChatCompletions, "error"),
+        (GenerateContent, "MALFORMED_RESPONSE"),
+    ],
+)
+def test_a_reply_that_ends_with_the_providers_failure_is_not_acted_on(serve, kind, reason, stream):
+    _, run = serve(kind, params={"stream": stream})
+    unfinished = replace(call("decline", reason="Half a thought"), finish_reason=reason)
+    assert run(in_turn(unfinished, DONE)).result.tool == "submit_fix"
+
+
+@pytest.mark.parametrize(
+    ("kind", "error"),
+    [
+        (Messages, {"type": "error", "error": {"type": "overloaded_error", "message": "Overloaded"}}),
+        (Responses, {"type": "error", "sequence_number": 1, "code": "server_is_overloaded", "message": "Later"}),
+        (ChatCompletions, {"error": {"code": 429, "message": "Later"}}),
+    ],
+)
+def test_an_overload_at_the_start_of_a_stream_costs_nothing(serve, kind, error):
+    server, run = serve(kind)
+    server.mishaps = [lambda events: [events[0], error]]
+    end = run(DONE)
+    assert (end.outcome, len(server.bodies)) == ("exited", 2)
+    assert end.usage.tokens < 1.2 * run(DONE).usage.tokens
+
+
+@pytest.mark.parametrize("streams", [True, False], ids=["in a stream", "as the whole body"])
+def test_a_gateways_error_after_status_200_is_read_by_its_code(serve, streams):
+    server, run = serve(ChatCompletions)
+    error = {"error": {"code": 402, "message": "Pay first"}}
+    server.streams, server.mishaps = streams, [lambda events: [*events[:-3], error]]
+    if not streams:
+        server.write = lambda *_: error
+    end = run(DONE)
+    assert (end.permanent, len(server.bodies)) == (True, 1)
+    assert "Pay first" in end.reason
+    assert "Add credit" in end.reason
+
+
+def test_a_reply_that_a_stop_cuts_short_is_charged(serve, workers):
+    server, _ = serve(Messages)
+    released = threading.Event()
+
+    def endless(events):
+        yield from events[:-2]
+        for _ in range(2000):  # More than the sockets hold, so the worker has read the start when this ends.
+            yield {"type": "ping", "padding": "x" * 10_000}
+        worker.process.terminate()
+        released.wait(60)
+
+    server.mishaps = [endless]
+    worker = workers.start("fix", DONE, model=server.model(api_key_env="MODEL_KEY"))
+    end = worker.end
+    released.set()
+    assert (end.outcome, end.result) == ("stopped", None)
+    assert end.usage.tokens > 400
+
+
 @pytest.mark.parametrize("kind", VENDORS)
 def test_a_stream_that_goes_silent_is_asked_for_again(serve, kind):
     server, run = serve(kind, params={"timeout": 0.5})
@@ -137,6 +201,15 @@ def test_claudes_thinking_goes_back_between_its_calls(serve, stream):
     sent_back = [block["type"] for block in server.bodies[1]["messages"][1]["content"]]
     assert sent_back[3:] == ["text", "thinking", "tool_use", "tool_use", "thinking", "tool_use"]
     assert server.refusals == []
+
+
+def test_thinking_that_claude_says_was_modified_is_left_out_and_the_job_goes_on(serve):
+    server, run = serve(Messages)
+    server.has_refused_thinking = True
+    modified = HttpFault(400, "`thinking` or `redacted_thinking` blocks in the latest message cannot be modified.")
+    assert run(bash("true"), in_turn(modified, DONE)).outcome == "exited"
+    sent_back = [{block["type"] for block in body["messages"][1]["content"]} for body in server.bodies[1:]]
+    assert sent_back == [{"thinking", "redacted_thinking", "tool_use"}, {"tool_use"}]
 
 
 def test_reasoning_that_openrouter_streams_in_pieces_goes_back_joined(serve):

@@ -126,10 +126,12 @@ class _Examiner:
             answer = endpoint.call(conversation.messages, [tool_schema(tool) for tool in _TOOLS])
         finally:
             signal.alarm(0)
-        if isinstance(answer, Answer):
-            self._usage += answer.tokens.cost(self._model)
-            return answer.fault or answer
-        return answer
+        if isinstance(answer, Fault):
+            return answer
+        self._usage += answer.tokens.cost(self._model)
+        if isinstance(answer.fault, Interrupted):
+            raise answer.fault
+        return answer.fault or answer
 
     def _explained(self, fault: Fault, remedy: str | None = None) -> str:
         if fault.remedy:

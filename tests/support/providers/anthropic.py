@@ -72,7 +72,7 @@ class Messages(StrictServer):
         self.usages = []
         self._cached = set()
         self._issued = {}  # Each reply's blocks, by the id of its last call.
-        self._refused_thinking = False
+        self.has_refused_thinking = False
 
     def check(self, body):
         require("max_tokens" in body, "max_tokens: Field required")
@@ -112,11 +112,11 @@ class Messages(StrictServer):
             return
         if not any("thinking" in block["type"] for block in blocks):
             # Older models refuse this, and it costs the newer their reasoning. So it is allowed only as a remedy.
-            require(self._refused_thinking, f"messages.{at}.content.0: Expected `thinking` or `redacted_thinking`")
+            require(self.has_refused_thinking, f"messages.{at}.content.0: Expected `thinking` or `redacted_thinking`")
             return
         kinds = [block["type"] for block in blocks[: len(issued)]]
         require(kinds == [block["type"] for block in issued], "`thinking` blocks cannot be modified")
-        self._refused_thinking = True
+        self.has_refused_thinking = True
         bound = "The block is bound to a different conversation."
         require(False, f"messages.{at}.content.0: Invalid `signature` in `thinking` block. {bound}")
 

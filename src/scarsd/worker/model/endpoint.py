@@ -4,7 +4,7 @@ import os
 import re
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import litellm
@@ -16,7 +16,8 @@ from scarsd.worker.model.conversation import Message
 from scarsd.worker.model.faults import Fault, Kind, diagnose
 from scarsd.worker.model.incoming import NotStreamed, Received, receive_stream, receive_whole
 from scarsd.worker.model.outgoing import output_limit, request_for
-from scarsd.worker.model.pricing import Tokens
+from scarsd.worker.model.pricing import Tokens, estimate_tokens
+from scarsd.worker.signals import Interrupted
 from scarsd.worker.tools.schemas import Schema
 
 _SHORTEST_SILENCE_S = 10
@@ -34,7 +35,7 @@ class Answer:
     cut_off: bool
     tokens: Tokens
     counted: bool  # Whether the prompt's tokens are the server's own count, and no estimate.
-    fault: Fault | None = None  # The provider refused, or the stream broke off.
+    fault: Fault | Interrupted | None = None  # The provider refused, or the reply broke off.
 
 
 class Endpoint:
@@ -67,16 +68,21 @@ class Endpoint:
                 return fault
             received = Received({"role": "assistant"})
 
-        message, usage, spoiled = received.message, received.usage, None
-        if received.refusal:
-            spoiled = self._refused(received.refusal)
-        elif received.broken_by:
-            usage = usage | {"completion_tokens": 0, "total_tokens": 0}  # The count comes last, so it is estimated.
-            spoiled = self._diagnose(received.broken_by)
-        tokens = Tokens.of_call(usage, sent=(messages, tools), received=message)
-        if spoiled and spoiled.kind is Kind.GARBLED:
-            message, spoiled = {"role": "assistant"}, None
-        return Answer(message, received.cut_off, tokens, counted=bool(usage.get("prompt_tokens")), fault=spoiled)
+        message = received.message
+        tokens = Tokens.of_call(received.usage, sent=(messages, tools), received=message)
+        if received.broken_by:  # The server's count comes last, so it may not have come.
+            tokens = replace(tokens, completion=max(tokens.completion, estimate_tokens(message)))
+        answer = Answer(message, received.cut_off, tokens, counted=bool(received.usage.get("prompt_tokens")))
+        if received.refusal and not isinstance(received.broken_by, Interrupted):
+            return replace(answer, fault=self._refused(received.refusal))
+        if not isinstance(received.broken_by, Exception):
+            return replace(answer, fault=received.broken_by)
+        fault = self._diagnose(received.broken_by)
+        if fault.kind is Kind.GARBLED:
+            return replace(answer, message={"role": "assistant"})
+        if fault.kind is Kind.BUSY and not any(map(message.get, ("content", "reasoning_content", "tool_calls"))):
+            return fault  # The model wrote nothing. To charge the prompt for each of many tries would drain the budget.
+        return replace(answer, fault=fault)
 
     def _receive(self, messages: list[Message], tools: list[Schema]) -> Received:
         def arguments(timeout: float) -> dict[str, Any]:

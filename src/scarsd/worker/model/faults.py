@@ -28,8 +28,10 @@ _GARBLED = re.compile(
 )
 _STALE_THINKING = re.compile(r"invalid\W+signature\W+in\W+thinking|thinking.{0,60}cannot be modified", re.IGNORECASE)
 # The words, too, since an error in the middle of a stream has no status of its own.
-_BUSY = re.compile(r"overloaded|rate[ _]limit|slow_down|throttling|RESOURCE_EXHAUSTED", re.IGNORECASE)
+_BUSY = re.compile(r"overloaded|rate[ _]limit|slow_down|throttling|RESOURCE_EXHAUSTED|system_resource", re.IGNORECASE)
 _BUSY_STATUSES = (429, 502, 503, 504, 529)
+# A gateway that has already answered 200 gives the real status as the error's code.
+_STATUS_IN_BODY = re.compile(r"['\"]code['\"]: ['\"]?([45]\d\d)\b")
 _NUMBER = re.compile(r"\d+(\.\d+)?")
 _RETRY_DELAY = re.compile(r'retryDelay\W+([\d.]+)s"')
 _LITELLM_PREFIX = re.compile(r"^(litellm\.\w+: |\w+Error: |\w+Exception - )+")
@@ -108,9 +110,13 @@ def diagnose(error: Exception, keys: Keys) -> Fault:
     message = clipped(keys.hide_in_error(storable(message)), 600)
     if _GARBLED.search(details):  # First, since such an error quotes the model, which may have said anything.
         return Fault(Kind.GARBLED, message)
-    if remedy := _remedy(error, details):
+    in_body = _STATUS_IN_BODY.search(details)
+    status = getattr(error, "status_code", 500)
+    if in_body and status in (None, 500):
+        status = int(in_body[1])
+    if remedy := _remedy(error, details) or _REMEDIES_BY_STATUS.get(status):
         return Fault(Kind.PERMANENT, message, remedy=remedy)
-    return Fault(_kind(error, details), message, _retry_after(error, details))
+    return Fault(_kind(error, status, details), message, _retry_after(error, details))
 
 
 def _remedy(error: Exception, details: str) -> str | None:
@@ -122,11 +128,10 @@ def _remedy(error: Exception, details: str) -> str | None:
         return "Remove that from the model's params."
     if isinstance(error, ImportError):
         return "Install that package where scarsd is installed."
-    return _REMEDIES_BY_STATUS.get(getattr(error, "status_code", 0))
+    return None
 
 
-def _kind(error: Exception, details: str) -> Kind:
-    status = getattr(error, "status_code", None)
+def _kind(error: Exception, status: object, details: str) -> Kind:
     if _STALE_THINKING.search(details):
         return Kind.STALE_THINKING
     if isinstance(error, litellm.ContextWindowExceededError) or status == 413 or _OVER_THE_RATE.search(details):
@@ -136,7 +141,7 @@ def _kind(error: Exception, details: str) -> Kind:
     if isinstance(status, int) and 400 <= status < 500 and status not in (408, 409, 429):
         return Kind.REJECTED
     # litellm turns some statuses into 500, which is also what it calls a connection that failed.
-    statuses = [getattr(cause, "status_code", None) for cause in _causes(error)]
+    statuses = [status, *(getattr(cause, "status_code", None) for cause in _causes(error))]
     if any(each in _BUSY_STATUSES for each in statuses) or _BUSY.search(details):
         return Kind.BUSY
     return Kind.TRANSIENT

@@ -4,6 +4,7 @@ litellm's own account of a reply leaves out a refusal on some routes, and the or
 reply is also watched as it comes in.
 """
 
+import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -16,12 +17,20 @@ from litellm.litellm_core_utils.core_helpers import map_finish_reason
 from scarsd.worker.model.conversation import Message
 from scarsd.worker.model.replies import parse_json
 from scarsd.worker.model.thinking import Block, note_layout
+from scarsd.worker.signals import Interrupted
 
 Json = dict[str, Any]
+
+# Finish reasons by which a provider says that it failed partway. litellm reports each as an ordinary stop.
+_FAILED = re.compile(r"(?i:error)$|insufficient_system_resource|^MALFORMED_|_TOOL_CALLS?$|^MISSING_")
 
 
 class NotStreamed(Exception):
     """The server was asked for a stream, and sent something else that cannot be read in its place."""
+
+
+class ErrorInReply(Exception):
+    """The provider answered with status 200, and reported a failure in the reply itself."""
 
 
 @dataclass(frozen=True)
@@ -30,7 +39,7 @@ class Received:
     usage: Json = field(default_factory=dict)
     cut_off: bool = False  # By the token limit.
     refusal: str | None = None  # Set if the provider refused, to what it said.
-    broken_by: Exception | None = None  # Set if the stream broke off, and this is only its start.
+    broken_by: Exception | Interrupted | None = None  # Set if the reply broke off, and this is only its start.
 
 
 def receive_whole(arguments: Json) -> Received:
@@ -50,6 +59,8 @@ def receive_stream(arguments: Json, on_progress: Callable[[int], None]) -> Recei
     events = getattr(stream.completion_stream, "streaming_response", None)
     if whole := _whole_body(stream.completion_stream):
         # Many servers that imitate OpenAI's answer whole whatever they are asked.
+        if whole.get("error"):
+            raise ErrorInReply(whole["error"])
         return _read(litellm.ModelResponse(**whole).model_dump(exclude_none=True), [], "")
     if _whole_body(events):
         raise NotStreamed
@@ -58,8 +69,8 @@ def receive_stream(arguments: Json, on_progress: Callable[[int], None]) -> Recei
     try:
         for _ in stream:
             pass
-    except Exception as error:
-        cause: Exception = getattr(error, "original_exception", None) or error
+    except (Exception, Interrupted) as error:
+        cause: Exception | Interrupted = getattr(error, "original_exception", None) or error
         if not watch.has_begun:
             raise cause from cause.__cause__ or cause.__context__
         return replace(_read(watch.assembled(), [], watch.refusal), broken_by=cause)
@@ -92,6 +103,7 @@ class _Watch:
         self.refusal = ""
         self._details: list[Json] = []
         self._total_tokens = 0
+        self._finish_reason: str | None = None
         self._characters = 0
         self._stream = stream
         self._on_progress = on_progress
@@ -103,8 +115,10 @@ class _Watch:
         response: Json = built.model_dump(exclude_none=True) if built else {}
         if self._total_tokens and "usage" in response:  # It may hold reasoning that is counted nowhere else.
             response["usage"]["total_tokens"] = self._total_tokens
-        if self._details and response.get("choices"):
-            response["choices"][0]["message"]["reasoning_details"] = self._details
+        for choice in response.get("choices") or ():
+            choice.setdefault("provider_specific_fields", {}).setdefault("native_finish_reason", self._finish_reason)
+            if self._details:
+                choice["message"]["reasoning_details"] = self._details
         return response
 
     def _see(self, chunk: Any) -> Any:
@@ -114,6 +128,9 @@ class _Watch:
             self.has_begun |= bool(getattr(chunk, "choices", None))
         self._total_tokens = getattr(getattr(chunk, "usage", None), "total_tokens", None) or self._total_tokens
         for choice in getattr(chunk, "choices", None) or ():
+            extras = getattr(choice, "provider_specific_fields", None) or {}
+            if reason := extras.get("native_finish_reason") or getattr(choice, "finish_reason", None):
+                self._finish_reason = reason
             if (piece := getattr(choice, "delta", None)) is not None:
                 delta = piece.model_dump(exclude_none=True, warnings=False)
                 self.refusal += delta.get("refusal", "")
@@ -171,9 +188,10 @@ def _read(response: Json, blocks: list[Block], refusal: str) -> Received:
     message, extras = choice.get("message") or {}, choice.get("provider_specific_fields", {})
     note_layout(message, blocks)
     # Where Gemini's reply holds a call, litellm reports that and files the real reason away.
-    native = extras.get("native_finish_reason")
-    reasons = {choice.get("finish_reason"), native and map_finish_reason(native)}
+    native = extras.get("native_finish_reason") or choice.get("finish_reason") or "stop"
+    reasons = {choice.get("finish_reason"), map_finish_reason(native)}
     said = refusal or message.get("refusal") or None
     if "content_filter" in reasons:
-        said = said or extras.get("block_reason") or native or "content_filter"
-    return Received(message, response.get("usage") or {}, cut_off="length" in reasons, refusal=said)
+        said = said or extras.get("block_reason") or native
+    failure = ErrorInReply(f"the reply ended with {native}") if _FAILED.search(native) else None
+    return Received(message, response.get("usage") or {}, "length" in reasons, refusal=said, broken_by=failure)

@@ -13,6 +13,7 @@ from scarsd.worker.model.faults import Fault, Kind
 from scarsd.worker.model.pricing import estimate_tokens
 from scarsd.worker.model.replies import ModelReply, read_reply
 from scarsd.worker.recorder import Recorder
+from scarsd.worker.signals import Interrupted
 from scarsd.worker.tools.schemas import Schema
 
 _FULL = 0.8  # Of the context. The rest is room for the reply.
@@ -49,6 +50,8 @@ class Provider:
         self._counted_tokens, self._counted_messages = answer.tokens.prompt, len(conversation.messages)
         text, reasoning = answer.message.get("content", ""), answer.message.get("reasoning_content", "")
         self._recorder.reply(answer.tokens.cost(self._model), text, reasoning)
+        if isinstance(answer.fault, Interrupted):
+            raise answer.fault
         if answer.fault:
             return answer.fault
         if not answer.message:
