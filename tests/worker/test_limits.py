@@ -21,4 +21,4 @@ def test_a_worker_is_told_once_that_its_time_is_nearly_up(monkeypatch):
 def test_a_spent_allowance_names_the_limit_that_set_it(is_share, limit):
     limits = Limits(Allowance(tokens=99, usd=1, steps=9, seconds=9, command_s=9, is_share=is_share))
     with pytest.raises(JobFailed, match=limit):
-        limits.require_funds(Usage(usd=1))
+        limits.check_budget(Usage(usd=1))

@@ -30,13 +30,11 @@ def main() -> None:
         sys.modules[name] = None  # type: ignore[assignment]
 
     if sys.argv[1:] == ["examine"]:
-        from scarsd.worker import examination
-
-        examination.serve(answers)
-
-    from scarsd.worker import zygote
-
-    zygote.serve(answers)
+        from scarsd.worker.examination import serve
+    else:
+        from scarsd.worker.zygote import serve
+    serve(answers)
+    os._exit(0)  # Tearing down litellm's modules is slow, and nothing needs it.
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""What can go wrong in a job, by who has to hear of it."""
+"""The errors of a job. The orchestrator is told of a JobFailed, and the model of a ToolError."""
 
 from scarsd.contracts.transcript import ModelFault
 
@@ -13,8 +13,8 @@ class JobFailed(Exception):
 
 
 class ToolError(Exception):
-    """A fair call did not work, as when a file is missing. The model reads why."""
+    """A valid call did not work, as when a file is missing. The model reads why."""
 
 
 class BadCall(ToolError):
-    """A call that should not have been made. The model reads a correction, and may not go on like this."""
+    """A call that should not have been made. The model reads a correction, and repeats end the job."""

@@ -1,4 +1,4 @@
-"""Trying a model as a worker would call it, for `doctor --models`. No call that the model makes is run.
+"""Tries a model as a worker would call it, for `doctor --models`. No call that the model makes is run.
 
 For each line that it reads, a name and a model in JSON, it writes a line with an `Examination`.
 """
@@ -9,7 +9,6 @@ import secrets
 import signal
 import sys
 import time
-from types import FrameType
 from typing import NoReturn
 
 from scarsd.contracts.examination import Examination
@@ -36,20 +35,19 @@ _FILLER = ("this", "line", "only", "takes", "room", "please", "read", "past", "t
 _TOOLS = TOOLS_OF[Job.VERDICT]
 
 
-def serve(answers: int) -> NoReturn:
+def serve(answers: int) -> None:
     signal.signal(signal.SIGALRM, _on_alarm)
     for line in sys.stdin.buffer:
         name, model = json.loads(line)
-        examination = _Examiner(name, Model.model_validate(model)).examine()
+        examination = _ModelCheck(name, Model.model_validate(model)).examine()
         os.write(answers, examination.model_dump_json().encode() + b"\n")
-    os._exit(0)  # Tearing down litellm's modules is slow, and nothing needs it.
 
 
-def _on_alarm(number: int, frame: FrameType | None) -> NoReturn:
+def _on_alarm(*_: object) -> NoReturn:
     raise Interrupted("expired", f"no whole reply came in {DEADLINE_S} s. The server is stuck, busy or very slow.")
 
 
-class _Examiner:
+class _ModelCheck:
     def __init__(self, name: str, model: Model) -> None:
         self._model = model
         self._keys = Keys(model, os.environ)
@@ -63,10 +61,8 @@ class _Examiner:
             # A vendor refuses a prompt that is too long, and would charge for this one.
             if self._model.api_base or self._model.id.startswith(("ollama", "hosted_vllm", "lm_studio", "llamafile")):
                 seen.append(self._check_context())
-        except JobFailed as failure:
+        except (JobFailed, Interrupted) as failure:
             return Examination(usable=False, text=str(failure), usage=self._usage)
-        except Interrupted as interruption:
-            return Examination(usable=False, text=interruption.reason, usage=self._usage)
         return Examination(usable=True, text=", ".join(seen), usage=self._usage)
 
     def _check_tools(self) -> str:

@@ -1,4 +1,4 @@
-"""The key that a worker holds, and keeping every key out of what it writes."""
+"""Finds a worker's API key, and hides every key in what the worker writes."""
 
 import re
 from collections.abc import Mapping
@@ -9,7 +9,7 @@ from scarsd.worker.errors import JobFailed
 HIDDEN = "[key]"
 _SECRET_NAME = re.compile(r"(KEY|TOKEN|SECRET|PASSWORD)$")
 _PARTLY_MASKED = re.compile(r"[\w-]*\*{3,}[\w-]*")  # As in "Incorrect API key provided: sk-ab***yz".
-_SIGN_IN_OTHERWISE = ("azure", "bedrock", "sagemaker", "vertex_ai")
+_CLOUDS_WITH_OWN_SIGN_IN = ("azure", "bedrock", "sagemaker", "vertex_ai")
 
 
 class Keys:
@@ -27,7 +27,7 @@ class Keys:
         model = self._model
         if model.api_key_env and not self._own:
             raise JobFailed(f"{model.api_key_env} is not set. Export the key for {model.id}", permanent=True)
-        if not self._own and model.api_base and not model.id.startswith(_SIGN_IN_OTHERWISE):
+        if not self._own and model.api_base and not model.id.startswith(_CLOUDS_WITH_OWN_SIGN_IN):
             return "no-key"  # Or litellm would send the vendor's key to this other server.
         return self._own or None
 

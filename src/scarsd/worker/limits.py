@@ -1,4 +1,4 @@
-"""What ends a job that is getting nowhere, and the warnings that come first."""
+"""Ends a job that has used up its allowance or is getting nowhere, and warns the model first."""
 
 import re
 import time
@@ -17,7 +17,7 @@ _DURATION = re.compile(r"\b(?:\d{1,9}\.\d{1,9} ?m?s|\d{1,9} ?ms)\b")
 
 
 class Limits:
-    """Steps, time and spending. The deadline itself is enforced by a signal."""
+    """Tracks a worker's steps, time and spending. The deadline itself is enforced by a signal."""
 
     def __init__(self, allowance: Allowance) -> None:
         self.allowance = allowance
@@ -30,7 +30,7 @@ class Limits:
     def seconds_left(self) -> float:
         return self._deadline - time.monotonic()
 
-    def require_funds(self, used: Usage) -> None:
+    def check_budget(self, used: Usage) -> None:
         allowed = self.allowance
         if used.tokens >= allowed.tokens:
             raise JobFailed(f"it spent its allowance of {allowed.tokens:,} tokens (budget.tokens)", model_fault="spent")
@@ -65,16 +65,16 @@ class Limits:
 
 
 def _is_near(used: float, before: float, limit: float) -> bool:
-    """Nearly spent, or due to be within a few steps like the last."""
+    """Return whether the limit is nearly reached, or will be after a few more steps like the last."""
     return used >= limit * _NEARLY_SPENT or used + _STEPS_TO_HAND_IN * (used - before) >= limit
 
 
-def untimed(output: str) -> str:
-    """A test runner prints how long it took, which would make every rerun look like news."""
+def without_durations(output: str) -> str:
+    """Remove the times that a test runner prints, which would make every rerun look different."""
     return _DURATION.sub("", output)
 
 
-class Progress:
+class StuckDetector:
     """Notices a model that cannot use its tools, or goes round in circles."""
 
     def __init__(self) -> None:

@@ -1,17 +1,28 @@
-"""The agent loop: ask the model, run its calls, and go on until it hands something in."""
+"""The built-in agent. It asks the model and runs its tool calls, until the model hands in a result."""
 
+from scarsd.contracts.record import Record
 from scarsd.contracts.results import Result
 from scarsd.worker.errors import BadCall, ToolError
-from scarsd.worker.limits import Limits, Progress, untimed
+from scarsd.worker.keys import Keys
+from scarsd.worker.limits import Limits, StuckDetector, without_durations
 from scarsd.worker.model.conversation import Conversation
 from scarsd.worker.model.provider import Provider
 from scarsd.worker.recorder import Recorder
 from scarsd.worker.tools.toolbox import Toolbox
+from scarsd.workspace.git.repository import Repository
+from scarsd.workspace.sandbox.two_shells import TwoShells
 
 
-def work(conversation: Conversation, provider: Provider, tools: Toolbox, limits: Limits, recorder: Recorder) -> Result:
+def run_tool_loop(
+    repo: Repository, keys: Keys, limits: Limits, record: Record, shells: TwoShells, recorder: Recorder
+) -> Result:
     """Raises JobFailed when the model cannot be reached, gets nowhere, or has spent what it was allowed."""
-    progress = Progress()
+    provider = Provider(record.model, keys, limits, recorder)
+    tools = Toolbox(record, repo, shells)
+    names = filter(None, (record.prompt, record.rubric, record.brief))
+    *instructions, brief = (repo.state.blobs.get(name).decode(errors="replace") for name in names)
+    conversation = Conversation("\n\n".join(instructions), brief)
+    stuck_detector = StuckDetector()
 
     def tell(text: str | None) -> None:
         if text:
@@ -35,7 +46,7 @@ def work(conversation: Conversation, provider: Provider, tools: Toolbox, limits:
                 return output
             recorder.output(call.tool, output)
             conversation.add_output(call.id, output)
-            exchange += (call.tool, repr(call.arguments), untimed(output))
+            exchange += (call.tool, repr(call.arguments), without_durations(output))
 
         correction = None
         if not reply.calls:
@@ -45,5 +56,5 @@ def work(conversation: Conversation, provider: Provider, tools: Toolbox, limits:
             tell(correction)
         elif sum(isinstance(error, BadCall) for error in errors) == len(reply.calls):
             correction = str(errors[-1])
-        tell(progress.after_step(tuple(exchange), correction))
+        tell(stuck_detector.after_step(tuple(exchange), correction))
         tell(limits.after_step(recorder.usage))

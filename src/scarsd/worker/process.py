@@ -1,10 +1,11 @@
-"""A worker's life: claim its folder, do its job in a checkout, and end its transcript whatever happens."""
+"""Runs one worker: it locks its folder, has an agent do the job in a checkout, and always ends its transcript."""
 
 import os
 import signal
 import sys
 import traceback
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import NoReturn
 
@@ -14,24 +15,25 @@ from scarsd.contracts.base import SetupError
 from scarsd.contracts.record import Process, Record
 from scarsd.contracts.results import Job, Result
 from scarsd.contracts.settings import Role
-from scarsd.storage.blobs import Blobs, write_atomically
+from scarsd.storage.blobs import write_atomically
 from scarsd.storage.locks import claim
 from scarsd.worker.errors import JobFailed
 from scarsd.worker.keys import Keys
 from scarsd.worker.limits import Limits
-from scarsd.worker.loop import work
-from scarsd.worker.model.conversation import Conversation
-from scarsd.worker.model.provider import Provider
+from scarsd.worker.loop import run_tool_loop
 from scarsd.worker.recorder import Recorder
 from scarsd.worker.signals import STOP_SIGNALS, Interrupted, Interrupts
-from scarsd.worker.tools.toolbox import Toolbox
 from scarsd.workspace.git.checkouts import lease
 from scarsd.workspace.git.repository import Repository
 from scarsd.workspace.sandbox.two_shells import TwoShells
 
+# An agent works in the shells' checkout until it has a result, or raises JobFailed. The lock, the deadline and the
+# snapshot of the checkout are not its concern.
+Agent = Callable[[Record, TwoShells, Recorder], Result]
 
-def live(root: Path, worker_id: str, on_claimed: Callable[[], None]) -> None:
-    """Be this worker, unless another process is or was."""
+
+def run_worker(root: Path, worker_id: str, on_claimed: Callable[[], None]) -> None:
+    """Run the worker's job, unless another process is running it or already has."""
     signal.pthread_sigmask(signal.SIG_BLOCK, STOP_SIGNALS)  # Until the record says whether they may be obeyed.
     repo = Repository.discover(root)
     folder = repo.state.worker(worker_id)
@@ -49,7 +51,7 @@ def live(root: Path, worker_id: str, on_claimed: Callable[[], None]) -> None:
         recorder = Recorder(folder.transcript, keys)
         recorder.start(record)
         on_claimed()
-        _run_to_the_end(repo, record, keys, recorder)
+        _run_and_record_outcome(repo, record, keys, recorder)
 
 
 def _detach_stdio(log: Path) -> None:
@@ -61,20 +63,21 @@ def _detach_stdio(log: Path) -> None:
     sys.stdout = sys.stderr = Path(os.devnull).open("w")  # noqa: SIM115  # What a library prints can quote a key.
 
 
-def _run_to_the_end(repo: Repository, record: Record, keys: Keys, recorder: Recorder) -> None:
+def _run_and_record_outcome(repo: Repository, record: Record, keys: Keys, recorder: Recorder) -> None:
     def abandon(interruption: Interrupted) -> NoReturn:
-        recorder.end(interruption.outcome, reason=interruption.reason)
+        recorder.end(interruption.outcome, reason=str(interruption))
         os._exit(1)
 
     interrupts = Interrupts(record.allowance.seconds, stoppable=record.job.role is not Role.CRITIC, abandon=abandon)
     try:
         try:
             interrupts.arm()
-            result, commit = _do_job(repo, record, keys, recorder, on_result=interrupts.disarm)
+            agent = partial(run_tool_loop, repo, keys, Limits(record.allowance))
+            result, commit = _do_job(repo, record, agent, recorder, on_result=interrupts.disarm)
         finally:
             interrupts.disarm()
     except Interrupted as interruption:
-        recorder.end(interruption.outcome, reason=interruption.reason)
+        recorder.end(interruption.outcome, reason=str(interruption))
     except JobFailed as failure:
         recorder.end("failed", reason=str(failure), permanent=failure.permanent, model_fault=failure.model_fault)
     except (SetupError, OSError) as error:
@@ -87,23 +90,15 @@ def _run_to_the_end(repo: Repository, record: Record, keys: Keys, recorder: Reco
 
 
 def _do_job(
-    repo: Repository, record: Record, keys: Keys, recorder: Recorder, on_result: Callable[[], None]
+    repo: Repository, record: Record, agent: Agent, recorder: Recorder, on_result: Callable[[], None]
 ) -> tuple[Result, str | None]:
-    limits = Limits(record.allowance)
-    provider = Provider(record.model, keys, limits, recorder)
-    conversation = _opening(repo.state.blobs, record)
     history = record.job.role is Role.ARCHAEOLOGIST
     with lease(repo, record.commit, history=history) as checkout:
         with TwoShells(repo, checkout, record.base, record.environment, history=history) as shells:
-            result = work(conversation, provider, Toolbox(record, repo, shells), limits, recorder)
+            result = agent(record, shells, recorder)
             on_result()
             if record.job is Job.FIX:
                 shells.own.keep_installed()  # Its last edit may have been to a manifest, which a lock file must follow.
         if record.job.role is not Role.TDD:
             return result, None
         return result, repo.candidate(checkout.snapshot(record.leftover_files), record.base)
-
-
-def _opening(blobs: Blobs, record: Record) -> Conversation:
-    system = "\n\n".join(blobs.get(name).decode(errors="replace") for name in (record.prompt, record.rubric) if name)
-    return Conversation(system, blobs.get(record.brief).decode(errors="replace"))

@@ -1,4 +1,4 @@
-"""The flight recorder: a worker's transcript, written a line at a time as things happen."""
+"""Writes a worker's transcript, a line at a time as things happen."""
 
 import json
 import os
@@ -9,7 +9,7 @@ from typing import Any
 from scarsd.contracts.record import Record
 from scarsd.contracts.results import Result
 from scarsd.contracts.text import storable
-from scarsd.contracts.transcript import Call, End, Line, ModelFault, Note, Outcome, Output, Reply, Start, Usage
+from scarsd.contracts.transcript import Call, End, Line, Note, Outcome, Output, Reply, Start, Usage
 from scarsd.worker.keys import Keys
 from scarsd.worker.strings import map_strings
 
@@ -38,19 +38,9 @@ class Recorder:
     def note(self, text: str) -> None:
         self._write(Note, text=text)
 
-    def end(
-        self,
-        outcome: Outcome,
-        *,
-        result: Result | None = None,
-        commit: str | None = None,
-        reason: str = "",
-        permanent: bool = False,
-        model_fault: ModelFault | None = None,
-    ) -> None:
-        handed_in = result and result.model_dump(mode="json")
-        failure = {"reason": reason, "permanent": permanent, "model_fault": model_fault}
-        self._write(End, outcome=outcome, result=handed_in, commit=commit, **failure)
+    def end(self, outcome: Outcome, result: Result | None = None, **fields: str | bool | None) -> None:
+        """Write the last line. `fields` are the other fields of `End`."""
+        self._write(End, outcome=outcome, result=result.model_dump(mode="json") if result else None, **fields)
         os.fsync(self._file)
 
     def _write(self, kind: type[Line], **fields: Any) -> None:

@@ -3,7 +3,6 @@
 import faulthandler
 import signal
 from collections.abc import Callable
-from types import FrameType
 from typing import NoReturn
 
 from scarsd.contracts.transcript import Outcome
@@ -14,11 +13,11 @@ LAST_RESORT_S = 60.0
 
 
 class Interrupted(BaseException):
-    """Not an Exception, which litellm would catch and report as a provider's error."""
+    """The deadline passed or a stop came. It is no Exception, which litellm would report as a provider's error."""
 
     def __init__(self, outcome: Outcome, reason: str) -> None:
+        super().__init__(reason)
         self.outcome: Outcome = outcome
-        self.reason = reason
 
 
 class Interrupts:
@@ -44,14 +43,14 @@ class Interrupts:
         signal.pthread_sigmask(signal.SIG_UNBLOCK, (*STOP_SIGNALS, signal.SIGALRM))
 
     def disarm(self) -> None:
-        """The outcome is settled, and a late signal must not lose it."""
+        """Ignore further signals, so that a late one cannot lose a finished result."""
         self._armed = False
 
-    def _on_stop(self, number: int, frame: FrameType | None) -> None:
+    def _on_stop(self, *_: object) -> None:
         if self._armed and self._stoppable and not self._raised:
             self._raise(Interrupted("stopped", "it was asked to stop"))
 
-    def _on_alarm(self, number: int, frame: FrameType | None) -> None:
+    def _on_alarm(self, *_: object) -> None:
         if not self._armed:
             return
         if self._raised:

@@ -1,4 +1,4 @@
-"""Changing every string in a JSON value."""
+"""Applies a function to every string in a JSON value."""
 
 from collections.abc import Callable
 from typing import Any

@@ -12,7 +12,7 @@ _LONGEST_WAIT_S = 20
 
 
 class Backoff:
-    """For the tries of one step."""
+    """Counts the failed tries of one request."""
 
     def __init__(self, *, has_replies: bool) -> None:
         self._patience_s = PATIENCE_ONCE_PAID_S if has_replies else PATIENCE_S
@@ -22,7 +22,7 @@ class Backoff:
         self._failed = 0
 
     def after_busy(self) -> float | None:
-        """The seconds to wait for a provider that is overloaded or rate limited, or None to give up."""
+        """Return the seconds to wait for a provider that is overloaded or rate limited, or None to give up."""
         if self._busy_since is None:
             self._busy_since = time.monotonic()
         self._busy += 1
@@ -31,7 +31,7 @@ class Backoff:
         return self._next()
 
     def after_failure(self) -> float | None:
-        """The same for one that may not be running at all, which a person should hear of soon."""
+        """Do the same for a provider that may be down. This gives up sooner, so that a person hears of it."""
         self._failed += 1
         return None if self._failed > RETRIES else self._next()
 

@@ -22,16 +22,16 @@ Give null for an optional argument that you do not need. These are the tools:
 
 
 def constrained_request(messages: list[Message], tools: list[Schema]) -> dict[str, Any]:
-    """What takes the place of `messages` and `tools` in a request."""
+    """Build the arguments that take the place of `messages` and `tools` in a request."""
     functions = [tool["function"] for tool in tools]
     # A server enforces the schema without showing it to the model, so the tools are described as well.
     system = messages[0]["content"] + _INSTRUCTIONS + "".join(f"\n{json.dumps(function)}" for function in functions)
     # The choice of tool is a level down, since OpenAI refuses `anyOf` at the top.
     calls = [
-        _closed({"name": {"type": "string", "enum": [function["name"]]}, "arguments": _strict(function["parameters"])})
-        for function in functions
+        _closed_object({"name": {"type": "string", "enum": [each["name"]]}, "arguments": _strict(each["parameters"])})
+        for each in functions
     ]
-    schema = _closed({"thought": {"type": "string"}, "call": {"anyOf": calls}})
+    schema = _closed_object({"thought": {"type": "string"}, "call": {"anyOf": calls}})
     return {
         "messages": [{"role": "system", "content": system}, *_plain_turns(messages[1:])],
         "response_format": {"type": "json_schema", "json_schema": {"name": "step", "strict": True, "schema": schema}},
@@ -39,7 +39,7 @@ def constrained_request(messages: list[Message], tools: list[Schema]) -> dict[st
 
 
 def _plain_turns(messages: list[Message]) -> list[Message]:
-    """User and assistant in strict alternation, which many chat templates insist on."""
+    """Make user and assistant alternate strictly, which many chat templates insist on."""
     turns: list[Message] = []
     for message in messages:
         if message["role"] == "assistant":
@@ -53,7 +53,7 @@ def _plain_turns(messages: list[Message]) -> list[Message]:
 
 
 def _as_text(calls: list[Message]) -> str:
-    """For a server that took the reply for calls of its own, and left no text."""
+    """Write calls back as JSON text, for a server that parsed the reply into calls and left no text."""
     functions = (call["function"] for call in calls)
     return "\n".join(
         json.dumps({"call": {"name": function["name"], "arguments": json.loads(function["arguments"])}})
@@ -64,17 +64,14 @@ def _as_text(calls: list[Message]) -> str:
 def _strict(schema: Schema) -> Schema:
     """A strict schema requires every field, so one that is optional may be null instead."""
     if "properties" in schema:
-        required = schema.get("required", ())
         fields = {name: _strict(field) for name, field in schema["properties"].items()}
-        return _closed({name: field if name in required else _or_null(field) for name, field in fields.items()})
+        for name in fields.keys() - schema.get("required", ()):
+            fields[name] = {"anyOf": [fields[name], {"type": "null"}]}
+        return _closed_object(fields)
     if "items" in schema:
         return {"type": "array", "items": _strict(schema["items"])}
     return {key: schema[key] for key in ("type", "enum") if key in schema}
 
 
-def _or_null(schema: Schema) -> Schema:
-    return {"anyOf": [schema, {"type": "null"}]}
-
-
-def _closed(properties: Schema) -> Schema:
+def _closed_object(properties: Schema) -> Schema:
     return {"type": "object", "properties": properties, "required": list(properties), "additionalProperties": False}

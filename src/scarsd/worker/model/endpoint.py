@@ -1,4 +1,4 @@
-"""One call to one model, through litellm."""
+"""Makes one call to one model, through litellm."""
 
 import os
 import re
@@ -85,8 +85,7 @@ class Endpoint:
         return replace(answer, fault=fault)
 
     def _receive(self, messages: list[Message], tools: list[Schema]) -> Received:
-        def arguments(timeout: float) -> dict[str, Any]:
-            # litellm's timeout bounds each read, and not the call.
+        def arguments(timeout: float) -> dict[str, Any]:  # litellm's timeout bounds each read, and not the call.
             return {"timeout": timeout} | self._settings | request_for(self._model, messages, tools)
 
         if self._streams:
@@ -119,7 +118,7 @@ class Endpoint:
         return fault
 
     def _refused(self, said: str) -> Fault:
-        """Going on with a refused conversation brings more refusals, and another worker would begin the same way."""
+        """A refusal is permanent: going on brings more of them, and another worker would begin the same way."""
         said = clipped(self._keys.hide_in_error(storable(said)), 300).rstrip(".")
         remedy = "Add another provider's model to the pool, or reword the ticket."
         return Fault(Kind.PERMANENT, f"the provider refused to answer ({said})", remedy=remedy)

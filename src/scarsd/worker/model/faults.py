@@ -1,4 +1,4 @@
-"""Telling from a provider's error what to do about it. Providers agree on neither statuses nor words."""
+"""Decides from a provider's error what to do about it. Providers agree on neither statuses nor words."""
 
 import re
 import time
@@ -41,9 +41,7 @@ _REMEDIES = {
     r"Google Cloud SDK not found|No module named '(google|vertexai)": (
         "Vertex AI needs Google's SDK. Install scarsd with its extra, as scarsd[vertex]."
     ),
-    r"No module named 'azure": (
-        "Microsoft Entra needs azure-identity. Install scarsd with its extra, as scarsd[azure]."
-    ),
+    r"No module named 'azure": "Microsoft Entra needs azure-identity. Install scarsd with its extra, as scarsd[azure].",
     r"CERTIFICATE_VERIFY_FAILED": (
         "If your company signs its own certificates, set SSL_CERT_FILE to a PEM file that holds its authority."
     ),
@@ -92,7 +90,7 @@ class Fault:
     remedy: str = ""  # A template, which `explained` fills in.
 
     def explained(self, model: Model) -> str:
-        """The provider's words, and then what a person can do about them."""
+        """Return the provider's message, followed by what a person can do about it."""
         if not self.remedy:
             return self.message
         route = "azure" if model.id.startswith("azure/") else "openai"
@@ -110,9 +108,8 @@ def diagnose(error: Exception, keys: Keys) -> Fault:
     message = clipped(keys.hide_in_error(storable(message)), 600)
     if _GARBLED.search(details):  # First, since such an error quotes the model, which may have said anything.
         return Fault(Kind.GARBLED, message)
-    in_body = _STATUS_IN_BODY.search(details)
     status = getattr(error, "status_code", 500)
-    if in_body and status in (None, 500):
+    if status in (None, 500) and (in_body := _STATUS_IN_BODY.search(details)):
         status = int(in_body[1])
     if remedy := _remedy(error, details) or _REMEDIES_BY_STATUS.get(status):
         return Fault(Kind.PERMANENT, message, remedy=remedy)
@@ -120,7 +117,7 @@ def diagnose(error: Exception, keys: Keys) -> Fault:
 
 
 def _remedy(error: Exception, details: str) -> str | None:
-    """What a person must do, if no request to this model can work until then."""
+    """Return what a person must do, if no request to this model can work until then."""
     for words, remedy in _REMEDIES.items():
         if re.search(words, details, re.IGNORECASE):
             return remedy
@@ -134,9 +131,8 @@ def _remedy(error: Exception, details: str) -> str | None:
 def _kind(error: Exception, status: object, details: str) -> Kind:
     if _STALE_THINKING.search(details):
         return Kind.STALE_THINKING
-    if isinstance(error, litellm.ContextWindowExceededError) or status == 413 or _OVER_THE_RATE.search(details):
-        return Kind.OVERFLOW
-    if status != 429 and _OVERFLOW.search(details):
+    is_too_large = isinstance(error, litellm.ContextWindowExceededError) or status == 413
+    if is_too_large or _OVER_THE_RATE.search(details) or (status != 429 and _OVERFLOW.search(details)):
         return Kind.OVERFLOW
     if isinstance(status, int) and 400 <= status < 500 and status not in (408, 409, 429):
         return Kind.REJECTED

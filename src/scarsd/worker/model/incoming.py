@@ -1,4 +1,4 @@
-"""Receiving one reply through litellm, whole or as a stream.
+"""Receives one reply through litellm, whole or as a stream.
 
 litellm's own account of a reply leaves out a refusal on some routes, and the order of the blocks on all. So the
 reply is also watched as it comes in.
@@ -14,9 +14,8 @@ import litellm
 from litellm.integrations.custom_logger import CustomLogger
 from litellm.litellm_core_utils.core_helpers import map_finish_reason
 
-from scarsd.worker.model.conversation import Message
+from scarsd.worker.model.conversation import ContentBlock, Message, record_layout
 from scarsd.worker.model.replies import parse_json
-from scarsd.worker.model.thinking import Block, note_layout
 from scarsd.worker.signals import Interrupted
 
 Json = dict[str, Any]
@@ -65,7 +64,7 @@ def receive_stream(arguments: Json, on_progress: Callable[[int], None]) -> Recei
     if _whole_body(events):
         raise NotStreamed
 
-    watch = _Watch(stream, on_progress)
+    watch = _StreamWatcher(stream, on_progress)
     try:
         for _ in stream:
             pass
@@ -94,12 +93,12 @@ class _RawBody(CustomLogger):  # type: ignore[misc]
             self.body = body
 
 
-class _Watch:
+class _StreamWatcher:
     """Sees each chunk of a stream before litellm drops the parts that it has no use for."""
 
     def __init__(self, stream: Any, on_progress: Callable[[int], None]) -> None:
         self.has_begun = False
-        self.blocks: list[Block] = []
+        self.blocks: list[ContentBlock] = []
         self.refusal = ""
         self._details: list[Json] = []
         self._total_tokens = 0
@@ -107,10 +106,10 @@ class _Watch:
         self._characters = 0
         self._stream = stream
         self._on_progress = on_progress
-        self._pass_on, stream.chunk_creator = stream.chunk_creator, self._see
+        self._pass_on, stream.chunk_creator = stream.chunk_creator, self._on_chunk
 
     def assembled(self) -> Json:
-        """What has come, in the form of a whole response."""
+        """Return what has arrived so far, in the form of a whole response."""
         built = litellm.stream_chunk_builder(self._stream.chunks, logging_obj=self._stream.logging_obj)
         response: Json = built.model_dump(exclude_none=True) if built else {}
         if self._total_tokens and "usage" in response:  # It may hold reasoning that is counted nowhere else.
@@ -121,7 +120,7 @@ class _Watch:
                 choice["message"]["reasoning_details"] = self._details
         return response
 
-    def _see(self, chunk: Any) -> Any:
+    def _on_chunk(self, chunk: Any) -> Any:
         if isinstance(chunk, dict):  # litellm's older form, in which it also gives a line that is no event.
             self.has_begun |= any(chunk.get(part) for part in ("text", "tool_use", "is_finished"))
         else:
@@ -152,7 +151,7 @@ class _Watch:
             self._details.append(detail)
 
 
-def _blocks_of(delta: Json) -> Iterator[Block]:
+def _blocks_of(delta: Json) -> Iterator[ContentBlock]:
     """A block of thinking counts when its signature comes, and a call when its id does."""
     for thinking in delta.get("thinking_blocks", ()):
         if thinking.get("signature") or thinking.get("data"):
@@ -175,7 +174,7 @@ def _refusal_in(body: Json) -> str:
 
 
 def _whole_body(source: object) -> Json | None:
-    """The body of the response that this source of chunks reads, if that is one JSON object and no stream."""
+    """Return the response's body if the server sent one JSON object instead of a stream."""
     response = getattr(source, "response", None)
     if isinstance(response, httpx.Response) and response.headers.get("content-type", "").startswith("application/json"):
         body = parse_json(response.read().decode(errors="replace"))
@@ -183,10 +182,10 @@ def _whole_body(source: object) -> Json | None:
     return None
 
 
-def _read(response: Json, blocks: list[Block], refusal: str) -> Received:
+def _read(response: Json, blocks: list[ContentBlock], refusal: str) -> Received:
     choice: Json = next(iter(response.get("choices") or ()), {})
     message, extras = choice.get("message") or {}, choice.get("provider_specific_fields", {})
-    note_layout(message, blocks)
+    record_layout(message, blocks)
     # Where Gemini's reply holds a call, litellm reports that and files the real reason away.
     native = extras.get("native_finish_reason") or choice.get("finish_reason") or "stop"
     reasons = {choice.get("finish_reason"), map_finish_reason(native)}

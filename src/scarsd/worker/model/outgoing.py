@@ -1,4 +1,4 @@
-"""Putting a conversation and its tools into the form that one model's provider needs."""
+"""Puts a conversation and its tools into the form that one model's provider needs."""
 
 from typing import Any
 
@@ -6,28 +6,26 @@ import litellm
 
 from scarsd.contracts.settings import Model
 from scarsd.worker.model.constrained import constrained_request
-from scarsd.worker.model.conversation import Message
-from scarsd.worker.model.thinking import in_place
+from scarsd.worker.model.conversation import Message, split_by_layout
 from scarsd.worker.tools.schemas import Schema
 
 _MARKER = {"type": "ephemeral"}
 
 
 def request_for(model: Model, messages: list[Message], tools: list[Schema]) -> dict[str, Any]:
-    """The arguments of `litellm.completion` that carry the conversation. The messages are copies, as it edits them."""
+    """Build the conversation's arguments for `litellm.completion`, from copies, since it edits the messages."""
     is_claude = "claude" in model.id or model.id.startswith("anthropic/")
     if model.tool_calls == "json":
         request = constrained_request(messages, tools)
     else:
         copies = [dict(message) for message in messages]
-        request = {
-            # Claude distrusts an instruction inside a tool's output, so it gets scarsd's words as the user's.
-            "messages": copies if is_claude else _with_words_in_outputs(copies),
-            "tools": [_not_strict(tool) for tool in tools] if _may_use_responses(model) else tools,
-        }
+        if _may_use_responses(model):  # It would make each schema strict, and so every optional field required.
+            tools = [tool | {"function": tool["function"] | {"strict": False}} for tool in tools]
+        # Claude distrusts an instruction inside a tool's output, so it gets scarsd's words as the user's.
+        request = {"messages": copies if is_claude else _merge_notes_into_outputs(copies), "tools": tools}
     if is_claude:
         _mark_for_cache(request["messages"])
-    return request | {"messages": [part for message in request["messages"] for part in in_place(message)]}
+    return request | {"messages": [part for message in request["messages"] for part in split_by_layout(message)]}
 
 
 def output_limit(model: Model) -> dict[str, int]:
@@ -41,7 +39,7 @@ def output_limit(model: Model) -> dict[str, int]:
     return {"max_tokens": listed["max_output_tokens"]} if "max_output_tokens" in listed else {}
 
 
-def _with_words_in_outputs(messages: list[Message]) -> list[Message]:
+def _merge_notes_into_outputs(messages: list[Message]) -> list[Message]:
     """Some providers refuse a user message after a tool's output, so what scarsd says there joins the output."""
     joined: list[Message] = []
     for message in messages:
@@ -55,11 +53,6 @@ def _with_words_in_outputs(messages: list[Message]) -> list[Message]:
 def _may_use_responses(model: Model) -> bool:
     """litellm or a gateway may move these to OpenAI's Responses API unasked. Chat Completions takes `strict` too."""
     return model.id.startswith(("openai/", "azure")) or any(mark in model.id for mark in ("responses/", "gpt-"))
-
-
-def _not_strict(tool: Schema) -> Schema:
-    """The Responses API otherwise makes a schema strict, and the model must then fill every optional field."""
-    return tool | {"function": tool["function"] | {"strict": False}}
 
 
 def _mark_for_cache(messages: list[Message]) -> None:

@@ -1,4 +1,4 @@
-"""Doing once, before any fork, what each worker would otherwise do on the way to its first reply."""
+"""Does the slow imports and set-up once, in the zygote, so that no worker has to before its first reply."""
 
 import importlib
 import platform
@@ -69,7 +69,7 @@ class _TokenizerOnDemand:
         return getattr(litellm.encoding, name)
 
 
-def warm() -> None:
+def preload() -> None:
     litellm.suppress_debug_info = True
     litellm.disable_token_counter = True  # Or it passes off its own count of a stream as the server's.
     litellm.disable_streaming_logging = True

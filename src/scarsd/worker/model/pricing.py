@@ -1,4 +1,4 @@
-"""What one call cost, by the prices pinned in the worker's record."""
+"""Works out what one call cost, by the prices pinned in the worker's record."""
 
 import json
 from dataclasses import dataclass
@@ -31,12 +31,8 @@ class Tokens:
         # Some providers bill reasoning and count it in the total alone.
         completion = max(count(usage, "completion_tokens"), count(usage, "total_tokens") - prompt)
         cache = usage.get("prompt_tokens_details") or {}
-        return cls(
-            prompt=prompt,
-            completion=completion or estimate_tokens(received),
-            cache_read=count(cache, "cached_tokens"),
-            cache_write=count(cache, "cache_write_tokens"),
-        )
+        cache_read, cache_write = count(cache, "cached_tokens"), count(cache, "cache_write_tokens")
+        return cls(prompt, completion or estimate_tokens(received), cache_read, cache_write)
 
     def cost(self, model: Model) -> Usage:
         total = self.prompt + self.completion

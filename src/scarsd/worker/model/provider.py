@@ -1,4 +1,4 @@
-"""Getting one reply from a model, past rate limits, outages and a full context."""
+"""Gets one reply from a model, and tries again after a rate limit, an outage or a full context."""
 
 import time
 
@@ -11,7 +11,7 @@ from scarsd.worker.model.conversation import Conversation
 from scarsd.worker.model.endpoint import Endpoint
 from scarsd.worker.model.faults import Fault, Kind
 from scarsd.worker.model.pricing import estimate_tokens
-from scarsd.worker.model.replies import ModelReply, read_reply
+from scarsd.worker.model.replies import ParsedReply, read_reply
 from scarsd.worker.recorder import Recorder
 from scarsd.worker.signals import Interrupted
 from scarsd.worker.tools.schemas import Schema
@@ -27,23 +27,22 @@ class Provider:
         self._endpoint = Endpoint(model, keys, limits.allowance.seconds, recorder.note)
         self._limits = limits
         self._recorder = recorder
-        self._counted_tokens = 0
-        self._counted_messages = 0
+        self._counted_tokens = self._counted_messages = 0
 
-    def ask(self, conversation: Conversation, tools: list[Schema]) -> ModelReply:
-        """The model's next reply, recorded and charged. Raises JobFailed when there will be none."""
+    def ask(self, conversation: Conversation, tools: list[Schema]) -> ParsedReply:
+        """Return the model's next reply, recorded and charged. Raises JobFailed when there will be none."""
         self._make_room(conversation)
         kinds: list[Kind] = []
         backoff = Backoff(has_replies=conversation.has_replies)
         while True:
-            self._limits.require_funds(self._recorder.usage)
+            self._limits.check_budget(self._recorder.usage)
             answer = self._call(conversation, tools)
-            if isinstance(answer, ModelReply):
+            if isinstance(answer, ParsedReply):
                 return answer
             kinds.append(answer.kind)
             self._recover(answer, kinds.count(answer.kind), conversation, backoff)
 
-    def _call(self, conversation: Conversation, tools: list[Schema]) -> ModelReply | Fault:
+    def _call(self, conversation: Conversation, tools: list[Schema]) -> ParsedReply | Fault:
         answer = self._endpoint.call(conversation.messages, tools)
         if isinstance(answer, Fault):
             return answer
@@ -60,7 +59,6 @@ class Provider:
 
     def _recover(self, fault: Fault, count: int, conversation: Conversation, backoff: Backoff) -> None:
         """Prepare to try again after the `count`th fault of its kind in this step, or give up."""
-        said = fault.message
         match fault.kind:
             case Kind.PERMANENT:
                 raise JobFailed(f"{self._model.id} cannot be used: {fault.explained(self._model)}", permanent=True)
@@ -69,16 +67,16 @@ class Provider:
             case Kind.STALE_THINKING:
                 # Only once it is refused: models that do not check what came before it want it back regardless.
                 if not conversation.drop_thinking():
-                    raise JobFailed(f"{self._model.id} rejected the request: {said}")
-                self._recorder.note(f"Trying again without the model's earlier thinking: {said}")
+                    raise JobFailed(f"{self._model.id} rejected the request: {fault.message}")
+                self._recorder.note(f"Trying again without the model's earlier thinking: {fault.message}")
             case Kind.OVERFLOW | Kind.REJECTED:
                 # A rejection may be an overflow in unfamiliar words, so it earns one shorter try.
                 worth_trying = fault.kind is Kind.OVERFLOW or count == 1
                 if not (worth_trying and conversation.shrink(spare_latest=False)):
                     # Another worker would open with the very same request.
                     permanent = not conversation.has_replies
-                    raise JobFailed(f"{self._model.id} rejected the request: {said}", permanent=permanent)
-                self._recorder.note(f"Trying again with old output shortened: {said}")
+                    raise JobFailed(f"{self._model.id} rejected the request: {fault.message}", permanent=permanent)
+                self._recorder.note(f"Trying again with old output shortened: {fault.message}")
 
     def _wait(self, fault: Fault, backoff: Backoff) -> None:
         if fault.kind is Kind.BUSY:

@@ -1,8 +1,9 @@
-"""Reading a model's message: which calls it makes, and the form in which it goes back into the history."""
+"""Parses the tool calls in a model's message, and makes the message valid to send back in the history."""
 
 import json
 import re
 import secrets
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any, NoReturn
 
@@ -25,13 +26,13 @@ class ToolCall:
 
 
 @dataclass(frozen=True)
-class ModelReply:
+class ParsedReply:
     message: Message
     calls: tuple[ToolCall, ...]
     cut_off: bool = False
 
 
-def read_reply(received: Message, *, cut_off: bool) -> ModelReply:
+def read_reply(received: Message, *, cut_off: bool) -> ParsedReply:
     """Every field is kept, since reasoning and its signatures must go back whole. Only what is invalid is mended."""
     message: Message = map_strings(storable, received)
     extras = {name: value for name, value in message.pop("provider_specific_fields", {}).items() if value}
@@ -43,18 +44,18 @@ def read_reply(received: Message, *, cut_off: bool) -> ModelReply:
     text = message.get("content") or ""
     made = message.pop("tool_calls", None) or _written_call(text)
     if not made:
-        return ModelReply({**message, "content": text if text.strip() else "(no reply)"}, (), cut_off)
+        return ParsedReply({**message, "content": text if text.strip() else "(no reply)"}, (), cut_off)
     taken = set()
     for call in made:
         if not call.get("id") or call["id"] in taken:  # Each output must answer one call.
             call["id"] = _new_id()
         taken.add(call["id"])
     calls = tuple(_read_call(call, cut_off=cut_off and call is made[-1]) for call in made)
-    return ModelReply({**message, "content": text or None, "tool_calls": made}, calls)
+    return ParsedReply({**message, "content": text or None, "tool_calls": made}, calls)
 
 
 def parse_json(text: str) -> Any:
-    """The value, or None if this is not JSON."""
+    """Return the value, or None if this is not JSON."""
     try:
         return map_strings(storable, json.loads(text, strict=False, parse_constant=_refuse_constant))
     except (ValueError, RecursionError):
@@ -75,20 +76,15 @@ def _read_call(call: Message, *, cut_off: bool) -> ToolCall:
     if cut_off or not isinstance(arguments, dict):
         function["arguments"] = "{}"
         return ToolCall(call["id"], function["name"], {}, _CUT_OFF if cut_off else _NOT_JSON)
-    if not _is_exactly(sent, arguments):
-        function["arguments"] = json.dumps(arguments)
+    function["arguments"] = json.dumps(arguments)
+    with suppress(ValueError):
+        if json.loads(sent) == arguments:  # Valid text goes back exactly as it came, for the prompt cache.
+            function["arguments"] = sent
     return ToolCall(call["id"], function["name"], arguments)
 
 
-def _is_exactly(sent: str, arguments: dict[str, Any]) -> bool:
-    try:
-        return bool(json.loads(sent) == arguments)
-    except ValueError:
-        return False
-
-
 def _written_call(text: str) -> list[Message]:
-    """A reply that is one call and nothing else has one reading. Amid prose, a call may be only an example."""
+    """Read a reply whose whole text is one call. A call amid prose is ignored, as it may be only an example."""
     match parse_json(_WRAPPING.sub("", text.strip())):
         case (
             {"name": str(name), "arguments": given}

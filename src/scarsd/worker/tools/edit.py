@@ -1,4 +1,4 @@
-"""Reading and changing a text file so that every byte outside the change survives."""
+"""Reads and changes a text file so that every byte outside the change survives."""
 
 import ast
 import codecs
@@ -38,7 +38,7 @@ class TextFile:
         return cls(content, text, encoding)
 
     def _replaced(self, start: int, end: int, new: str) -> bytes:
-        """The file's bytes, with `new` in place of `text[start:end]`."""
+        """Return the file's bytes, with `new` in place of `text[start:end]`."""
         mark = next((mark for mark in _MARKS if self.content.startswith(mark)), b"")
         codec = _MARKS.get(mark, "utf-8")
         # This has a character for each of those in `text`, but gives back the very bytes that it came from.
@@ -55,7 +55,7 @@ class TextFile:
         return [line.rstrip("\r\n") for line in _LINE.findall(self.text)]
 
     def rewritten(self, text: str) -> bytes:
-        """New text in this file's encoding and line endings."""
+        """Return new text in this file's encoding and line endings."""
         return self._replaced(0, len(self.text), _with_endings(text, self.text) if "\r\n" in self.text else text)
 
     def edited(self, old: str, new: str) -> bytes:
@@ -70,7 +70,7 @@ class TextFile:
         if found is None and old.strip():
             found = self._only_match(_loose_pattern(old))
             if found:
-                new = _fitted(new, old, found[0])
+                new = _reindent(new, old, found[0])
         if found is None:
             raise ToolError(f"old: this text is not in the file.{self._nearest(old)}")
         new = _with_endings(new, found[0] if "\n" in found[0] else self.text)
@@ -102,7 +102,7 @@ def numbered(lines: list[str], first: int) -> str:
 
 
 def syntax_error(path: str, content: bytes) -> str | None:
-    """Why the file does not parse, for the languages that Python can check without running anything."""
+    """Return why the file does not parse, for the languages that Python can check without running anything."""
     parse = _PARSERS.get(PurePosixPath(path).suffix)
     try:
         if parse:
@@ -123,7 +123,7 @@ def _trimmed(text: str) -> list[str]:
     return text.strip("\n").split("\n")
 
 
-def _fitted(new: str, old: str, found: str) -> str:
+def _reindent(new: str, old: str, found: str) -> str:
     """Give `new` the file's indentation wherever the model got that of `old` wrong."""
     margins: dict[str, str] = {}
     for quoted, actual in zip(_trimmed(old), found.split("\n"), strict=True):

@@ -1,6 +1,6 @@
-"""What a job may change and hand in, checked while the model can still put it right.
+"""Checks what a job changes and hands in, while the model can still put it right.
 
-This is a courtesy and not the guard: bash can write anywhere in the checkout, and the gate judges the tree.
+This only helps the model. Bash can write anywhere in the checkout, so it is the gate that judges the tree.
 """
 
 import posixpath
@@ -24,7 +24,7 @@ class EditScope:
         self._test_paths = listed(record.environment.tests.paths or (), 12)
 
     def writable(self, path: str) -> str:
-        """The path in its plain form. Raises BadCall if this job may not change it."""
+        """Return the normalised path. Raises BadCall if this job may not change it."""
         path = _in_repository(path, "path")
         if self._record.job is Job.TESTS and not self._is_test_file(path):
             raise BadCall(
@@ -49,9 +49,8 @@ class EditScope:
                 )
             for index, item in enumerate(result.items):
                 if item.scar and (pattern := bad_pattern(item.scar.paths)) is not None:
-                    raise BadCall(
-                        f"items.{index}.scar.paths: {pattern!r} can match no file. Write it as in .gitignore."
-                    )
+                    field = f"items.{index}.scar.paths"
+                    raise BadCall(f"{field}: {pattern!r} can match no file. Write it as in .gitignore.")
         if isinstance(result, Verdict):
             contents: dict[str, str] = {}
             for index, finding in enumerate(result.findings):

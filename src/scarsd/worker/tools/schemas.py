@@ -1,4 +1,4 @@
-"""Between a tool's pydantic type and a model: the schema that goes out, and the arguments that come back."""
+"""Turns a tool's pydantic type into a JSON schema for the model, and parses the arguments that come back."""
 
 import inspect
 from functools import cache
@@ -11,7 +11,7 @@ from scarsd.worker.errors import BadCall
 from scarsd.worker.model.replies import parse_json
 
 Schema = dict[str, Any]
-Arguments = TypeVar("Arguments", bound=Frozen)
+_Arguments = TypeVar("_Arguments", bound=Frozen)
 
 _PATH_FIELDS = ("path", "files", "failing_tests", "changed_tests")
 
@@ -47,31 +47,31 @@ def _portable(schema: Schema, definitions: Schema) -> Schema:
     return portable
 
 
-def parse_arguments(arguments: type[Arguments], given: dict[str, Any], workdir: str) -> Arguments:
+def parse_arguments(arguments: type[_Arguments], given: dict[str, Any], workdir: str) -> _Arguments:
     """Raises BadCall, naming each field that is wrong."""
     parameters = tool_schema(arguments)["function"]["parameters"]
     try:
-        return arguments.model_validate(_coerced(given, parameters, "", workdir))
+        return arguments.model_validate(_coerce(given, parameters, "", workdir))
     except ValidationError as error:
         problems = [f"{'.'.join(map(str, each['loc'])) or 'arguments'}: {each['msg']}" for each in error.errors()]
         fields = ", ".join(parameters["properties"])
         raise BadCall(f"{'; '.join(problems[:5])}. {tool_name(arguments)} takes: {fields}.") from None
 
 
-def _coerced(value: Any, schema: Schema, field: str, workdir: str) -> Any:
-    """Mend the slips that have only one reading."""
+def _coerce(value: Any, schema: Schema, field: str, workdir: str) -> Any:
+    """Correct a model's small mistakes, where only one thing can have been meant."""
     match schema.get("type"), value:
         case "array" | "object", str() if isinstance(parsed := parse_json(value), list | dict):
-            return _coerced(parsed, schema, field, workdir)
+            return _coerce(parsed, schema, field, workdir)
         case "array", str() if value.split() == [value] and not {"[", ","} & set(value):  # Plainly one item.
-            return _coerced([value], schema, field, workdir)
+            return _coerce([value], schema, field, workdir)
         case "array", dict():
-            return _coerced([value], schema, field, workdir)
+            return _coerce([value], schema, field, workdir)
         case "array", list():
-            return [_coerced(item, schema["items"], field, workdir) for item in value]
+            return [_coerce(item, schema["items"], field, workdir) for item in value]
         case "object", dict():
             return {
-                name: _coerced(item, schema["properties"].get(name, {}), name, workdir)
+                name: _coerce(item, schema["properties"].get(name, {}), name, workdir)
                 for name, item in value.items()
                 if item is not None or name in schema.get("required", ())
             }

@@ -62,26 +62,26 @@ class Edit(Frozen):
 
 
 Arguments = Bash | Read | Write | Edit | Result
-_OF_TDD: tuple[type[Arguments], ...] = (Write, Edit, Retraction)
+_AUTHOR_TOOLS: tuple[type[Arguments], ...] = (Write, Edit, Retraction)
 TOOLS_OF: dict[Job, tuple[type[Arguments], ...]] = {
-    job: (Bash, Read, *(_OF_TDD if job.role is Role.TDD else ()), Decline, RESULT_OF[job]) for job in Job
+    job: (Bash, Read, *(_AUTHOR_TOOLS if job.role is Role.TDD else ()), Decline, RESULT_OF[job]) for job in Job
 }
 
 
 class Toolbox:
-    """One job's tools. All that they touch, they touch through the sandbox."""
+    """Runs one job's tools, always through the sandbox."""
 
     def __init__(self, record: Record, repo: Repository, shells: TwoShells) -> None:
         self._tools = {tool_name(arguments): arguments for arguments in TOOLS_OF[record.job]}
         self._shells, self._shell = shells, shells.own
-        self._remit = EditScope(record, repo)
+        self._scope = EditScope(record, repo)
         self._command_s = record.allowance.command_s
         self._output_limit = output_limit(record.model)
         self.schemas = [tool_schema(arguments) for arguments in self._tools.values()]
         self.result_tool = tool_name(RESULT_OF[record.job])
 
     def use(self, call: ToolCall, *, after_error: bool) -> str | Result:
-        """The call's output, or the result that it hands in. `after_error` if a call of the same reply failed."""
+        """Run a call, and return its output or result. `after_error` says that a call of the same reply failed."""
         if call.tool not in self._tools:
             raise BadCall(f"There is no tool {call.tool}. The tools are: {', '.join(self._tools)}.")
         if call.defect:
@@ -101,7 +101,7 @@ class Toolbox:
             raise ToolError(str(error)) from None
         if after_error:
             raise BadCall("Nothing was handed in, since an earlier call of this reply failed. See to that first.")
-        self._remit.check(arguments)
+        self._scope.check(arguments)
         return arguments
 
     def _bash(self, bash: Bash) -> str:
@@ -139,14 +139,13 @@ class Toolbox:
             room -= len(shown[-1]) + len("1000\t\n")
             if room <= 0:
                 break
-        if len(shown) == len(wanted):
-            return numbered(shown, first)
-        return (
-            f"{numbered(shown, first)}\n[cut: the file has {len(lines)} lines. Go on with start={first + len(shown)}]"
-        )
+        text = numbered(shown, first)
+        if len(shown) < len(wanted):
+            text += f"\n[cut: the file has {len(lines)} lines. Go on with start={first + len(shown)}]"
+        return text
 
     def _write(self, write: Write) -> str:
-        path = self._remit.writable(write.path)
+        path = self._scope.writable(write.path)
         try:
             content = self._open(path).rewritten(write.content)
         except (OSError, ToolError):  # There is no old file, or none whose form the new text can take.
@@ -154,7 +153,7 @@ class Toolbox:
         return self._save(path, content, "Wrote")
 
     def _edit(self, edit: Edit) -> str:
-        path = self._remit.writable(edit.path)
+        path = self._scope.writable(edit.path)
         return self._save(path, self._open(path).edited(edit.old, edit.new), "Edited")
 
     def _open(self, path: str) -> TextFile:

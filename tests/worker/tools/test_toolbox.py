@@ -67,7 +67,7 @@ def test_a_change_that_breaks_the_syntax_is_pointed_out(workers):
         ("fix", ".git/config", "not a file of the repository"),
     ],
 )
-def test_a_file_outside_the_remit_is_refused(workers, repo, job, path, why):
+def test_a_file_outside_the_edit_scope_is_refused(workers, repo, job, path, why):
     end = workers.run(job, write(path, "x"), call("edit", path=path, old="def", new="x"), GIVE_UP)
     assert [why in heard for heard in workers.heard] == [True, True]
     assert repo.changes("HEAD", end.commit) == []
