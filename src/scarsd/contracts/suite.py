@@ -36,6 +36,13 @@ class SuiteOrder(Frozen):
     )
 
 
+class NotRun(Frozen):
+    """Tests or code that a run left out. Every result shows it as "Did not run: {what}, because {why}."."""
+
+    what: str
+    why: str
+
+
 class SuiteRun(Frozen):
     tree: str
     files: tuple[str, ...] | None
@@ -51,6 +58,7 @@ class SuiteRun(Frozen):
         alias="litter", default=(), description="Files that the run left and git does not ignore."
     )
     node: str | None = Field(default=None, description="The node that ran it, in a fleet.")
+    not_run: tuple[NotRun, ...] = Field(default=(), description="What the project tests or builds, and this did not.")
 
 
 class DiffSummary(Frozen):

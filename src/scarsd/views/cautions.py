@@ -12,6 +12,7 @@ from scarsd.gate.evidence import ObservedAbsent, Present
 from scarsd.ledger.entries import Delivered
 from scarsd.ledger.state.gate_status import GateStatus
 from scarsd.ledger.state.ticket import TicketState
+from scarsd.views.tested import not_run
 from scarsd.views.text import one_line
 
 CAUTIONS_HEADING = "Less than the usual proof"
@@ -33,6 +34,8 @@ def cautions(state: TicketState, gate_status: GateStatus) -> Iterator[str]:
         yield "No test had to fail without this change. It is held only to breaking nothing."
     if proof and proof.witnesses and proof.weak_witnesses == proof.witnesses:
         yield "The new tests could not load without the change, so none was seen to fail an assertion."
+    for each in not_run(state):
+        yield f"Did not run: {each.what}, because {each.why}."
     if not state.settings.sandbox.is_confined:
         yield "Workers' commands and the tests ran without a sandbox."
     elif any(not worker.record.environment.sandbox.is_confined for worker in state.history.workers.values()):

@@ -11,7 +11,7 @@ from typing import Literal
 
 from scarsd.contracts.decoding import decode
 from scarsd.contracts.settings import Tests
-from scarsd.contracts.suite import Report
+from scarsd.contracts.suite import NotRun, Report
 from scarsd.workspace.git.program import run_git
 from scarsd.workspace.git.repository import Repository
 
@@ -127,6 +127,10 @@ class Runner(ABC):
     def build(self, command: str) -> str | None:
         """Return a command that fills `{cache}` and runs none of the project's code, so later runs can trust it."""
         return None
+
+    def not_run(self, project: Project) -> Sequence[NotRun]:
+        """List what the project tests or builds and `project.tests.command` leaves out, for the result to name."""
+        return ()
 
     def context(self, project: Project) -> bytes | None:
         """Return what `read` needs and the runner does not report. It is stored as the first of a run's `raw`."""

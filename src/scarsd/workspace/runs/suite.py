@@ -22,7 +22,7 @@ from scarsd.workspace.sandbox.process import wait_for_lock
 from scarsd.workspace.sandbox.shell import Shell
 
 # Raise this when the same order would be run differently. The rules that read its report are in the key already.
-_CACHE_FORMAT = 3
+_CACHE_FORMAT = 4
 _REPORT_NAME = "report.xml"
 # Linux allows one argument 128 KiB, and the whole command is one argument to the shell.
 _SELECTION_BYTES = 60_000
@@ -117,6 +117,7 @@ def _run(repo: Repository, order: SuiteOrder, cancel: threading.Event | None) ->
         output=blobs.put(completed.output),
         seconds=completed.seconds,
         leftover_files=tuple(leftover_files),
+        not_run=tuple(runner.not_run(project)),
     )
 
 
