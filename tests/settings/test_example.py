@@ -14,6 +14,7 @@ EXAMPLE = shipped("config/scarsd.toml").read_text()
 UNCOMMENTED = re.sub(r"(?m)^# (?=\w+ = |\[)", "", EXAMPLE)
 TABLES = {"models": Model, "stages": Stage, "conditions": TeamCondition}
 KEYS = {name: set(section) for name, section in Settings().model_dump().items()}
+KEYS["tests"].remove("left_out")  # Only scarsd sets it.
 KEYS |= {section: set(kind.model_fields) for section, kind in TABLES.items()}
 
 

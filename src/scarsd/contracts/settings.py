@@ -1,5 +1,6 @@
 """The settings, as written in `scarsd.toml` and as pinned in the ledger with every default filled in."""
 
+import shlex
 from enum import StrEnum
 from typing import Annotated, Literal, Self
 
@@ -83,6 +84,18 @@ class ReviewSettings(Frozen):
         return self
 
 
+class Suite(Frozen):
+    """One of a repository's several suites. It runs in `folder`, and its paths start there."""
+
+    folder: str = ""
+    command: str | None = None
+    runner: str | None = None
+    paths: Names | None = None
+    select: str | None = None
+    reports: Names = ()
+    env: dict[str, str] = {}
+
+
 class Tests(Frozen):
     """How to run the suite. What is None here is detected, and is filled in before the settings are pinned."""
 
@@ -96,6 +109,20 @@ class Tests(Frozen):
     quarantine: Names = ()
     env: dict[str, str] = {}
     timeout_s: Seconds = 900
+    folder: str = Field(default="", description="Where the command runs. Once resolved, only `each` has one.")
+    suites: tuple[Suite, ...] = Field(default=(), description="If any, these run, and `command` only describes them.")
+    left_out: dict[str, str] = Field(default={}, description="The projects whose tests do not run, and why.")
+
+    @property
+    def typed(self) -> str:
+        """The command as one would type it at the top of the repository."""
+        return f"(cd {shlex.quote(self.folder)} && {self.command})" if self.folder else self.command or ""
+
+    @property
+    def each(self) -> "list[Tests]":
+        """The settings of each suite, as if it were the only one."""
+        shared = self.model_copy(update={"suites": (), "left_out": {}})
+        return [shared.model_copy(update=dict(suite, env=self.env | suite.env)) for suite in self.suites] or [shared]
 
 
 class Sandbox(Frozen):

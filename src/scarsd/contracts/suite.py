@@ -43,6 +43,18 @@ class NotRun(Frozen):
     why: str
 
 
+class SuitePart(Frozen):
+    """One suite's share of a run of several. The other fields are as in `SuiteRun`."""
+
+    folder: str
+    exit_code: int | None
+    problem: str | None
+    report: Blob | None
+    raw: tuple[Blob, ...]
+    runners: tuple[str, ...]
+    output: Blob
+
+
 class SuiteRun(Frozen):
     tree: str
     files: tuple[str, ...] | None
@@ -59,6 +71,7 @@ class SuiteRun(Frozen):
     )
     node: str | None = Field(default=None, description="The node that ran it, in a fleet.")
     not_run: tuple[NotRun, ...] = Field(default=(), description="What the project tests or builds, and this did not.")
+    parts: tuple[SuitePart, ...] = Field(default=(), description="With `tests.suites`, what `report` is merged from.")
 
 
 class DiffSummary(Frozen):

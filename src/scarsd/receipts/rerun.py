@@ -30,7 +30,7 @@ from scarsd.workspace.runs.stage import run_stage
 from scarsd.workspace.runs.suite import run_suite
 
 # This leaves out `setup`, which has the network, and `env`, which reaches `setup` and whose PATH decides the mounts.
-_FROM_THE_RECORD = ("command", "select", "runner", "paths", "reports", "snapshots", "quarantine")
+_FROM_THE_RECORD = ("command", "select", "runner", "paths", "reports", "snapshots", "quarantine", "left_out")
 
 
 @dataclass(frozen=True)
@@ -47,6 +47,9 @@ class _ScratchRepository(Repository):
 def rerun_environment(recorded: Settings, own: Settings) -> Environment:
     """Combine the record's test commands with the sandbox of whoever is checking it."""
     tests = own.tests.model_copy(update={name: getattr(recorded.tests, name) for name in _FROM_THE_RECORD})
+    variables = {suite.folder: suite.env for suite in own.tests.suites}
+    suites = (suite.model_copy(update={"env": variables.get(suite.folder, {})}) for suite in recorded.tests.suites)
+    tests = tests.model_copy(update={"folder": "", "suites": tuple(suites)})
     return Environment(tests=tests, sandbox=own.sandbox, path=os.environ.get("PATH", os.defpath))
 
 

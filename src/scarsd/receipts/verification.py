@@ -8,7 +8,7 @@ from pydantic import BaseModel
 
 from scarsd.contracts.base import SetupError
 from scarsd.contracts.results import Verdict
-from scarsd.contracts.suite import Report, SuiteRun, file_of
+from scarsd.contracts.suite import Report, SuitePart, SuiteRun, file_of
 from scarsd.contracts.transcript import End, parse_line
 from scarsd.gate.proof import Comparison, Proof
 from scarsd.gate.square import Square, SquareName
@@ -43,7 +43,8 @@ from scarsd.ledger.state.ticket import TicketState
 from scarsd.ledger.switch import has_work
 from scarsd.receipts.materials import Materials, blobs_named
 from scarsd.receipts.team import signature_problems, stage_problems
-from scarsd.workspace.runners import ReportError, read_report
+from scarsd.workspace.runners import ReportError, from_the_top, read_report
+from scarsd.workspace.runs.several import merge_reports
 
 # Every scarsd writes these fields of a proof, so leaving one out does not exempt it from the comparison.
 _ALWAYS_STORED = {
@@ -209,17 +210,22 @@ def recompute(runs: Mapping[SquareName, Sequence[SuiteRun]], before: TicketState
     return Comparison(squares, before.requirements(before.change.candidate)).proof()
 
 
-def reread(run: SuiteRun, state: TicketState, materials: Materials) -> Report | None:
+def reread(run: SuiteRun | SuitePart, state: TicketState, materials: Materials) -> Report | None:
     """Return a run's stored report, after checking it against what the runner wrote."""
     if run.report is None:
         return None
     raw = [materials.blob(name) for name in run.raw]
     try:
         stored = Report.model_validate_json(materials.blob(run.report))
-        files = {file_of(name) for name in (*stored.cases, *stored.load_errors)}
-        # This version gives a run one runner, so a record that names several cannot be read.
-        (runner,) = set(run.runners) or {state.settings.tests.runner or ""}
-        report = read_report(runner, raw, files, "", state.opened.rules) if raw else Report()
+        if isinstance(run, SuiteRun) and run.parts:
+            report = merge_reports(reread(part, state, materials) or Report() for part in run.parts)
+        else:
+            folder = run.folder if isinstance(run, SuitePart) else ""
+            files = {
+                file_of(name).removeprefix(folder and f"{folder}/") for name in (*stored.cases, *stored.load_errors)
+            }
+            (runner,) = set(run.runners) or {state.settings.tests.runner or ""}
+            report = from_the_top(read_report(runner, raw, files, "", state.opened.rules) if raw else Report(), folder)
     except (ValueError, ReportError):
         raise SetupError("a stored report cannot be read") from None
     if (report.cases, report.load_errors.keys()) != (stored.cases, stored.load_errors.keys()):

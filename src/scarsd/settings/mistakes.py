@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from pydantic import BaseModel, JsonValue, ValidationError
 from pydantic_core import ErrorDetails
 
-from scarsd.contracts.settings import Model, Settings, Stage, TeamCondition
+from scarsd.contracts.settings import Model, Settings, Stage, Suite, TeamCondition, Tests
 
 _EXPECTED = {
     "bool_type": "true or false, without quotes",
@@ -68,6 +68,15 @@ def model_mistakes(settings: Settings) -> Iterator[Mistake]:
             yield Mistake(("roles", role), f"roles.{role} has an empty name. Give a litellm id or a name in [models].")
 
 
+def suite_mistakes(tests: Tests) -> Iterator[Mistake]:
+    """Find settings that would be ignored, because each suite has its own."""
+    for key in ("command", "runner", "select", "reports", "folder"):
+        if tests.suites and getattr(tests, key):
+            yield Mistake(("tests", key), f"tests.{key} cannot go with tests.suites. Move it under [[tests.suites]].")
+    if tests.left_out:
+        yield Mistake(("tests", "left_out"), "tests.left_out is set by scarsd. Remove it, and list tests.suites.")
+
+
 def looks_like_key(text: str) -> bool:
     return bool(_SECRET_VALUE.match(text))
 
@@ -93,6 +102,8 @@ def _explain(details: ErrorDetails) -> Mistake:
             text = f'{dotted} is missing. Add it, as in {key[-1]} = "{_EXAMPLES.get(key[-1], "provider/model")}".'
         case "value_error":
             text = f"in [{dotted}], {context['error']}."
+        case "tuple_type" | "model_type" if key == ("tests", "suites"):
+            text = "tests.suites must be a list of tables. Start each suite with [[tests.suites]] on a line."
         case kind if kind in _EXPECTED:
             text = f"{dotted} must be {_EXPECTED[kind].format(key=dotted, **context)}."
         case _:
@@ -110,6 +121,8 @@ def _nearest_key(key: tuple[str, ...]) -> str:
         return _KEY_REMEDY
     if key[0] in ("tracker", "forge") and _SECRET_NAME.search(key[-1]):
         return "Put the token in an environment variable, and give that variable's name as token_env."
+    if key[:2] == ("tests", "suites"):
+        return suggestion(key[-1], Suite.model_fields) or f"A suite's keys are {', '.join(Suite.model_fields)}."
     tables = {"stages": Stage.model_fields, "conditions": TeamCondition.model_fields}
     siblings = Settings.model_fields if len(key) == 1 else (sections | tables).get(key[0], Model.model_fields)
     elsewhere = [f"Did you mean {key[-1]} under [{name}]?" for name, keys in sections.items() if key[-1] in keys]

@@ -10,8 +10,8 @@ from scarsd.contracts.text import counted
 from scarsd.settings import catalogue
 from scarsd.settings.identity import family, identity
 from scarsd.settings.mistakes import suggestion
+from scarsd.settings.suites import resolve_suites
 from scarsd.workspace.git.repository import Repository
-from scarsd.workspace.runners import resolve_tests
 
 _DEPENDENT_PRICES = ("cache_read_price", "cache_write_price", "price_tiers")
 _LISTED_FIELDS = ("input_price", "output_price", *_DEPENDENT_PRICES, "context_tokens")
@@ -59,7 +59,7 @@ def require_keys(settings: Settings, roles: Collection[Role], environ: Mapping[s
 
 def resolve_environment(repo: Repository, commit: str, settings: Settings, path: str) -> Settings:
     """Detect how to run the tests, and which folders to share with them from the user's checkout."""
-    tests = resolve_tests(repo, commit, settings.tests, path)
+    tests = resolve_suites(repo, commit, settings.tests, path)
     return resolve_share(repo, commit, settings).model_copy(update={"tests": tests})
 
 

@@ -34,7 +34,10 @@ class _CachedRun(Frozen):
 
 
 def blobs_of(run: SuiteRun | StageRun) -> list[str]:
-    return [name for name in (run.report, run.output, *(run.raw if isinstance(run, SuiteRun) else ())) if name]
+    names = [run.report, run.output]
+    if isinstance(run, SuiteRun):
+        names += [*run.raw, *(name for part in run.parts for name in (part.report, part.output, *part.raw))]
+    return list(filter(None, names))
 
 
 class Runs:

@@ -3,6 +3,7 @@
 import posixpath
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 
 from scarsd.workspace.diff.split import is_test_file
 from scarsd.workspace.git.repository import Change
@@ -84,9 +85,18 @@ class Checks:
         self._scripts = scripts_started(every, base)
         heads = (next((word.text for word in each if "=" not in word.text), "") for each in simple_commands(suite))
         self._started = {self._runner.name, *map(posixpath.basename, heads)}
+        self._suites = [
+            (
+                f"{each.folder}/" if each.folder else "",
+                Checks(Project.of(base.repo, base.commit, each), Project.of(base.repo, candidate.commit, each), ()),
+            )
+            for each in (tests.each if tests.suites else ())
+        ]
 
     def needs_text(self, path: str) -> bool:
         """Return whether `describe` needs this file's text, because only a part of the file counts."""
+        if any(path.startswith(at) and suite.needs_text(path.removeprefix(at)) for at, suite in self._suites):
+            return True
         is_sample = self._is_test(path) and is_data(path)
         return (self._runner.may_configure(path) or posixpath.basename(path) in _SHARED_FILES) and not is_sample
 
@@ -97,6 +107,9 @@ class Checks:
             return f"{path} (scarsd's settings)"
         if _CI.fullmatch(path):
             return f"{path} (a CI file)"
+        for at, suite in self._suites:
+            if path.startswith(at) and (phrase := suite.describe(replace(change, path=path[len(at) :]), old, new)):
+                return at + phrase
         if runner.is_shadowed_by(path, change.status == "A", self._import_path) and not is_data(path):
             return f"{path} (loaded before {runner.name}, or in place of a module that it uses)"
         if self._replaces_a_program(change) and not is_data(path):

@@ -1,5 +1,6 @@
 """Path patterns in the settings, which are written as in `.gitignore`."""
 
+import re
 from collections.abc import Callable, Iterable, Sequence
 
 from scarsd.contracts.base import SetupError
@@ -14,6 +15,20 @@ def matcher(patterns: Iterable[str]) -> Callable[[str], bool]:
     except ValueError as error:
         raise SetupError(f"A path pattern in the settings is not valid: {error}. Write it as in .gitignore.") from None
     return spec.match_file
+
+
+def under(folder: str, patterns: Iterable[str]) -> list[str]:
+    """Rewrite patterns that start at a folder, so that they start at the top and match the same files."""
+    if not folder:
+        return list(patterns)
+    prefix = re.sub(r"[\\*?\[]", r"\\\g<0>", folder.rstrip("/"))
+    moved = []
+    for pattern in patterns:
+        negation, rest = ("!", pattern[1:]) if pattern.startswith("!") else ("", pattern)
+        # A pattern with no slash before its end matches at any depth.
+        rest = rest.removeprefix("./").lstrip("/") if "/" in rest.rstrip("/") else f"**/{rest}"
+        moved.append(f"{negation}/{prefix}/{rest}")
+    return moved
 
 
 def bad_pattern(patterns: Sequence[str]) -> str | None:

@@ -81,6 +81,11 @@ class Repository:
     def tree_of(self, commit: str) -> str:
         return self._line("rev-parse", "--verify", f"{commit}^{{tree}}")
 
+    def subtree(self, commit: str, folder: str) -> str:
+        """Return the id of a folder's tree, which is the empty tree if the commit has no such folder."""
+        entry = self.git("ls-tree", "-z", commit, "--", folder).split()
+        return (entry[2] if entry[1:2] == [b"tree"] else self.git("mktree", input=b"")).decode().strip()
+
     def merge_base(self, a: str, b: str) -> str | None:
         return self._line_or_none("merge-base", a, b)
 

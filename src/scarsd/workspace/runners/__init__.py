@@ -1,6 +1,7 @@
 """Test runners: telling which one a project uses, and reading what it reports."""
 
 import html
+import posixpath
 import re
 from collections.abc import Collection, Sequence
 
@@ -36,7 +37,7 @@ def runner_named(name: str | None) -> Runner:
 
 def resolve_tests(repo: Repository, commit: str, tests: Tests, path: str) -> Tests:
     """Fill in the test settings that the user left out. An empty `select` means that every run takes all tests."""
-    project = Project(repo, commit, tests, path)
+    project = Project.of(repo, commit, tests, path)
     runner, command = _choose(project)
     select = (runner.select(command, project) or "") if tests.select is None else tests.select
     if select and "{files}" not in select:
@@ -92,6 +93,18 @@ def read_report(
     if sum(map(len, raw)) > REPORT_LIMIT:
         raise ReportError(f"wrote a report of over {REPORT_LIMIT // 2**20} MiB. Keep captured output out of it")
     return runner_named(runner).read([Raw.restored(portable(report, workdir)) for report in raw], files, rules)
+
+
+def from_the_top(report: Report, folder: str) -> Report:
+    """Rename the tests of a suite that ran in a folder, so that their paths start at the top of the repository."""
+    if not folder:
+        return report
+
+    def renamed(test: str) -> str:
+        file, separator, name = test.partition("::")
+        return posixpath.normpath(f"{folder}/{file}") + separator + name
+
+    return Report(**{field: {renamed(test): value for test, value in tests.items()} for field, tests in report})
 
 
 def portable(raw: bytes, workdir: str) -> bytes:

@@ -7,6 +7,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from pathlib import Path
 from typing import Literal
 
 from scarsd.contracts.decoding import decode
@@ -49,16 +50,36 @@ class Raw:
 
 @dataclass(frozen=True)
 class Project:
-    """The files of one commit, for working out how it is tested. None of its code is run."""
+    """The files of one commit, for working out how it is tested. None of its code is run.
+
+    For a suite in a subfolder, use `of`. Then `commit` is that folder's tree, and all paths start at the folder.
+    """
 
     repo: Repository
     commit: str
     tests: Tests
     path: str = ""
+    hidden: frozenset[str] = frozenset()
+    """Files to overlook, because they belong to another project."""
+
+    @classmethod
+    def of(cls, repo: Repository, commit: str, tests: Tests, path: str = "") -> "Project":
+        """Return the project in `tests.folder`. It has no files if the commit has no such folder."""
+        return cls(repo, repo.subtree(commit, tests.folder) if tests.folder else commit, tests, path)
+
+    @property
+    def root(self) -> Path:
+        """The project's folder in the user's checkout."""
+        return self.repo.root / self.tests.folder
+
+    @property
+    def folders_up(self) -> list[str]:
+        """The ways from the project's folder to itself and to each one above it: "", "../" and so on."""
+        return ["../" * depth for depth in range(len(Path(self.tests.folder).parts) + 1)]
 
     @cached_property
     def files(self) -> frozenset[str]:
-        return frozenset(self.repo.files(self.commit))
+        return frozenset(self.repo.files(self.commit)) - self.hidden
 
     def text(self, path: str) -> str:
         """Return a file's text, which is empty if there is no such file."""
@@ -76,7 +97,7 @@ class Project:
         command = ("grep", *options, "-e", pattern, self.commit, "--", *globs)
         found = run_git(self.repo.root, command, env={"GIT_LITERAL_PATHSPECS": "0"}, accept=(0, 1))
         lines = re.findall(r"[^:]*:([^\0]*)\0(.*)\n", found.stdout.decode(errors="replace"))
-        return [(path, line) for path, line in lines]
+        return [(path, line) for path, line in lines if path not in self.hidden]
 
 
 class Runner(ABC):

@@ -183,9 +183,10 @@ class Pytest(Runner):
 def _python(project: Project) -> str:
     repo = project.repo
     # The environment that tests.setup builds comes first on PATH, and the user's own is not shared.
-    for folder in () if project.tests.setup else (".venv", "venv"):
+    for folder in () if project.tests.setup else (up + name for up in project.folders_up for name in (".venv", "venv")):
+        place = posixpath.normpath(posixpath.join(project.tests.folder, folder))
         # A virtual environment may ignore itself, through a .gitignore of its own.
-        if (repo.root / folder / "bin/python").exists() and any(map(repo.is_ignored, (folder, f"{folder}/bin"))):
+        if (repo.root / place / "bin/python").exists() and any(map(repo.is_ignored, (place, f"{place}/bin"))):
             return f"{folder}/bin/python"
     python = "python" if shutil.which("python", path=project.path) else "python3"
     src_layout = any(re.fullmatch(r"src/\w+(?:/__init__)?\.py", path) for path in project.files)

@@ -12,6 +12,7 @@ from scarsd.contracts.text import printable
 from scarsd.workspace.diff.split import is_test_file
 from scarsd.workspace.git.repository import Repository
 from scarsd.workspace.runners import RUNNERS, runner_named
+from scarsd.workspace.runners.base import Project
 from scarsd.workspace.runs.suite import load_report
 from scarsd.workspace.sandbox.process import last_lines
 
@@ -29,6 +30,11 @@ _IMPORTED_BY_STEM = (".py", ".so", ".js", ".mjs", ".ts", ".json")
 
 def require_usable(repo: Repository, run: SuiteRun, environment: Environment) -> None:
     """Refuse a baseline that says nothing about the tests. One with failing tests, or with none yet, is fine."""
+    if run.parts:
+        for part, tests in zip(run.parts, environment.tests.each, strict=True):
+            alone = run.model_copy(update={**part.model_dump(exclude={"folder"}), "parts": ()})
+            require_usable(repo, alone, environment.model_copy(update={"tests": tests}))
+        return
     report = None if run.report is None else load_report(repo.state.blobs, run.report)
     disagrees = bool(report and report.cases and report.shows_failure != (run.exit_code != 0))
     output = printable(repo.state.blobs.get(run.output).decode(errors="replace"))
@@ -77,7 +83,7 @@ def require_usable(repo: Repository, run: SuiteRun, environment: Environment) ->
     elif missing and run.exit_code is not None:
         share = json.dumps([*(environment.sandbox.share or ()), *missing], ensure_ascii=False)
         remedy = f"A clean checkout lacks {', '.join(missing)}, which git ignores. Set sandbox.share = {share}."
-    lines = [f"The tests cannot be run on the base commit: {cause}.", f"  $ {environment.tests.command}"]
+    lines = [f"The tests cannot be run on the base commit: {cause}.", f"  $ {environment.tests.typed}"]
     raise SetupError(printable("\n".join([*lines, *last_lines(output.strip() or errors), remedy])))
 
 
@@ -98,7 +104,7 @@ def _disagreement(exit_code: int) -> tuple[str, str]:
 def _died_before_any_test(repo: Repository, run: SuiteRun, environment: Environment) -> bool:
     if run.exit_code in (0, *runner_named(environment.tests.runner).no_tests_statuses):
         return False
-    return any(map(is_test_file(environment.tests), repo.files(run.tree)))
+    return any(map(is_test_file(environment.tests), Project.of(repo, run.tree, environment.tests).files))
 
 
 def _missing_ignored_paths(repo: Repository, output: str, environment: Environment) -> list[str]:

@@ -5,18 +5,20 @@ import shlex
 import threading
 from contextlib import suppress
 from functools import partial
+from pathlib import Path
 
 from scarsd.contracts.base import digest
 from scarsd.contracts.suite import Report, SuiteOrder, SuiteRun
 from scarsd.storage.blobs import Blobs, write_atomically
 from scarsd.workspace.git.checkouts import lease
 from scarsd.workspace.git.repository import Repository
-from scarsd.workspace.runners import ReportError, Runner, portable, read_report, runner_named
+from scarsd.workspace.runners import ReportError, Runner, from_the_top, portable, read_report, runner_named
 from scarsd.workspace.runners.base import Project
 from scarsd.workspace.runners.command_line import filled
 from scarsd.workspace.runners.scripts import scripts_started
 from scarsd.workspace.runs.build_cache import copy_build_cache
 from scarsd.workspace.runs.reports import Reports
+from scarsd.workspace.runs.several import merge_runs, split_order
 from scarsd.workspace.sandbox.fingerprint import fingerprint
 from scarsd.workspace.sandbox.process import wait_for_lock
 from scarsd.workspace.sandbox.shell import Shell
@@ -31,6 +33,9 @@ _SELECTION_BYTES = 60_000
 def run_suite(repo: Repository, order: SuiteOrder, cancel: threading.Event | None = None) -> SuiteRun:
     """Run the suite or reuse a cached run. If the files cannot be selected, all run, and the result has no `files`."""
     order = order.model_copy(update={"files": _selection(order)})
+    if order.environment.tests.suites:
+        order, orders = split_order(order)
+        return merge_runs(repo.state.blobs, order, [(each, run_suite(repo, each, cancel)) for each in orders])
     question = order.model_dump_json(exclude={"commit", "failures_since"})
     key = f"{_CACHE_FORMAT} {question} {fingerprint(repo.root, order.environment)}"
     entry = repo.state.cache / "suites" / digest(key)
@@ -74,10 +79,11 @@ def _selection(order: SuiteOrder) -> tuple[str, ...] | None:
 def _run(repo: Repository, order: SuiteOrder, cancel: threading.Event | None) -> SuiteRun:
     tests, blobs = order.environment.tests, repo.state.blobs
     runner = runner_named(tests.runner)
-    project = Project(repo, order.commit, tests)
-    selected = runner.arguments([path for path in order.files or () if path in project.files])
+    project = Project.of(repo, order.commit, tests)
+    named = (path.removeprefix(f"{tests.folder}/") for path in order.files or ())
+    selected = runner.arguments([path for path in named if path in project.files])
     result = partial(SuiteRun, tree=order.tree, files=order.files, attempt=order.attempt)
-    if order.files is not None and not selected:
+    if (order.files is not None and not selected) or (tests.folder and not project.files):
         # A runner that is given no files would run them all.
         empty = blobs.put(Report().model_dump_json())
         return result(exit_code=0, problem=None, report=empty, raw=(), output=blobs.put(""), seconds=0)
@@ -86,14 +92,14 @@ def _run(repo: Repository, order: SuiteOrder, cancel: threading.Event | None) ->
     report = problem = None
     with lease(repo, order.commit) as checkout, Shell(repo, checkout, order.environment) as shell:
         template = (tests.select if selected else tests.command) or ""
-        command = _amend_scripts(template, runner, project, shell) + runner.prepare(template)
+        command = _enter(project) + _amend_scripts(template, runner, project, shell) + runner.prepare(template)
         command = filled(command, "{junit}", [f"{shell.exchange_inside}/{_REPORT_NAME}"])
         if build := runner.build(tests.command or ""):
             manifests = map(project.text, sorted(filter(runner.may_configure, project.files)))
             key = digest("".join([build, fingerprint(repo.root, order.environment), *manifests]))
             cache = copy_build_cache(repo.state.cache / "build", key, build, shell, tests.timeout_s, cancel)
             command = filled(command, "{cache}", [cache])
-        reports = Reports(shell.exchange / _REPORT_NAME, checkout.folder, tests.reports)
+        reports = Reports(shell.exchange / _REPORT_NAME, checkout.folder, tests.reports, tests.folder)
         completed = shell.run(filled(command, "{files}", selected), tests.timeout_s, cancel=cancel)
         try:
             if completed.obstacle:
@@ -101,9 +107,11 @@ def _run(repo: Repository, order: SuiteOrder, cancel: threading.Event | None) ->
             if completed.exit_code is None:
                 raise ReportError(f"timed out after {tests.timeout_s:g} s")
             # Stored without the checkout's path, so that it can be read again anywhere.
-            written = [portable(each.stored(), shell.workdir) for each in reports.collect(completed.exit_code)]
+            written = [each.stored() for each in reports.collect(completed.exit_code)]
+            for folder in dict.fromkeys((str(Path(shell.workdir, tests.folder)), shell.workdir)):
+                written = [portable(each, folder) for each in written]
             raw = written if (context := runner.context(project)) is None else [context, *written]
-            report = read_report(runner.name, raw, project.files, "", order.rules)
+            report = from_the_top(read_report(runner.name, raw, project.files, "", order.rules), tests.folder)
         except ReportError as error:
             problem = str(error)
         # Only the baseline's list is ever used, and the baseline is a first run of the whole suite.
@@ -119,6 +127,14 @@ def _run(repo: Repository, order: SuiteOrder, cancel: threading.Event | None) ->
         leftover_files=tuple(leftover_files),
         not_run=tuple(runner.not_run(project)),
     )
+
+
+def _enter(project: Project) -> str:
+    """Return commands that go to a suite's folder. As with npm, the programs of the packages above it are on PATH."""
+    if not project.tests.folder:
+        return ""
+    programs = ":".join(f"$PWD/{up}node_modules/.bin" for up in project.folders_up)
+    return f'cd {shlex.quote(f"./{project.tests.folder}")} || exit\nPATH="{programs}:$PATH"\n'
 
 
 def _amend_scripts(command: str, runner: Runner, project: Project, shell: Shell) -> str:
