@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import Literal
 
 from scarsd.contracts.base import SetupError
-from scarsd.contracts.examination import Examination
+from scarsd.contracts.model_check import ModelCheckResult
 from scarsd.contracts.settings import Model, Role, Settings
 from scarsd.execution.environment import worker_environment
 from scarsd.settings.resolve import require_keys, resolve_models
@@ -36,7 +36,7 @@ def call_models(folder: Path, settings: Settings) -> Iterator[_Finding]:
 
 
 def _call(models: dict[str, Model], env: dict[str, str]) -> Iterator[_Finding]:
-    command, pipe = [sys.executable, "-P", "-m", "scarsd.worker", "examine"], subprocess.PIPE
+    command, pipe = [sys.executable, "-P", "-m", "scarsd.worker", "check-models"], subprocess.PIPE
     # Standard error is dropped, because what a library prints there can quote a key.
     with subprocess.Popen(
         command,
@@ -56,7 +56,7 @@ def _call(models: dict[str, Model], env: dict[str, str]) -> Iterator[_Finding]:
                 if not (line := process.stdout.readline()):
                     yield ("fail", f"{name}: the process that calls it died. Reinstall scarsd.")
                     return
-                seen = Examination.model_validate_json(line)
+                seen = ModelCheckResult.model_validate_json(line)
                 cost = f" ({spend(seen.usage)})" if seen.usage.tokens else ""
                 yield ("ok" if seen.usable else "fail", f"{name}: {seen.text}{cost}")
         finally:

@@ -18,6 +18,6 @@ async def node(folder: Path, name: str | None = None, slots: int | None = None, 
     if settings.fleet.place is None:
         raise SetupError("The settings name no fleet. Give scarsd.toml the orchestrator's [fleet] section.")
     require_sdk()
-    from scarsd.execution.fleet.node import be_node
+    from scarsd.execution.fleet.node import run_node
 
-    await be_node(repo, settings, socket.gethostname() if name is None else name, slots or suite_slots(), notify)
+    await run_node(repo, settings, socket.gethostname() if name is None else name, slots or suite_slots(), notify)

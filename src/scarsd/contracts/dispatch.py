@@ -6,7 +6,7 @@ from scarsd.contracts.base import Frozen, SetupError
 from scarsd.contracts.transcript import Outcome
 
 
-class Absence(Frozen):
+class MissingEnd(Frozen):
     """Why a worker's transcript has no `end` line."""
 
     outcome: Outcome = "lost"
@@ -21,7 +21,7 @@ class Dispatch(Frozen):
     sent: bool = False
     node: str | None = None
     over: bool = False
-    absence: Absence = Absence()
+    absence: MissingEnd = MissingEnd()
 
     def elsewhere(self, path: Path) -> SetupError:
         """The error for an attempt that is on another fleet. A second start would spend twice and evade a critic."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import Protocol, runtime_checkable
 
 from scarsd.contracts.base import SetupError
-from scarsd.contracts.dispatch import Absence
+from scarsd.contracts.dispatch import MissingEnd
 from scarsd.contracts.record import Record
 from scarsd.contracts.suite import SuiteOrder, SuiteRun
 from scarsd.contracts.team import StageOrder, StageRun
@@ -28,7 +28,7 @@ class WorkerExit:
     transcript: str | None
     last: Line | None
     node: str | None = None
-    absence: Absence = field(default_factory=Absence)
+    absence: MissingEnd = field(default_factory=MissingEnd)
     """What to record if the last line is no `end`."""
 
 

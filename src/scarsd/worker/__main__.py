@@ -1,4 +1,4 @@
-"""Start the zygote, or with `examine` the check of `doctor --models`.
+"""Start the zygote, or with `check-models` the check of `doctor --models`.
 
 litellm reads its environment as it is imported, so the order here matters.
 """
@@ -29,8 +29,8 @@ def main() -> None:
     for name in UNWANTED:
         sys.modules[name] = None  # type: ignore[assignment]
 
-    if sys.argv[1:] == ["examine"]:
-        from scarsd.worker.examination import serve
+    if sys.argv[1:] == ["check-models"]:
+        from scarsd.worker.model_check import serve
     else:
         from scarsd.worker.zygote import serve
     serve(answers)

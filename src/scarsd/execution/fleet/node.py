@@ -40,7 +40,7 @@ _OUTCOMES = {
 }
 
 
-async def be_node(repo: Repository, settings: Settings, name: str, slots: int, notify: Callable[[str], None]) -> None:
+async def run_node(repo: Repository, settings: Settings, name: str, slots: int, notify: Callable[[str], None]) -> None:
     """Run a node until a signal comes. A fault that would fail every attempt is reported before any is taken."""
     fleet, path = settings.fleet, os.environ.get("PATH", os.defpath)
     assert fleet.remote

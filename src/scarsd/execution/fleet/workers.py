@@ -8,7 +8,7 @@ from weakref import WeakValueDictionary
 import trio
 
 from scarsd.contracts.base import SetupError
-from scarsd.contracts.dispatch import Absence
+from scarsd.contracts.dispatch import MissingEnd
 from scarsd.contracts.record import Record
 from scarsd.contracts.settings import Role
 from scarsd.contracts.text import printable
@@ -83,7 +83,7 @@ class RemoteWorker:
         try:
             absence = await self._take_answer(outcome.answer) if outcome.answer else await self._give_up(outcome)
         except DamagedPayload as error:
-            absence = Absence(reason=f"its answer was not accepted. {error}")
+            absence = MissingEnd(reason=f"its answer was not accepted. {error}")
         self._conclude(node_of(outcome), absence)
 
     async def _follow(self) -> None:
@@ -104,26 +104,26 @@ class RemoteWorker:
         if len(content) > (path.stat().st_size if path.exists() else 0):
             await in_thread(write_atomically, path, content)
 
-    async def _take_answer(self, payload: PayloadId) -> Absence:
+    async def _take_answer(self, payload: PayloadId) -> MissingEnd:
         files = await self._dispatcher.receive(self._record.id, payload)
         if REFUSAL in files:
-            return Absence(outcome="failed", reason=printable(files[REFUSAL].decode(errors="replace")))
+            return MissingEnd(outcome="failed", reason=printable(files[REFUSAL].decode(errors="replace")))
         if TRANSCRIPT not in files:
-            return Absence(outcome="stopped", reason="it was stopped before it began")
+            return MissingEnd(outcome="stopped", reason="it was stopped before it began")
         await in_thread(write_atomically, self._files.transcript, files[TRANSCRIPT])
-        return Absence()
+        return MissingEnd()
 
-    async def _give_up(self, outcome: AttemptResult) -> Absence:
+    async def _give_up(self, outcome: AttemptResult) -> MissingEnd:
         """Fetch what the node last pushed, to charge the worker. It has no `end` line, so no result comes late."""
         if outcome.progress and outcome.progress.transcript:
             with suppress(DamagedPayload):
                 await self._mirror(outcome.progress.transcript)
         reason = failure_reason(outcome, self._dispatcher.fleet)
         if outcome.how == "withdrawn":
-            return Absence(outcome="stopped", reason=reason)
-        return Absence(outcome="lost" if outcome.how == "lost" else "failed", reason=reason)
+            return MissingEnd(outcome="stopped", reason=reason)
+        return MissingEnd(outcome="lost" if outcome.how == "lost" else "failed", reason=reason)
 
-    def _conclude(self, node: str | None, absence: Absence) -> None:
+    def _conclude(self, node: str | None, absence: MissingEnd) -> None:
         amend_dispatch(self._files.dispatch, over=True, absence=absence, **({"node": node} if node else {}))
         self._dispatcher.finish(self._record.id)
 
@@ -137,7 +137,7 @@ class StoppableRemoteWorker(RemoteWorker):
             return
         if not dispatch.sent and not await dispatcher.server.knows(attempt):
             reason = failure_reason(AttemptResult("withdrawn"), dispatcher.fleet)
-            self._conclude(None, Absence(outcome="stopped", reason=reason))
+            self._conclude(None, MissingEnd(outcome="stopped", reason=reason))
         # Signal even if it was not sent, since another task may be sending it at this moment.
         async with self._locks.in_process(path):
             await dispatcher.server.stop(attempt)

@@ -125,7 +125,7 @@ def _evidence(state: TicketState, tree: str | None, waived: list[str]) -> Iterat
 def _candidate_facts(state: TicketState, candidate: Candidate) -> Iterator[Fact]:
     # Where red is left out, nothing else would speak for a tests job that changed code.
     in_red = state.change.handed_in_by is Job.TESTS and state.proof_kind == "red_green"
-    problem = f"changed by the {state.change.handed_in_by} job, outside its remit"
+    problem = f"changed by the {state.change.handed_in_by} job, which is not allowed"
     yield count("tests.strays", candidate.forbidden_edits if in_red else (), "code file", problem)
     if not in_red or Job.FIX not in state.repairs.owed:
         yield count("fix.strays", () if in_red else candidate.forbidden_edits, "file", problem)

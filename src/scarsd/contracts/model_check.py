@@ -4,7 +4,7 @@ from scarsd.contracts.base import Frozen
 from scarsd.contracts.transcript import Usage
 
 
-class Examination(Frozen):
+class ModelCheckResult(Frozen):
     usable: bool
     text: str  # What was seen. If the model is not usable, the cause and the remedy.
     usage: Usage

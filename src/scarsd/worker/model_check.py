@@ -1,6 +1,6 @@
 """Tries a model as a worker would call it, for `doctor --models`. No call that the model makes is run.
 
-For each line that it reads, a name and a model in JSON, it writes a line with an `Examination`.
+For each line that it reads, a name and a model in JSON, it writes a line with a `ModelCheckResult`.
 """
 
 import json
@@ -11,7 +11,7 @@ import sys
 import time
 from typing import NoReturn
 
-from scarsd.contracts.examination import Examination
+from scarsd.contracts.model_check import ModelCheckResult
 from scarsd.contracts.results import Job
 from scarsd.contracts.settings import Model
 from scarsd.contracts.transcript import Usage
@@ -39,8 +39,8 @@ def serve(answers: int) -> None:
     signal.signal(signal.SIGALRM, _on_alarm)
     for line in sys.stdin.buffer:
         name, model = json.loads(line)
-        examination = _ModelCheck(name, Model.model_validate(model)).examine()
-        os.write(answers, examination.model_dump_json().encode() + b"\n")
+        result = _ModelCheck(name, Model.model_validate(model)).run()
+        os.write(answers, result.model_dump_json().encode() + b"\n")
 
 
 def _on_alarm(*_: object) -> NoReturn:
@@ -55,15 +55,15 @@ class _ModelCheck:
         self._usage = Usage()
         self._word = secrets.token_hex(4)
 
-    def examine(self) -> Examination:
+    def run(self) -> ModelCheckResult:
         try:
             seen = [self._check_tools()]
             # A vendor refuses a prompt that is too long, and would charge for this one.
             if self._model.api_base or self._model.id.startswith(("ollama", "hosted_vllm", "lm_studio", "llamafile")):
                 seen.append(self._check_context())
         except (JobFailed, Interrupted) as failure:
-            return Examination(usable=False, text=str(failure), usage=self._usage)
-        return Examination(usable=True, text=", ".join(seen), usage=self._usage)
+            return ModelCheckResult(usable=False, text=str(failure), usage=self._usage)
+        return ModelCheckResult(usable=True, text=", ".join(seen), usage=self._usage)
 
     def _check_tools(self) -> str:
         began = time.monotonic()
