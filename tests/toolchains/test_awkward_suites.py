@@ -157,6 +157,17 @@ def test_cargo(sample_project):
 
 
 @pytest.mark.xdist_group("cargo")
+def test_cargos_second_block_of_doctests_is_read_after_a_failure_in_the_first(sample_project):
+    examples = "/// ```\n/// panic!();\n/// ```\npub fn a() {}\n"
+    examples += "/// ```compile_fail\n/// absent();\n/// ```\npub fn b() {}\n"
+    files = {"Cargo.toml": CARGO.files["Cargo.toml"].replace("2021", "2024"), CARGO.source: CARGO.fixed + examples}
+
+    _, report = run_once(sample_project(CARGO, files), command="cargo test --doc")
+
+    assert report.cases == {"src/lib.rs::a[doctest]": F, "src/lib.rs::b[doctest]": P}
+
+
+@pytest.mark.xdist_group("cargo")
 def test_a_lent_target_folder_never_stands_in_for_the_candidates_build(sample_project):
     project = sample_project(CARGO, {".gitignore": "target\nCargo.lock\n"})
     run_once(project)  # From here on, the checkout's files are older than the user's build.

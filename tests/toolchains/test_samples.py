@@ -54,12 +54,40 @@ def test_a_planned_change_to_a_go_signature_needs_only_its_own_tests_named(sampl
     assert f"{GO.old_tests}::TestEachDay" in project.run().ends("delivered").json["witnesses"]
 
 
+def unit_tests(**checks):
+    tests = "".join(f"    #[test]\n    fn {name}() {{ assert!({check}); }}\n" for name, check in checks.items())
+    return f"\n#[cfg(test)]\nmod tests {{\n    use super::*;\n{tests}}}\n"
+
+
 @pytest.mark.xdist_group("cargo")
-def test_a_test_inside_rust_source_is_no_witness(sample_project):
-    inline = "\n#[test]\nfn inline() {\n    assert_eq!(fee(1), 99);\n}\n"
-    project = sample_project(CARGO, {CARGO.source: CARGO.files[CARGO.source] + inline})
+def test_a_rust_unit_test_that_is_bent_or_idle_is_no_witness(sample_project):
+    code = CARGO.files[CARGO.source]
+    project = sample_project(CARGO, {CARGO.source: code + unit_tests(one="fee(1) == 0")})
 
-    outcome = check(project, {CARGO.source: CARGO.files[CARGO.source] + inline.replace("99", "0")}).ends("refused")
+    idle = {CARGO.source: CARGO.fixed + unit_tests(one="fee(1) <= 25")}
+    assert check(project, idle).ends("refused").json["witnesses"] == []
 
-    assert outcome.json["witnesses"] == []
-    assert outcome.json["notes"]["changed_doctests"] == [CARGO.source]
+    summary = check(project, idle | CARGO.failing_test).ends("waiting")
+    assert "src/lib.rs::tests::one" in summary.open["tests_kept"]
+
+
+@pytest.mark.xdist_group("cargo")
+def test_the_unit_tests_of_a_new_rust_module_are_weak_witnesses_and_hide_no_other_test(sample_project):
+    module = {"src/caps.rs": CARGO.addition + unit_tests(caps="cap() == 25")}
+    change = {CARGO.source: "pub mod caps;\n" + CARGO.fixed, **module, **CARGO.failing_test}
+
+    summary = check(sample_project(CARGO), change).ends("passed").json
+
+    assert summary["witnesses"] == ["src/caps.rs::tests::caps", CARGO.witness]
+    assert summary["notes"]["weak_witnesses"] == ["src/caps.rs::tests::caps"]
+
+
+@pytest.mark.xdist_group("cargo")
+def test_a_tests_job_may_write_a_rust_unit_test_which_the_fix_job_must_leave_alone(sample_project):
+    project, tests = sample_project(CARGO), unit_tests(one="fee(1) == 25")
+    bent = CARGO.fixed + unit_tests(one="fee(1) > 0")
+    project.script.update(CARGO.script({CARGO.source: CARGO.files[CARGO.source] + tests}, bent, CARGO.fixed + tests))
+
+    assert project.run().ends("delivered").json["witnesses"] == ["src/lib.rs::tests::one"]
+    assert "no right to change src/lib.rs" in project.briefs("fix")[1]
+    assert project.scarsd("verify", "T-1", "--rerun").code == 0

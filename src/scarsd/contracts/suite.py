@@ -77,12 +77,15 @@ class SuiteRun(Frozen):
 class DiffSummary(Frozen):
     """What a candidate changes, read from git alone."""
 
-    test_files: tuple[str, ...] = Field(description="Test files added, changed or removed.")
-    code_files: tuple[str, ...] = Field(description="Every other file added, changed or removed.")
+    test_files: tuple[str, ...] = Field(description="Files in which tests were added, changed or removed.")
+    code_files: tuple[str, ...] = Field(description="Files in which anything else was. A Rust file can be both.")
+    separated_files: tuple[str, ...] = Field(
+        default=(), description="Changed Rust files whose unit tests are run apart from their code."
+    )
     runnable: tuple[str, ...] | None = Field(
         description="The changed files that hold tests, or None if a fixture or data that any test may use changed."
     )
-    has_code: bool = Field(description="Whether a code file is anything but documentation or housekeeping.")
+    has_code: bool = Field(description="Whether a change to a code file is anything but a chore.")
     lines_changed: int
     checks_changed: tuple[str, ...] = Field(description="What does the checking and was changed, each in a phrase.")
     shrunk_tests: tuple[str, ...] = Field(description="Old test files that lost lines.")

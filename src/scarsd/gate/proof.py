@@ -28,6 +28,7 @@ class ProofRequirements(Frozen):
     is_check: bool = False
     changed_files: TestNames = ()
     code_files: TestNames = ()
+    separated_files: TestNames = ()
     failing_tests: TestNames = ()
     changed_tests: TestNames = ()
     frozen_tests: TestNames = ()
@@ -109,9 +110,10 @@ class Comparison:
         return inside - self.baseline.having("passed", "failed") if inside else inside
 
     def _embedded(self, tests: set[str]) -> set[str]:
-        """Select the tests inside a changed source file. They may have changed with the code, in every square."""
-        code = set(self.requirements.code_files)
-        return {test for test in tests if file_of(test) in code}
+        """Select the tests that go with a changed source file into every square, and may have changed with it."""
+        code, separated = set(self.requirements.code_files), set(self.requirements.separated_files)
+        inside = {test for test in tests if file_of(test) in code}
+        return {test for test in inside if file_of(test) not in separated or test.endswith("[doctest]")}
 
     @cached_property
     def newly_failed(self) -> set[str]:

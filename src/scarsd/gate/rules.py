@@ -200,7 +200,7 @@ def count(key: str, names: Collection[str], noun: str, problem: str, *, complete
 
 
 def diff_facts(diff: DiffSummary) -> Iterator[Fact]:
-    yield Fact("diff.files", len(diff.test_files) + len(diff.code_files), "Nothing was changed")
+    yield Fact("diff.files", len({*diff.test_files, *diff.code_files}), "Nothing was changed")
     yield Fact("diff.lines", diff.lines_changed)
     yield Fact("diff.dependencies", len(diff.new_dependencies))
     yield Fact("diff.checks", len(diff.checks_changed), f"The change touches {listed(diff.checks_changed)}")

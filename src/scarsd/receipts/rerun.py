@@ -82,11 +82,11 @@ def rerun(repo: Repository, state: TicketState, environment: Environment, starti
     if repo.resolve(commit := state.change.candidate.commit) != commit or repo.tree_of(commit) != recorded.tree:
         return ["The candidate's commit is missing, or does not hold the tree that was proven"]
     # The split is made again, or a record could call any failing tree its red square.
-    commits = square_commits(repo, base, commit, environment.tests)
+    commits = square_commits(repo, base, commit, environment.tests, state.opened.rules)
     for name, square in recorded.runs.items():
         if any(run.tree != repo.tree_of(commits[name]) for run in square):
             return [f"The {name} square was run on a tree that does not come from the base and the change"]
-    found = summarize_diff(repo, base, commit, state.settings.tests, state.gate.checking)
+    found = summarize_diff(repo, base, commit, state.settings.tests, state.gate.checking, state.opened.rules)
     candidate = state.change.candidate.model_copy(update={"diff": found})
     with_new_diff = replace(state, change=replace(state.change, candidate=candidate))
     with _scratch_repository(repo) as scratch:

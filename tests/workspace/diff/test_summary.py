@@ -58,7 +58,7 @@ def summarized(tmp_path_factory):
 
 
 def test_a_candidate_splits_into_tests_and_code(summarized):
-    found = summarized({"tests/test_a.py": "one\n", "tests/test_b c.py": "new\n", "shop.py": SHOP + "# more\n"})
+    found = summarized({"tests/test_a.py": "one\n", "tests/test_b c.py": "new\n", "shop.py": SHOP + "a = 1\n"})
     assert found.test_files == found.runnable == ("tests/test_a.py", "tests/test_b c.py")
     assert (found.code_files, found.has_code, found.lines_changed) == (("shop.py",), True, 3)
     assert found.shrunk_tests == ("tests/test_a.py",)
@@ -77,6 +77,15 @@ def test_documentation_is_not_code(summarized):
     assert summarized({"shop/templates/index.html": "a"}).has_code
     assert summarized({"docs/conf.py": "a"}).has_code
     assert summarized({"docs/requirements.txt": "a"}).has_code
+
+
+def test_a_chore_is_not_code_unless_an_old_test_was_rewritten_for_it(summarized):
+    chore = {"shop.py": SHOP + "# more\n", "poetry.lock": "a", "pyproject.toml": PYPROJECT.replace("1.0", "1.1")}
+    assert not summarized(chore).has_code
+    assert not summarized(chore | {"tests/test_a.py": "one  # first\ntwo\n"}).has_code
+    assert summarized(chore | {"tests/test_a.py": "one\nthree\n"}).has_code
+    assert summarized({"store/__init__.py": ""}).has_code
+    assert summarized({"secrets.py": None}).has_code
 
 
 def test_a_doctests_changed_output_is_listed(summarized):

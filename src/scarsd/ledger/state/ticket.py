@@ -134,6 +134,7 @@ class TicketState:
             is_check=self.is_check,
             changed_files=candidate.diff.test_files,
             code_files=candidate.diff.code_files,
+            separated_files=candidate.diff.separated_files,
             failing_tests=plan.plan.failing_tests if plan else (),
             changed_tests=plan.plan.changed_tests if plan else (),
             frozen_tests=tuple(sorted(self.change.frozen_tests)),

@@ -7,7 +7,7 @@ from scarsd.contracts.results import Job
 from scarsd.contracts.text import storable
 from scarsd.ledger.entries import BranchBase, Candidate
 from scarsd.ledger.state.ticket import TicketState
-from scarsd.workspace.diff.split import is_snapshot, is_test_file
+from scarsd.workspace.diff.split import Split, is_snapshot, is_test_file
 from scarsd.workspace.diff.summary import summarize_diff
 from scarsd.workspace.git.merge import marked
 from scarsd.workspace.git.repository import Repository
@@ -16,13 +16,17 @@ from scarsd.workspace.git.repository import Repository
 def hand_in(repo: Repository, state: TicketState, record: Record, commit: str) -> Candidate:
     """Make a candidate of what a tests job or a fix job left, noting the edits that the job had no right to make."""
     tests = state.settings.tests
-    is_test, may_update = is_test_file(tests), is_snapshot(tests)
-    edited = [change.path for change in repo.changes(record.commit, commit)]
+    split = Split(repo, record.commit, commit, tests, state.opened.rules)
     if record.job is Job.TESTS:
-        forbidden = [path for path in edited if not is_test(path)]
+        forbidden = list(split.code_files)
+        tree = split.new_tests_on_old_code() if forbidden else None
     else:
-        forbidden = [path for path in edited if is_test(path) and not may_update(path)]
-    clean = repo.candidate(repo.graft(commit, record.commit, forbidden), record.base) if forbidden else commit
+        # Tests inside the source may follow the code in a refactor, or into a new file. Replay still runs the old ones.
+        edited = {change.path for change in split.changes if change.status == "M" and state.proof_kind == "red_green"}
+        frozen, may_update = {*split.whole_test_files, *edited}, is_snapshot(tests)
+        forbidden = [path for path in split.test_files if path in frozen and not may_update(path)]
+        tree = repo.graft(commit, split.old_tests_on_new_code(), forbidden) if forbidden else None
+    clean = repo.candidate(tree, record.base) if tree else commit
     return candidate_of(repo, state, commit, forbidden=forbidden, clean=clean)
 
 
@@ -36,7 +40,9 @@ def candidate_of(
     return Candidate(
         commit=commit,
         tree=repo.tree_of(commit),
-        diff=summarize_diff(repo, state.opened.base, commit, state.settings.tests, state.gate.checking),
+        diff=summarize_diff(
+            repo, state.opened.base, commit, state.settings.tests, state.gate.checking, state.opened.rules
+        ),
         forbidden_edits=tuple(map(storable, forbidden)),
         clean=clean,
         altered_repros=tuple(path for path, content in repros.items() if repo.read(commit, path) != content),

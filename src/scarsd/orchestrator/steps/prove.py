@@ -31,8 +31,8 @@ async def prove(context: StepContext, step: Prove) -> None:
     # A check may end without a review or a delivery, and must still show that a critic rejected its tree.
     if context.state.is_check and inherit_rejections(context):
         return
-    tests = context.state.settings.tests
-    commits = await in_thread(square_commits, context.repo, context.base, step.candidate.commit, tests)
+    tests, rules = context.state.settings.tests, context.state.opened.rules
+    commits = await in_thread(square_commits, context.repo, context.base, step.candidate.commit, tests, rules)
     prover = _Prover(context, step, commits)
     await prover.run_squares()
     runs = {name: tuple(run for run, _ in pairs) for name, pairs in prover.runs.items()}

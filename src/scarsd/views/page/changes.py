@@ -61,7 +61,7 @@ class Diff:
 def change_of(repo: Repository, state: TicketState) -> Diff:
     diff = Diff()
     if candidate := state.change.candidate:
-        base, tests = state.opened.base, set(candidate.diff.test_files)
+        base, tests = state.opened.base, {*candidate.diff.test_files} - {*candidate.diff.code_files}
         changes = sorted(repo.changes(base, candidate.commit), key=lambda change: change.path in tests)
         diff.added, diff.removed = sum(each.added for each in changes), sum(each.removed for each in changes)
         room = _MOST_LINES

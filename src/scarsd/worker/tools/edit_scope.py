@@ -10,7 +10,7 @@ from scarsd.contracts.record import Record
 from scarsd.contracts.results import Job, Repro, Result, Triage, Verdict
 from scarsd.contracts.text import listed
 from scarsd.worker.errors import BadCall
-from scarsd.workspace.diff.split import is_snapshot, is_test_file
+from scarsd.workspace.diff.split import is_snapshot, is_test_file, may_hold_unit_tests
 from scarsd.workspace.git.globs import bad_pattern
 from scarsd.workspace.git.repository import Repository
 
@@ -26,7 +26,7 @@ class EditScope:
     def writable(self, path: str) -> str:
         """Return the normalised path. Raises BadCall if this job may not change it."""
         path = _in_repository(path, "path")
-        if self._record.job is Job.TESTS and not self._is_test_file(path):
+        if self._record.job is Job.TESTS and not (self._is_test_file(path) or may_hold_unit_tests(path)):
             raise BadCall(
                 f"path: {path} is not a test file, and this job changes only those ({self._test_paths}). "
                 "Leave the tests failing: the fix is another job."

@@ -1,5 +1,6 @@
 """The user's repository. scarsd reads it and adds objects and refs, and never touches its index or its files."""
 
+import io
 import os
 import re
 import tempfile
@@ -102,6 +103,18 @@ class Repository:
             return None
         found = run_git(self.root, ("cat-file", "blob", f"{rev}:{path}"), accept=(0, 128))
         return None if found.returncode else found.stdout
+
+    def read_many(self, commit: str, paths: Sequence[str]) -> dict[str, bytes]:
+        """Read those of the files that the commit has, through one git process however many they are."""
+        batch = [path for path in paths if "\n" not in path]
+        request = "".join(f"{commit}:{path}\n" for path in batch).encode(errors="surrogateescape")
+        reply = io.BytesIO(self.git("cat-file", "--batch", input=request) if batch else b"")
+        contents = {path: self.read(commit, path) for path in paths if "\n" in path}
+        for path in batch:
+            if header := re.fullmatch(rb"[0-9a-f]+ (\w+) (\d+)\n", reply.readline()):
+                content = reply.read(int(header[2]) + 1)[:-1]
+                contents[path] = content if header[1] == b"blob" else None
+        return {path: content for path, content in contents.items() if content is not None}
 
     def read_through_links(self, commit: str, path: str) -> bytes | None:
         """Like `read`, but follow symbolic links. None if one leads nowhere, or out of the commit."""

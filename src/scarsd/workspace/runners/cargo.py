@@ -17,9 +17,15 @@ _OWN_FILES = re.compile(r"(?:^|/)(?:\.cargo/config(?:\.toml)?|rust-toolchain(?:\
 _SWITCHES = ("test", "doctest", "harness")
 # Cargo judges by modification time, so with a shared `target` it would take the user's build for the candidate's.
 # It also runs nothing if one test file does not compile: such a file is emptied, in a checkout that is thrown away.
+# Likewise a library or a program that does not compile is tried again without its unit tests.
 _SCRIPT = r"""export CARGO_TERM_COLOR=never CARGO_TERM_QUIET=false RUST_TEST_NOCAPTURE=0
 git ls-files -z -- '*.rs' | xargs -0 touch -c
-empty='#![allow(warnings)] fn main() {}' emptied=0 again=1
+empty='#![allow(warnings)] fn main() {}' no_tests='#![cfg(not(test))]' emptied=0 again=1
+unbuilt() {
+    grep -E '^\{"reason":"compiler-message".*"kind":\["('$1')".*"level":"error"' {junit}.try |
+        sed 's/.*"src_path":"\([^"]*\)".*/\1/' |
+        while read -r file; do git ls-files --error-unmatch -- "$file" &> /dev/null && echo "$file"; done
+}
 while [ $again = 1 ]; do
     (COMMAND
     ) > {junit}.try 2>&1
@@ -27,8 +33,10 @@ while [ $again = 1 ]; do
     cat {junit}.try >> {junit}
     while read -r file; do
         [ -f "$file" ] && [ "$(cat "$file")" != "$empty" ] && echo "$empty" > "$file" && emptied=101 again=1
-    done < <(grep '^{"reason":"compiler-message".*"kind":\["test"\].*"level":"error"' {junit}.try |
-        sed 's/.*"src_path":"\([^"]*\)".*/\1/')
+    done < <(unbuilt test)
+    while read -r file; do
+        code=$(cat "$file") && [[ $code != "$no_tests"* ]] && echo "$no_tests$code" > "$file" && emptied=101 again=1
+    done < <(unbuilt '[a-z]*lib|bin|proc-macro')
 done
 grep -v '^{' {junit}
 exit $((status ? status : emptied))"""
@@ -71,7 +79,7 @@ class Cargo(Runner):
         return _SCRIPT.replace("COMMAND", command)
 
     def paths(self, project: Project) -> tuple[str, ...]:
-        """Leave out a `tests` module under `src`: the code declares it, so it cannot be built apart from the code."""
+        """Leave out what is under `src`, where it is the syntax that tells tests from code."""
         crates = [f"/{crate}/" if crate else "/" for crate in project.folders_with("Cargo.toml")]
         nested = [f"{crate}tests/**" for crate in crates if "/src/" in crate]
         return ("**/tests/**", "**/testdata/**", "!**/src/**", *nested)
@@ -89,14 +97,14 @@ class Cargo(Runner):
                 built |= line.get("reason") == "build-finished" and line.get("success") is True
                 _note_build(line, sources, builder)
             elif (started := _RUNNING.fullmatch(line) or _DOC_TESTS.fullmatch(line)) and started[1] in sources:
-                programs.append(_Program(sources[started[1]]))
+                programs.append(_Program(sources[started[1]], started.re is _DOC_TESTS))
             else:
                 programs[-1].lines.append(line)
         if not (built or builder.load_errors):
             error = next((line for line in programs[0].lines if line.startswith("error")), "it printed no error")
             raise ReportError(f"built no tests ({error[:200]})")
         for program in programs[1:]:
-            _add_results(program, files, paths, builder)
+            _add_results(program, files, paths, builder, rules)
         return builder.report()
 
     def may_configure(self, path: str) -> bool:
@@ -131,6 +139,7 @@ class _Program:
     """A test program, or a library's doctests, and what it printed."""
 
     source: str
+    is_doctests: bool = False
     lines: list[str] = field(default_factory=list)
 
 
@@ -147,14 +156,20 @@ def _note_build(event: dict[str, Any], sources: dict[str, str], builder: ReportB
         sources[name] = sources[name.replace("_", "-")] = source
 
 
-def _add_results(program: _Program, files: Collection[str], paths: PathFinder, builder: ReportBuilder) -> None:
+def _add_results(
+    program: _Program, files: Collection[str], paths: PathFinder, builder: ReportBuilder, rules: int
+) -> None:
     results: dict[str, Status | None] = {}
-    name = None
-    for line in program.lines:
+    name, in_output = None, False
+    for index, line in enumerate(program.lines):
         if line == "failures:" or line.startswith("test result: "):
             name = None
-            if line == "failures:":
-                break  # What follows is the tests' own output, which may look like anything.
+            # What follows is the tests' own output, which may look like anything.
+            in_output |= line == "failures:"
+        if in_output:
+            # Since edition 2024, the doctests that cannot be merged with the others come in a second block.
+            in_output = rules < 2 or not (program.is_doctests and _ends_failures(program.lines, index))
+            continue
         if test := _TEST.search(line):
             name, line = test[1], test[2]
             results[name] = None
@@ -170,6 +185,11 @@ def _add_results(program: _Program, files: Collection[str], paths: PathFinder, b
     is_unfinished = len(re.findall(r"(?m)^running \d+ test", text)) > len(re.findall(r"(?m)^test result: ", text))
     if is_unfinished or (not has_failure and re.search(r"(?m)^error: (?:doc)?test failed", text)):
         builder.add_load_error(program.source, text[-2_000:])
+
+
+def _ends_failures(lines: list[str], index: int) -> bool:
+    """Return whether this line is the total that follows the list of failed doctests."""
+    return lines[index].startswith("test result: FAILED") and bool(_DOCTEST.match(lines[index - 2].strip()))
 
 
 def _label(source: str, name: str, files: Collection[str], paths: PathFinder) -> str:
