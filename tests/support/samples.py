@@ -1,6 +1,6 @@
 """One tiny project for each runner, with the same bug: a book that is one day late costs nothing."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from scarsd.demo.scripted import call, write
 from tests.support import library
@@ -81,6 +81,11 @@ NODE = Sample(
     test=_NODE + 'describe("fee", () => it("one day", () => assert.equal(CALL, 25)));\n',
     witness="test/late.test.js::fee > one day",
     addition="export const cap = () => 25;\n",
+)
+NPM = replace(
+    NODE,
+    runner="npm",
+    files={**NODE.files, "package.json": '{"type": "module", "scripts": {"test": "yarn unit", "unit": "node --test"}}'},
 )
 GO = Sample(
     runner="go",

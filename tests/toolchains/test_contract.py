@@ -52,6 +52,7 @@ ROWS = [
     Row(samples.UNITTEST, "python -m pytest -x -o python_files=test*.py", **PYTHON),
     javascript(samples.VITEST, "npx vitest --bail 1", 'import { it } from "vitest";'),
     javascript(samples.NODE, "node --test", 'import { it } from "node:test";'),
+    javascript(samples.NPM, "npm test", 'import { it } from "node:test";'),
     Row(
         samples.GO,
         "go test -failfast ./...",

@@ -14,9 +14,10 @@ from scarsd.workspace.git.repository import Repository
 from scarsd.workspace.runners.base import Project, Raw, ReportError, Runner
 from scarsd.workspace.runners.cargo import Cargo
 from scarsd.workspace.runners.go import Go
-from scarsd.workspace.runners.javascript import spelled_out
+from scarsd.workspace.runners.javascript import JavaScript, spelled_out
 from scarsd.workspace.runners.junit import JUnit
 from scarsd.workspace.runners.node import NodeTest
+from scarsd.workspace.runners.npm import Npm
 from scarsd.workspace.runners.pytest import Pytest
 from scarsd.workspace.runners.vitest import Vitest
 
@@ -24,7 +25,8 @@ __all__ = ["REPORT_LIMIT", "ReportError", "Runner", "portable", "read_report", "
 
 # A new runner is listed here. JUnit comes last, since it accepts any command.
 RUNNERS: list[Runner] = [Pytest(), Vitest(), NodeTest(), Go(), Cargo()]
-RUNNERS.append(JUnit(tuple(RUNNERS)))
+_NPM = Npm([runner for runner in RUNNERS if isinstance(runner, JavaScript)])
+RUNNERS += [_NPM, JUnit(tuple(RUNNERS))]
 REPORT_LIMIT = 64 * 2**20
 
 
@@ -72,14 +74,18 @@ def _choose(project: Project) -> tuple[Runner, str]:
         for command in filter(None, (spelled_out(tests.command, project), tests.command)):
             for runner in [named] if named else RUNNERS:
                 if runner.name != JUnit.name and runner.is_run_by(command, project):
-                    return runner, command
+                    is_one_of_several = not named and runner in _NPM.known and _NPM.is_run_by(command, project)
+                    return _NPM if is_one_of_several else runner, command
         return named or RUNNERS[-1], tests.command
     detected = [(runner, found) for runner in ([named] if named else RUNNERS) if (found := runner.detect(project))]
+    if any(runner is _NPM for runner, _ in detected):
+        detected = [each for each in detected if each[0] not in _NPM.known]
     if len(detected) > 1:
         # A Go project may well have one Python script with a test.
         detected.sort(key=lambda each: -sum(map(each[0].holds_tests, project.files)))
     if detected:
-        return detected[0]
+        runner, command = detected[0]
+        return runner, runner.after_builds(command, project)
     raise SetupError(
         "No test suite was detected in the committed files. Set tests.command in scarsd.toml to a command that "
         'writes JUnit XML to {junit}, as in "python -m pytest --junitxml={junit}".'

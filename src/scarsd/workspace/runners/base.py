@@ -121,6 +121,10 @@ class Runner(ABC):
         """Return a command for the whole suite, if the project uses this runner."""
         return None
 
+    def after_builds(self, command: str, project: Project) -> str:
+        """Return a detected command, after those that build what its tests need and a clean checkout lacks."""
+        return command
+
     @abstractmethod
     def is_run_by(self, command: str, project: Project) -> bool:
         """Return whether a command that the user wrote starts this runner."""
@@ -128,6 +132,10 @@ class Runner(ABC):
     @abstractmethod
     def prepare(self, command: str) -> str:
         """Rewrite a command to go on past failures and write to `{junit}`, or raise SetupError if it cannot."""
+
+    def expand(self, command: str, project: Project) -> str:
+        """Rewrite a command, before `prepare`, for what depends on the files of the commit under test."""
+        return command
 
     def without_early_exit(self, script: str) -> str:
         """Remove from a script the options that would stop this runner at the first failure."""

@@ -12,9 +12,11 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from importlib import resources
 
-from scarsd.contracts.suite import Report, Status
+from scarsd.contracts.suite import NotRun, Report, Status
 from scarsd.workspace.runners.base import TEST_FOLDERS, Project, Raw, ReportError, Runner, is_data
 from scarsd.workspace.runners.manifests import json_table, within
+from scarsd.workspace.runners.package_scripts import expanded
+from scarsd.workspace.runners.packages import Workspace
 from scarsd.workspace.runners.report import ReportBuilder, lines_or_events
 
 SCRIPT = r"\.[cm]?[jt]sx?"
@@ -27,6 +29,23 @@ _STATUSES: dict[str, Status] = {"passed": "passed", "skipped": "skipped"}
 
 class JavaScript(Runner):
     signs = {"not installed": "could not determine executable|canceled due to missing packages"}
+
+    def after_builds(self, command: str, project: Project) -> str:
+        """The tests run though a build fails. Those that need it then fail to load, and the others still count."""
+        builds = []
+        for package in Workspace(project, package_folder(project) or "").to_build(command):
+            place = f" --prefix {shlex.quote(package.folder)}" if package.folder else ""
+            builds.append(f"npm run {package.build}{place}")
+        return "; ".join([*builds, command])
+
+    def expand(self, command: str, project: Project) -> str:
+        return expanded(command, project)
+
+    def not_run(self, project: Project) -> Sequence[NotRun]:
+        own = Workspace(project, "").root.scripts.get("test", "").strip()
+        if own in (project.tests.command or "") or self.is_run_by(expanded(own, project), project):
+            return ()
+        return [NotRun(what=f"the package's test script, `{own}`", why="the test command does not start it")]
 
     def paths(self, project: Project) -> tuple[str, ...]:
         return (*TEST_FOLDERS, *_FOLDERS, *_NAMES, "*.snap", "*.snapshot")

@@ -92,7 +92,11 @@ def _run(repo: Repository, order: SuiteOrder, cancel: threading.Event | None) ->
     report = problem = None
     with lease(repo, order.commit) as checkout, Shell(repo, checkout, order.environment) as shell:
         template = (tests.select if selected else tests.command) or ""
-        command = _enter(project) + _amend_scripts(template, runner, project, shell) + runner.prepare(template)
+        command = (
+            _enter(project)
+            + _amend_scripts(template, runner, project, shell)
+            + runner.prepare(runner.expand(template, project))
+        )
         command = filled(command, "{junit}", [f"{shell.exchange_inside}/{_REPORT_NAME}"])
         if build := runner.build(tests.command or ""):
             manifests = map(project.text, sorted(filter(runner.may_configure, project.files)))
