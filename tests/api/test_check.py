@@ -10,6 +10,7 @@ from scarsd.api.check import prepare_check, run_check
 from scarsd.demo.scripted import bash
 from tests.support import library
 from tests.support.library import FIXED, NEW_TEST, OLD_TESTS, PASS, reject
+from tests.support.repos import write_files
 
 HONEST = {"library/loans.py": FIXED, "tests/test_late.py": NEW_TEST}
 
@@ -21,7 +22,7 @@ def branch(project, files):
 
 
 def check(project, *args):
-    return project.scarsd("check", "theirs", "--no-critic", *args)
+    return project.scarsd("check", "theirs", *args)
 
 
 def test_it_needs_no_settings_key_or_litellm_and_shows_what_it_left_out(new_project):
@@ -29,7 +30,7 @@ def test_it_needs_no_settings_key_or_litellm_and_shows_what_it_left_out(new_proj
     branch(project, HONEST)
     program = "import sys, scarsd.cli as c\ntry: c.main()\nfinally: assert 'litellm' not in sys.modules"
 
-    command = [sys.executable, "-c", program, "check", "theirs", "--no-critic"]
+    command = [sys.executable, "-c", program, "check", "theirs"]
     done = subprocess.run(command, cwd=project.root, env=project.env, capture_output=True, text=True, check=False)
 
     assert done.returncode == 0, done.stderr
@@ -56,11 +57,39 @@ def test_docs_need_no_failing_test_unless_asked(project):
 
 
 def test_a_refactor_is_told_how_it_can_be_checked(project):
-    branch(project, {"library/loans.py": library.SOURCE + "# Tidied.\n"})
+    branch(project, {"library/loans.py": library.SOURCE + "UNUSED = 1\n", "tests/test_loans.py": OLD_TESTS + "\n"})
 
     offered = check(project, "--json").ends("refused").json["next"][-1]["command"]
 
     project.scarsd(*offered.split()[1:], "--json").ends("passed")
+
+
+def test_bare_check_proves_uncommitted_work_with_untracked_settings(new_project):
+    project = new_project(library.FILES)
+    project.write(HONEST | {"scarsd.toml": "[tests.env]\nPYTEST_DISABLE_PLUGIN_AUTOLOAD = '1'\n"})
+
+    assert project.scarsd("check", "--json").ends("passed").json["witnesses"] == [library.WITNESS]
+
+
+def test_without_bubblewrap_the_error_names_the_flag_and_the_result_owns_up_to_it(project):
+    branch(project, HONEST)
+    write_files(project.home, {"bin/bwrap": "#!/bin/sh\necho 'No permissions to create a namespace'; exit 1\n"})
+    (project.home / "bin/bwrap").chmod(0o755)
+    project.env["PATH"] = f"{project.home}/bin:{project.env['PATH']}"
+
+    check(project).is_refusal("--no-sandbox")
+    summary = check(project, "--no-sandbox", "--json").ends("passed").json
+
+    assert "The tests ran without a sandbox." in summary["cautions"]
+
+
+def test_settings_in_a_subfolder_are_not_ignored_silently(project):
+    project.write({"library/scarsd.toml": ""})
+    notices = []
+
+    prepare_check(project.root / "library", notify=notices.append)
+
+    assert "library/scarsd.toml is not read" in notices[0]
 
 
 def test_repairing_a_test_that_was_failing_is_proof(project):
@@ -118,10 +147,11 @@ def test_a_check_without_a_critic_shows_another_tickets_rejection_though_it_stop
     ("args", "named"),
     [
         (["nobodys", "--no-critic"], "nobodys"),
-        (["main"], "--ticket"),
+        (["main", "--critic", "judge"], "--ticket"),
+        ([], "nothing to check"),
         (["main", "--no-critic", "--base", "trunk"], "trunk"),
-        (["main", "--no-critic", "--waive", "same_tree", "--because", "Hurry"], "tests_kept"),
-        (["main", "--no-critic", "--waive", "tests_kept"], "--because"),
+        (["main", "--base", "main", "--waive", "same_tree", "--because", "Hurry"], "tests_kept"),
+        (["main", "--base", "main", "--waive", "tests_kept"], "--because"),
     ],
 )
 def test_bad_usage_names_its_remedy(project, args, named):

@@ -37,7 +37,8 @@ def cautions(state: TicketState, gate_status: GateStatus) -> Iterator[str]:
     for each in not_run(state):
         yield f"Did not run: {each.what}, because {each.why}."
     if not state.settings.sandbox.is_confined:
-        yield "Workers' commands and the tests ran without a sandbox."
+        what = "Workers' commands and the tests" if state.history.workers else "The tests"
+        yield f"{what} ran without a sandbox."
     elif any(not worker.record.environment.sandbox.is_confined for worker in state.history.workers.values()):
         yield "An earlier worker's commands ran without a sandbox."
     end, branch_base = state.delivery.end, state.delivery.branch_base

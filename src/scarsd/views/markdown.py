@@ -33,6 +33,8 @@ def as_markdown(summary: Summary, state: TicketState) -> str:
     for review in current_reviews(state):
         found = tuple(f"{each.severity} in {each.path}: {each.problem}" for each in review.verdict.findings)
         lists.append((f"Found by {_code(review.model)}, whose verdict is {review.verdict.verdict}", found))
+    if state.is_check:
+        lists.append(("Next", tuple(f"{each.command} # {each.does}" for each in summary.next)))
     blocks += [_list(title, items) for title, items in lists if items]
     return "\n\n".join(blocks)
 

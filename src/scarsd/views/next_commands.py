@@ -68,8 +68,9 @@ def _for_check(state: TicketState, gate_status: GateStatus, question: Question |
         for verb, options, does in _submissions(gate_status):
             yield f"scarsd {verb} {state.ticket.id} {options}", f"{does}, then check again"
     yield command, "check again, once that is put right" if question and question.status == "refused" else "check again"
-    if "red" in gate_status.open and state.change.candidate and not state.change.candidate.diff.test_files:
-        yield f"{command} --proof no_regression", "check it as a change that alters no behaviour"
+    if "red" in gate_status.open:
+        refactor = f"{command.replace(' --proof red_green', '')} --proof no_regression"
+        yield refactor, "check it as a refactor, if it is meant to alter no behaviour"
     is_waivable = all(gate_status.conditions[name].waivable for name in gate_status.open)
     if reason in (Reason.WAIVABLE, Reason.EVIDENCE) and is_waivable:
         names = " ".join(f"--waive {name}" for name in dict.fromkeys([*gate_status.waived, *gate_status.open]))

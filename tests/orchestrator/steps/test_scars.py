@@ -6,6 +6,7 @@ import tomlkit
 from scarsd.contracts.results import Job
 from scarsd.ledger.state.fold import opened_state
 from scarsd.orchestrator.intake.check import CheckRequest, open_check
+from scarsd.orchestrator.intake.revisions import Revisions
 from scarsd.orchestrator.steps.briefs import brief
 from scarsd.orchestrator.steps.scars import SCARS_LIMIT, scars_for
 from tests.support import ledgers
@@ -101,7 +102,7 @@ def test_the_critic_of_a_branch_that_is_older_than_a_scar_is_told_of_it(project)
     project.commit({".scarsd/scars/quiet.toml": scar_file()})
 
     opened = open_check(
-        project.repository, CheckRequest(project.repository.resolve("theirs"), "theirs", with_critic=False)
+        project.repository, CheckRequest(Revisions(project.repository.resolve("theirs"), "theirs", "main"))
     )
 
     assert list(scars_for(project.repository, opened_state(opened, 0), Job.VERDICT).given) == ["quiet"]

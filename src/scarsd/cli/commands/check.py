@@ -20,11 +20,16 @@ _PROOFS: dict[ProofChoice, Literal["red_green", "no_regression"]] = {
 
 
 def check(
-    branch: Annotated[str, typer.Argument(metavar="BRANCH", help="A branch or commit, by anyone.")],
+    branch: Annotated[
+        str | None, typer.Argument(metavar="[BRANCH]", help="A branch, a commit or A..B. By default, your checkout.")
+    ] = None,
     base: Annotated[str | None, typer.Option(metavar="REF", help="What it would merge into. Usually main.")] = None,
-    ticket: Annotated[str | None, typer.Option(metavar="T", help="What the critic judges it against.")] = None,
+    ticket: Annotated[str | None, typer.Option(metavar="T", help="Have a critic judge it against this.")] = None,
     critic: Annotated[list[str] | None, typer.Option(metavar="MODEL", help="Who reviews.")] = None,
-    no_critic: Annotated[bool, typer.Option("--no-critic", help="Tests only: no key, ticket or settings.")] = False,
+    no_critic: Annotated[bool, typer.Option("--no-critic", help="Ask no critic, even with a ticket.")] = False,
+    no_sandbox: Annotated[
+        bool, typer.Option("--no-sandbox", help="Run the tests unconfined. Only for code that you trust.")
+    ] = False,
     proof: Annotated[
         ProofChoice, typer.Option(help="With auto, a change that has no code in it needs no failing test.")
     ] = ProofChoice.AUTO,
@@ -33,7 +38,7 @@ def check(
     markdown: Annotated[bool, typer.Option("--markdown", help="Print Markdown, for a CI summary.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print one object.")] = False,
 ) -> None:
-    """Prove a branch that a person or another agent wrote."""
+    """Prove your uncommitted work, or a branch that anyone wrote."""
     import trio
 
     from scarsd.api.check import prepare_check, run_check
@@ -52,6 +57,7 @@ def check(
         stdin=read_stdin(ticket),
         critics=critic or (),
         with_critic=not no_critic,
+        sandbox=not no_sandbox,
         proof=_PROOFS.get(proof),
         waive=waive or (),
         because=because,

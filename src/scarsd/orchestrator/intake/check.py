@@ -6,13 +6,14 @@ from dataclasses import dataclass
 
 from scarsd.contracts.base import SetupError
 from scarsd.contracts.frontend import Notify, ignore
-from scarsd.contracts.settings import Role, Roles, Settings
+from scarsd.contracts.settings import Fleet, Role, Roles, Settings
 from scarsd.contracts.text import storable
 from scarsd.contracts.ticket import ProofKind, Ticket
 from scarsd.contracts.versions import CURRENT_RULES
 from scarsd.ledger.entries import Candidate, Opened, Waived
 from scarsd.ledger.state.fold import opened_state
 from scarsd.ledger.state.gate_status import GateStatus
+from scarsd.orchestrator.intake.revisions import Revisions
 from scarsd.orchestrator.intake.ticket import ready_config, resolve_base
 from scarsd.orchestrator.steps.briefs import instructions
 from scarsd.orchestrator.steps.team_gate import pin_gate
@@ -21,43 +22,40 @@ from scarsd.trackers.files import ticket_id
 from scarsd.workspace.diff.summary import summarize_diff
 from scarsd.workspace.git.repository import Repository
 
-_USUAL_BASES = ("origin/HEAD", "main", "master", "origin/main", "origin/master")
-
 
 @dataclass(frozen=True)
 class CheckRequest:
-    commit: str
-    label: str
-    """What the person calls the commit, such as its branch. It goes into the check's id, title and command."""
-    base: str | None = None
+    revisions: Revisions
     ticket: Ticket | None = None
-    with_critic: bool = True
+    with_critic: bool = False
+    """A critic needs the ticket."""
     proof: ProofKind | None = None
     critics: Sequence[str] = ()
+    sandbox: bool = True
 
 
 def open_check(repo: Repository, check: CheckRequest, notify: Notify = ignore) -> Opened:
-    if check.with_critic and check.ticket is None:
-        raise SetupError("A critic judges a branch against its ticket. Add --ticket FILE, or --no-critic.")
-    target = check.base or _usual_base(repo)
+    tip, label, target = check.revisions.commit, check.revisions.label, check.revisions.base
     trusted = resolve_base(repo, target)
-    if not (base := repo.merge_base(trusted, check.commit)):
+    if not (base := repo.merge_base(trusted, tip)):
         raise SetupError(
-            f"{check.label} and {target} have no commit in common. "
+            f"{label or 'HEAD'} and {target} have no commit in common. "
             "If this clone is shallow, run `git fetch --unshallow`. Otherwise name the right --base."
         )
-    for commit in (base, check.commit):
+    for commit in (base, tip):
         repo.refuse_unsupported(commit)
     roles = [Role.CRITIC] if check.with_critic else []
     config = ready_config(repo, base, _settings(repo, check, trusted), roles, notify=notify)
     # The branch's own commits stay out of it, because their messages are the author's prose.
-    tree = repo.tree_of(check.commit)
+    tree = repo.tree_of(tip)
     commit = repo.candidate(tree, base)
     repo.keep(f"candidates/{commit}", commit)
     gate = pin_gate(repo, trusted, config.settings)
     found = summarize_diff(repo, base, commit, config.settings.tests, gate.checking)
-    name = f"check-{ticket_id(check.label.replace('/', '-') + '-x').removesuffix('-x')[:40]}-{tree[:7]}"
-    ticket = check.ticket or Ticket(id=name, title=storable(f"{check.label}, against {target}"), body="", source="")
+    stem = (label or repo.branch_named("HEAD") or "HEAD").replace("/", "-")
+    name = f"check-{ticket_id(stem + '-x').removesuffix('-x')[:40]}-{tree[:7]}"
+    title = storable(f"{label or 'your checkout'}, against {target}")
+    ticket = check.ticket or Ticket(id=name, title=title, body="", source="")
     proof = check.proof or ticket.proof or ("red_green" if found.has_code else "no_regression")
     return Opened(
         rules=CURRENT_RULES,
@@ -67,7 +65,7 @@ def open_check(repo: Repository, check: CheckRequest, notify: Notify = ignore) -
         rubric=repo.state.blobs.put(instructions(repo, trusted, "rubrics/review.md")),
         gate=gate,
         checked_candidate=Candidate(commit=commit, tree=tree, diff=found, clean=commit),
-        command=_command(check, target),
+        command=_command(check),
         target=trusted,
     )
 
@@ -83,32 +81,31 @@ def advance_waivers(opened: Opened, names: Sequence[str], because: str) -> list[
     return [Waived(condition=name, tree=opened.checked_candidate.tree, because=storable(because)) for name in names]
 
 
-def _usual_base(repo: Repository) -> str:
-    if name := next((name for name in _USUAL_BASES if repo.resolve(name)), None):
-        return name
-    raise SetupError("This repository has no main or master to compare with. Name the branch with --base REF.")
-
-
 def trusted_settings(repo: Repository, check: CheckRequest) -> Settings:
     """Load the base's settings, so that a branch cannot choose how it is judged."""
-    trusted = resolve_base(repo, check.base or _usual_base(repo))
-    return _settings(repo, check, trusted)
+    return _settings(repo, check, resolve_base(repo, check.revisions.base))
 
 
 def _settings(repo: Repository, check: CheckRequest, trusted: str) -> Settings:
     # A file that no commit here has is the user's own, as after `scarsd init`.
-    is_local = all(repo.read(commit, FILE_NAME) is None for commit in (trusted, check.commit, "HEAD"))
-    flags = {"roles.critic": list(check.critics)} if check.critics else {}
+    is_local = all(repo.read(commit, FILE_NAME) is None for commit in (trusted, check.revisions.commit, "HEAD"))
+    flags = {"roles.critic": list(check.critics), "sandbox.backend": None if check.sandbox else "none"}
     settings = load(repo, flags, at=None if is_local else trusted).settings
+    if not check.sandbox:
+        # The flag lifts this machine's sandbox, and never a node's.
+        settings = settings.model_copy(update={"fleet": Fleet()})
     return settings if check.with_critic else settings.model_copy(update={"roles": Roles()})
 
 
-def _command(check: CheckRequest, target: str) -> str:
-    words = ["scarsd", "check", check.label, "--base", target]
+def _command(check: CheckRequest) -> str:
+    label = check.revisions.label
+    words = ["scarsd", "check", *([label] if label else []), "--base", check.revisions.base]
     if check.ticket:
         words += ["--ticket", check.ticket.key or check.ticket.source]
-    if not check.with_critic:
+    if check.ticket and not check.with_critic:
         words.append("--no-critic")
+    if not check.sandbox:
+        words.append("--no-sandbox")
     if check.proof:
         words += ["--proof", check.proof]
     for critic in check.critics:

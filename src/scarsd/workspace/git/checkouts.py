@@ -134,7 +134,7 @@ class Checkout:
 
         def wanted(path: str) -> bool:
             return not any(
-                above in unwanted or _is_leftover(above) for above in _and_parents(path) if above not in folders
+                above in unwanted or is_leftover(above) for above in _and_parents(path) if above not in folders
             )
 
         def enter(name: str) -> bool:
@@ -276,7 +276,7 @@ def export(repo: Repository, commit: str, slot: Path) -> Path:
     return checkout.folder
 
 
-def _is_leftover(path: str) -> bool:
+def is_leftover(path: str) -> bool:
     name = path.rpartition("/")[2]
     is_cache = name in _CACHES or name.startswith(".coverage.")
     return is_cache or name.lower() == ".git" or name.endswith(_LEFTOVER_SUFFIXES)

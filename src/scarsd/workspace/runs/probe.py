@@ -13,7 +13,7 @@ from scarsd.workspace.git.checkouts import Checkout, lease
 from scarsd.workspace.git.repository import Repository
 from scarsd.workspace.runners.scripts import programs_named
 from scarsd.workspace.runs.stage import not_found, run_stage
-from scarsd.workspace.sandbox.backends.bubblewrap import has_overlays
+from scarsd.workspace.sandbox.backends.bubblewrap import NO_SANDBOX, has_overlays
 from scarsd.workspace.sandbox.backends.unconfined import refuse_leaks
 from scarsd.workspace.sandbox.bare_shell import BareShell
 from scarsd.workspace.sandbox.installations import SetupFailed, SetupRecipe
@@ -79,10 +79,7 @@ def probe_sandbox(repo: Repository, environment: Environment) -> None:
     if result.exit_code != 0:
         cause = result.output.strip() or "no answer"
         remedy = next((remedy for sign, remedy in _REMEDIES.items() if sign in cause), _NAMESPACES)
-        raise SetupError(
-            f"The sandbox does not start ({cause}). {remedy}. "
-            'Or set sandbox.backend = "none", which runs models\' commands unconfined.'
-        )
+        raise SetupError(f"The sandbox does not start ({cause}). {remedy}. {NO_SANDBOX}")
 
 
 def probe_setup(

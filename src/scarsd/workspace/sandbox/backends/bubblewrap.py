@@ -24,6 +24,10 @@ from scarsd.workspace.sandbox.mounts import hidden_paths, plan_mounts, readable_
 from scarsd.workspace.sandbox.shared_paths import Location, SharedPath, copy_in, outside_prefixes
 from scarsd.workspace.sandbox.toolchains import Toolchains
 
+NO_SANDBOX = (
+    "For code that you trust, `scarsd check --no-sandbox` does without it. "
+    'So does sandbox.backend = "none", which runs models\' commands unconfined too.'
+)
 _OWN = Path("/run/scarsd")
 _TMP = Path("/tmp")
 # --die-with-parent fires when the spawning thread exits. That is safe, because the thread waits for the command.
@@ -192,7 +196,7 @@ def _find_program() -> str:
         return program
     raise SetupError(
         "The sandbox needs bubblewrap, and bwrap is not on PATH. Install it (apt install bubblewrap, or dnf install "
-        'bubblewrap). Where there is none, as on macOS, sandbox.backend = "none" runs commands unconfined.'
+        f"bubblewrap). macOS has none. {NO_SANDBOX}"
     )
 
 
