@@ -7,6 +7,7 @@ import select
 import shutil
 import signal
 import subprocess
+import sys
 import tempfile
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
@@ -202,6 +203,7 @@ def _find_program() -> str:
 
 def _open_init(info: IO[bytes]) -> int | None:
     """Return a handle on the sandbox's first process. None if it never started, or is gone already."""
+    assert sys.platform == "linux"
     try:
         return os.pidfd_open(json.load(info)["child-pid"])
     except (ValueError, OSError):
