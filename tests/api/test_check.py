@@ -132,7 +132,7 @@ def test_a_critic_reads_no_commit_message_and_its_rejection_sticks(project):
 
 
 def test_a_check_without_a_critic_shows_another_tickets_rejection_though_it_stops_before_passing(project):
-    branch(project, HONEST | {"conftest.py": "collect_ignore = []\n"})
+    branch(project, HONEST | {".github/workflows/test.yml": "on: push\n"})
     project.script["verdict"] = [reject()]
     project.scarsd("check", "theirs", "--ticket", "T-1", "--json").ends("refused")
     project.git("branch", "renamed", "theirs")

@@ -203,11 +203,10 @@ def _find_program() -> str:
 
 def _open_init(info: IO[bytes]) -> int | None:
     """Return a handle on the sandbox's first process. None if it never started, or is gone already."""
-    assert sys.platform == "linux"
-    try:
-        return os.pidfd_open(json.load(info)["child-pid"])
-    except (ValueError, OSError):
-        return None
+    if sys.platform == "linux":
+        with suppress(ValueError, OSError):
+            return os.pidfd_open(json.load(info)["child-pid"])
+    return None
 
 
 @functools.cache
