@@ -87,6 +87,37 @@ NPM = replace(
     runner="npm",
     files={**NODE.files, "package.json": '{"type": "module", "scripts": {"test": "yarn unit", "unit": "node --test"}}'},
 )
+
+
+def _commonjs(runner, head, check):
+    """`check` is a statement in which `t` is the test's argument, and DUE must be WANTED."""
+    head += 'const loans = require("../src/loans.js");\n'
+    takes = "(t)" if check.startswith("t.") else "()"
+
+    def test(name, due, wanted):
+        return f'it("{name}", {takes} => {{ {check.replace("DUE", due).replace("WANTED", wanted)} }});\n'
+
+    return Sample(
+        runner=runner,
+        programs=("node",),
+        source="src/loans.js",
+        old_tests="test/loans.test.js",
+        new_tests="test/late.test.js",
+        files={
+            "package.json": f'{{"scripts": {{"test": "{runner}"}}}}',
+            ".gitignore": "node_modules\n",
+            "src/loans.js": _JS.replace("export const ", "exports."),
+            "test/loans.test.js": head + test("charges each day", "loans.fee(4)", "100"),
+        },
+        test=head + "const due = loans.CALL;\n" + test("one day", "due", "25"),
+        witness="test/late.test.js::one day",
+        addition="exports.cap = () => 25;\n",
+    )
+
+
+JEST = _commonjs("jest", "", "expect(DUE).toBe(WANTED)")
+MOCHA = _commonjs("mocha", 'const assert = require("assert");\n', "assert.equal(DUE, WANTED)")
+AVA = _commonjs("ava", 'const it = require("ava");\n', "t.is(DUE, WANTED)")
 GO = Sample(
     runner="go",
     programs=("go",),

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from tests.support.samples import CARGO, GO, NODE, VITEST
+from tests.support.samples import AVA, CARGO, GO, JEST, MOCHA, NODE, VITEST
 from tests.support.toolchains import run_once
 
 P, F, S = "passed", "failed", "skipped"
@@ -81,6 +81,110 @@ def test_node(sample_project):
     }
     assert report.load_errors.keys() == {"test/hook.test.js", "test/unloadable.test.js"}
     assert "absent.js" in report.load_errors["test/unloadable.test.js"]
+
+
+def test_a_test_that_a_helper_makes_belongs_to_the_file_that_node_ran(sample_project):
+    files = {
+        "shared.js": FROM_NODE + 'export const conforms = (ok) => it("conforms", () => { if (!ok) throw 1 });\n',
+        "test/a.test.js": 'import { conforms } from "../shared.js";\nconforms(true);\n',
+        "test/b.test.js": 'import { conforms } from "../shared.js";\nconforms(false);\n',
+        "test/forks.test.js": FROM_NODE
+        + 'import { execFileSync } from "node:child_process";\n'
+        + 'it("is quiet", () => { if (execFileSync("node", [...process.execArgv, "src/loans.js"])[0]) throw 1 });\n',
+    }
+
+    _, report = run_once(sample_project(NODE, files), command="node --test --test-concurrency=3")
+
+    assert report.cases == {
+        "test/a.test.js::conforms": P,
+        "test/b.test.js::conforms": F,
+        "test/forks.test.js::is quiet": P,
+        "test/loans.test.js::charges each day": P,
+    }
+
+
+@pytest.mark.xdist_group("jest")
+def test_jest(sample_project):
+    files = {
+        "jest.config.js": 'module.exports = { bail: 1, reporters: ["summary"], testPathIgnorePatterns: ["slow"] };\n',
+        "test/a.test.js": 'describe("cart", () => { it.each([1, 2])("n %i", (n) => expect(n).toBe(2)) });\n'
+        'it.todo("later"); it.failing("known", () => { throw Error() });\n',
+        "test/after.test.js": 'afterAll(() => { throw Error("boom") }); it("x", () => {});\n',
+        "test/slow.test.js": 'it("x", () => {});\n',
+    }
+    project = sample_project(JEST, files)
+
+    _, report = run_once(project)
+
+    assert report.cases == {
+        "test/a.test.js::cart > n 1": F,
+        "test/a.test.js::cart > n 2": P,
+        "test/a.test.js::later": S,
+        "test/a.test.js::known": S,
+        "test/after.test.js::x": P,
+        "test/loans.test.js::charges each day": P,
+    }
+    assert "boom" in report.load_errors["test/after.test.js"]
+    assert run_once(project, ("test/slow.test.js",))[1].cases == {}
+
+
+@pytest.mark.xdist_group("mocha")
+def test_mocha(sample_project):
+    files = {
+        ".mocharc.yml": "bail: true\nparallel: true\nexit: true\nreporter: dot\n",
+        "test/a.js": 'describe("half", () => { it("x", () => {}); absent() });\n',
+        "test/b.js": 'describe("cart", function () { this.bail(true); it("a", () => { throw 1 }); it("b", () => {});\n'
+        'it("later"); it("twice", (done) => { done(); done() }); it("skips", function () { this.skip() }) });\n',
+        "test/before.js": 'describe("a", () => { before(() => { throw Error("boom") }); it("x", () => {}) });\n',
+        "test/c.mjs": 'import "../absent.js";\n',
+        "test/d.mjs": 'await 0; it("module", () => {});\n',
+    }
+
+    _, report = run_once(sample_project(MOCHA, files))
+
+    assert report.cases == {
+        "test/b.js::cart > a": F,
+        "test/b.js::cart > b": P,
+        "test/b.js::cart > later": S,
+        "test/b.js::cart > twice": F,
+        "test/b.js::cart > skips": S,
+        "test/d.mjs::module": P,
+        "test/loans.test.js::charges each day": P,
+    }
+    assert report.load_errors.keys() == {"test/a.js", "test/before.js", "test/c.mjs"}
+    assert "boom" in report.load_errors["test/before.js"]
+
+
+@pytest.mark.xdist_group("mocha")
+@pytest.mark.parametrize(("text", "others"), [("absent();", []), ("before(() => { throw 1 });", [MOCHA.old_tests])])
+def test_mocha_fails_when_only_a_load_error_or_a_root_hook_does(sample_project, text, others):
+    run, report = run_once(sample_project(MOCHA, {"test/a.js": text}))
+
+    assert (run.exit_code, list(report.load_errors)) == (1, ["test/a.js", *others])
+
+
+@pytest.mark.xdist_group("ava")
+def test_ava(sample_project):
+    head = 'const it = require("ava");\n'
+    files = {
+        "package.json": '{"scripts": {"test": "NODE_OPTIONS=--no-warnings ava"}, "ava": {"failFast": true}}',
+        "test/a.js": head + 'it("sum", (t) => t.is(1, 2)); it.todo("later"); it.failing("known", (t) => t.fail());\n',
+        "test/before.js": head + 'it.before(() => { throw Error("boom") }); it("x", (t) => t.pass());\n',
+        "test/leak.js": head + 'it("leaks", (t) => { Promise.reject(Error("nobody caught this")); t.pass() });\n',
+        "test/empty.js": "",
+    }
+
+    _, report = run_once(sample_project(AVA, files))
+
+    assert report.cases == {
+        "test/a.js::sum": F,
+        "test/a.js::later": S,
+        "test/a.js::known": S,
+        "test/leak.js::leaks": P,
+        "test/loans.test.js::charges each day": P,
+    }
+    assert report.load_errors.keys() == {"test/before.js", "test/leak.js", "test/empty.js"}
+    assert "boom" in report.load_errors["test/before.js"]
 
 
 @pytest.mark.xdist_group("go")

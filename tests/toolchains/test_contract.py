@@ -53,6 +53,9 @@ ROWS = [
     javascript(samples.VITEST, "npx vitest --bail 1", 'import { it } from "vitest";'),
     javascript(samples.NODE, "node --test", 'import { it } from "node:test";'),
     javascript(samples.NPM, "npm test", 'import { it } from "node:test";'),
+    javascript(samples.JEST, "npx jest --bail 1 -i", ""),
+    javascript(samples.MOCHA, "npx mocha --bail --parallel", ""),
+    javascript(samples.AVA, "npx ava --fail-fast --serial", 'const it = require("ava");'),
     Row(
         samples.GO,
         "go test -failfast ./...",

@@ -11,11 +11,14 @@ from scarsd.contracts.suite import Report
 from scarsd.contracts.versions import CURRENT_RULES
 from scarsd.workspace.git.globs import matcher
 from scarsd.workspace.git.repository import Repository
+from scarsd.workspace.runners.ava import Ava
 from scarsd.workspace.runners.base import Project, Raw, ReportError, Runner
 from scarsd.workspace.runners.cargo import Cargo
 from scarsd.workspace.runners.go import Go
 from scarsd.workspace.runners.javascript import JavaScript, spelled_out
+from scarsd.workspace.runners.jest import Jest
 from scarsd.workspace.runners.junit import JUnit
+from scarsd.workspace.runners.mocha import Mocha
 from scarsd.workspace.runners.node import NodeTest
 from scarsd.workspace.runners.npm import Npm
 from scarsd.workspace.runners.pytest import Pytest
@@ -24,7 +27,7 @@ from scarsd.workspace.runners.vitest import Vitest
 __all__ = ["REPORT_LIMIT", "ReportError", "Runner", "portable", "read_report", "resolve_tests", "runner_named"]
 
 # A new runner is listed here. JUnit comes last, since it accepts any command.
-RUNNERS: list[Runner] = [Pytest(), Vitest(), NodeTest(), Go(), Cargo()]
+RUNNERS: list[Runner] = [Pytest(), Vitest(), NodeTest(), Go(), Cargo(), Jest(), Mocha(), Ava()]
 _NPM = Npm([runner for runner in RUNNERS if isinstance(runner, JavaScript)])
 RUNNERS += [_NPM, JUnit(tuple(RUNNERS))]
 REPORT_LIMIT = 64 * 2**20

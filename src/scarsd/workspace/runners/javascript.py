@@ -9,7 +9,7 @@ import posixpath
 import re
 import shlex
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from importlib import resources
 
 from scarsd.contracts.suite import NotRun, Report, Status
@@ -24,6 +24,9 @@ _RUN_SCRIPT = re.compile(r"\s*(?:npm|pnpm|yarn)\s+(?:run\s+)?([\w:.-]+)\s*")
 _FOLDERS = ("**/test/**", "**/__tests__/**", "**/__mocks__/**", "**/__fixtures__/**")
 _NAMES = tuple(f"*.{kind}.{ending}" for kind in ("test", "spec") for ending in ("[jt]s", "[jt]sx", "[cm][jt]s"))
 REPORTER = "{junit}.mjs"
+COMMONJS_REPORTER = "{junit}.cjs"
+BARE_TESTS = ("test.[jt]s", "test.[cm][jt]s")
+IMPORT = re.compile(r"""\b(?:from|import|require)\s*\(?\s*(['"]\.[^'"]*['"])""")
 _STATUSES: dict[str, Status] = {"passed": "passed", "skipped": "skipped"}
 
 
@@ -108,6 +111,15 @@ def package_folder(project: Project) -> str | None:
     return folders[0] if folders and (len(folders) == 1 or not folders[0]) else None
 
 
+def modules(project: Project, settings_file: str, names: Iterable[str]) -> set[str]:
+    """Return the project's files that a settings file means by these names."""
+    stems = (posixpath.normpath(posixpath.join(posixpath.dirname(settings_file), name.lstrip("/"))) for name in names)
+    endings = ("", ".ts", ".js", ".mts", ".mjs", ".cjs", ".tsx")
+    paths = {each + ending for stem in stems for each in (stem, stem.removesuffix(".js")) for ending in endings}
+    return paths & project.files
+
+
 def with_reporter(name: str, command: str) -> str:
-    """Return the command, after one that puts a reporter of this package at `REPORTER`."""
-    return f"printf %s {shlex.quote((resources.files(__package__) / name).read_text())} > {REPORTER}\n{command}"
+    """Return the command, after one that puts a script of this package at `REPORTER` or `COMMONJS_REPORTER`."""
+    place = COMMONJS_REPORTER if name.endswith(".cjs") else REPORTER
+    return f"printf %s {shlex.quote((resources.files(__package__) / name).read_text())} > {place}\n{command}"

@@ -18,10 +18,9 @@ _CLASS_FILES = (".java", ".kt", ".scala", ".groovy", ".cs", ".php", ".py", ".rb"
 _JEST = ': "${JEST_JUNIT_REPORT_TEST_SUITE_ERRORS=true}" "${JEST_JUNIT_ADD_FILE_ATTRIBUTE=true}"\n'
 _JEST += "export JEST_JUNIT_REPORT_TEST_SUITE_ERRORS JEST_JUNIT_ADD_FILE_ATTRIBUTE\n"
 _OWN_FILES = re.compile(
-    r"(?:jest|playwright|ava)\.config\.\w+|karma\.conf\.\w+|\.mocharc(?:\.\w+)?|\.rspec|phpunit(?:\.dist)?\.xml(?:\.dist)?"
+    r"playwright\.config\.\w+|karma\.conf\.\w+|\.rspec|phpunit(?:\.dist)?\.xml(?:\.dist)?"
     r"|junit-platform\.properties|(?:maven|jvm)\.config|.*\.runsettings"
 )
-_PACKAGE_KEYS = ("jest", "jest-junit", "mocha", "ava")
 _SUREFIRE = re.compile(
     r"<artifactId>maven-(?:surefire|failsafe)-plugin<.*?</plugin>|<(?:skipTests|maven\.test\.[\w.]+)>[^<]*", re.DOTALL
 )
@@ -79,7 +78,7 @@ class JUnit(Runner):
             return text
         if name == "pom.xml":
             return ["".join(part.split()) for part in _SUREFIRE.findall(text or "")]
-        own = [json_table(text or "").get(key) for key in _PACKAGE_KEYS] if name == "package.json" else None
+        own = json_table(text or "").get("jest-junit") if name == "package.json" else None
         return own, [each.settings_in(path, text) for each in self._known if each.may_configure(path)]
 
     def plugins(self, project: Project) -> Collection[str]:

@@ -7,10 +7,10 @@ from scarsd.contracts.base import SetupError
 from scarsd.workspace.runners import javascript
 from scarsd.workspace.runners.base import Project, is_data
 from scarsd.workspace.runners.command_line import Invocation, invocations
-from scarsd.workspace.runners.javascript import REPORTER, with_reporter
+from scarsd.workspace.runners.javascript import COMMONJS_REPORTER, REPORTER, with_reporter
 
 _REPORTERS = (
-    "--test-reporter=spec --test-reporter-destination=stdout "
+    f"--require={COMMONJS_REPORTER} --test-reporter=spec --test-reporter-destination=stdout "
     f"--test-reporter={REPORTER} --test-reporter-destination={{junit}}"
 )
 _TEST_NAME = re.compile(rf"(?:test|test-.*|.*[._-]test){javascript.SCRIPT}")
@@ -42,7 +42,8 @@ class NodeTest(javascript.JavaScript):
         if len(found := _invocations(command)) != 1:
             raise SetupError(f"The test command `{command}` must start `node --test` itself, once. Give it all paths.")
         ours = found[0].options(flags="--watch", valued="--test-reporter(?:-destination)?")
-        return with_reporter("node_reporter.mjs", found[0].rewritten(command, drop=ours, first=_REPORTERS))
+        command = found[0].rewritten(command, drop=ours, first=_REPORTERS)
+        return with_reporter("node_reporter.mjs", with_reporter("node_marker.cjs", command))
 
     def paths(self, project: Project) -> tuple[str, ...]:
         names = (f"{stem}.{end}" for stem in ("test", "test-*", "*[_-]test") for end in ("[jt]s", "[cm][jt]s"))

@@ -17,7 +17,6 @@ _VALUED = r"-[ct]|--(?:config|project|dir|environment|pool|mode|reporter|outputF
 _CONFIG = re.compile(r"vitest\.(?:[\w-]+\.)?(?:config|workspace|projects)(?:\.[\w-]+)*\.(?:[cm]?[jt]s|json)")
 _VITE_CONFIG = re.compile(r"vite\.config\.[cm]?[jt]s")
 _SETUP = re.compile(r"\b(?:setupFiles|globalSetup|reporters|runner|environment)\s*:\s*(\[[^\]]*|.*)")
-_IMPORT = re.compile(r"""\b(?:from|import|require)\s*\(?\s*(['"]\.[^'"]*['"])""")
 _PIECE = re.compile(r"""//.*|/\*[\s\S]*?\*/|"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|`[^`]*`|\w+|\S""")
 
 
@@ -33,6 +32,8 @@ class Vitest(javascript.JavaScript):
             return None
         if (script := javascript.script(project, folder, "test")) and len(_invocations(script)) == 1:
             return script
+        if invocations(script or "", "jest|_?mocha|ava"):
+            return None  # Vitest is kept for something else, such as benchmarks.
         manifest = posixpath.join(folder, "package.json")
         uses_it = "vitest" in dependencies(manifest, project.text(manifest))
         return javascript.in_package(folder, "vitest run") if uses_it else None
@@ -80,12 +81,10 @@ class Vitest(javascript.JavaScript):
         found = set()
         for path in (path for path in project.files if "vite" in path and _is_config(path) and not is_data(path)):
             text = project.text(path)
-            imports = _IMPORT.findall(text) if _CONFIG.fullmatch(posixpath.basename(path)) else []
-            for name in re.findall(r"""['"`]([\w./@-]+)['"`]""", " ".join([*_SETUP.findall(text), *imports])):
-                stem = posixpath.normpath(posixpath.join(posixpath.dirname(path), name.lstrip("/")))
-                endings = ("", ".ts", ".js", ".mts", ".mjs", ".tsx")
-                found |= {each + ending for each in (stem, stem.removesuffix(".js")) for ending in endings}
-        return {path for path in found & project.files if not (_is_config(path) or path.endswith("package.json"))}
+            imports = javascript.IMPORT.findall(text) if _CONFIG.fullmatch(posixpath.basename(path)) else []
+            names = re.findall(r"""['"`]([\w./@-]+)['"`]""", " ".join([*_SETUP.findall(text), *imports]))
+            found |= javascript.modules(project, path, names)
+        return {path for path in found if not (_is_config(path) or path.endswith("package.json"))}
 
 
 def _is_config(path: str) -> bool:

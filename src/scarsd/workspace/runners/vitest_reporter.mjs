@@ -1,4 +1,4 @@
-// A reporter for Vitest that writes the lines that javascript_report.py reads, beside this file.
+// A reporter for Vitest that writes the lines that javascript.py reads, beside this file.
 // A project's settings can redirect Vitest's own JUnit reporter, which also reports a failed hook as a test.
 import { writeFileSync } from "node:fs";
 import { fileURLToPath } from "node:url";
