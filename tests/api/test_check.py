@@ -34,7 +34,7 @@ def test_it_needs_no_settings_key_or_litellm_and_shows_what_it_left_out(new_proj
     done = subprocess.run(command, cwd=project.root, env=project.env, capture_output=True, text=True, check=False)
 
     assert done.returncode == 0, done.stderr
-    assert "new tests  2 passed, 1 failed  3 passed" in done.stdout
+    assert "new tests  1 failed (some files)  3 passed" in done.stdout
     assert "No critic read this change" in done.stdout
     assert "zygote" not in project.repository.state.log.read_text()
 

@@ -26,7 +26,11 @@ class SetupError(Exception):
 
 
 def explain(error: SetupError | OSError) -> str:
-    """Describe an error as its cause and its remedy."""
+    """Describe an error as its cause and its remedy, followed by any notes that were added to it."""
+    return "\n".join([_cause_and_remedy(error), *getattr(error, "__notes__", ())])
+
+
+def _cause_and_remedy(error: SetupError | OSError) -> str:
     if isinstance(error, SetupError):
         return str(error)
     remedies = {

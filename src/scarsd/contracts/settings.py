@@ -137,6 +137,11 @@ class Sandbox(Frozen):
     def is_confined(self) -> bool:
         return self.backend != "none"
 
+    @property
+    def has_own_network(self) -> bool:
+        """Whether each command has ports of its own, and cannot reach this machine's servers through one."""
+        return self.is_confined and not self.network
+
 
 # Without `budget.tokens`, work that costs money is limited in dollars, and other work in tokens.
 DEFAULT_USD = 10.0

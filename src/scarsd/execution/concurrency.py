@@ -8,6 +8,7 @@ from typing import ParamSpec, TypeVar
 
 import trio
 
+from scarsd.contracts.base import SetupError, explain
 from scarsd.workspace.sandbox.shell import Cancelled
 
 P = ParamSpec("P")
@@ -16,13 +17,25 @@ T = TypeVar("T")
 
 @asynccontextmanager
 async def tasks() -> AsyncIterator[trio.Nursery]:
-    """Open a nursery that raises its first error as itself, so that callers can catch it by type."""
+    """Open a nursery that raises errors of one kind as the first of them, so that callers can catch it by type.
+
+    What the others say is added to it as notes. Errors of different kinds stay a group, or catching one would hide all.
+    """
     try:
         async with trio.open_nursery() as nursery:
             yield nursery
     except ExceptionGroup as group:
-        first = group.exceptions[0]
+        first, *others = errors = group.exceptions
+        if len({SetupError if isinstance(each, SetupError | OSError) else type(each) for each in errors}) > 1:
+            raise
+        for text in map(_describe, others):
+            if text not in _describe(first):
+                first.add_note(text)
         raise first from first.__cause__
+
+
+def _describe(error: Exception) -> str:
+    return explain(error) if isinstance(error, SetupError | OSError) else repr(error)
 
 
 @asynccontextmanager

@@ -28,12 +28,17 @@ from scarsd.workspace.runs.stage import run_stage
 from scarsd.workspace.runs.suite import run_suite
 
 _GRACE_S = 5
+_BYTES_A_SUITE = 2 * 2**30
 
 
 def suite_slots() -> int:
-    """Return how many suites run at once: one for each core, and at least two, for the green and replay runs."""
+    """Return how many suites run at once: one more than there are cores, if each can have 2 GiB, and at least two.
+
+    On two cores, a check's three whole runs take 1.5 times as long as one if they start together, and 2 if one waits.
+    """
     process = psutil.Process()
-    return max(2, len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else psutil.cpu_count() or 1)
+    cores = len(process.cpu_affinity()) if hasattr(process, "cpu_affinity") else psutil.cpu_count() or 1
+    return max(2, min(cores + 1, psutil.virtual_memory().total // _BYTES_A_SUITE))
 
 
 def worker_exit(files: WorkerDir) -> WorkerExit:

@@ -122,7 +122,8 @@ def _next_for_ticket(state: TicketState) -> Step | Question:
 
 def _next_for_check(state: TicketState, candidate: Candidate) -> Step | Question:
     """A check has no plan, writes nothing and repairs nothing."""
-    if step := _run_baseline(state):
+    # Where runs can start together, the baseline is one of them. Where they take turns, it goes first.
+    if not state.settings.sandbox.has_own_network and (step := _run_baseline(state)):
         return step
     if not state.change.proved:
         return Prove(candidate, "all")

@@ -3,6 +3,7 @@
 A square is one pairing of code and tests: baseline (old, old), red (old, new), green (new, new) and replay (new, old).
 """
 
+from collections import Counter
 from collections.abc import Iterable
 from functools import cache
 
@@ -34,9 +35,13 @@ async def prove(context: StepContext, step: Prove) -> None:
     tests, rules = context.state.settings.tests, context.state.opened.rules
     commits = await in_thread(square_commits, context.repo, context.base, step.candidate.commit, tests, rules)
     prover = _Prover(context, step, commits)
-    await prover.run_squares()
-    runs = {name: tuple(run for run, _ in pairs) for name, pairs in prover.runs.items()}
-    context.decide(Proved(tree=step.candidate.tree, runs=runs, proof=prover.comparison().proof()))
+    await (prover.run_for_check() if context.state.is_check else prover.run_for_ticket())
+    runs = {name: tuple(run for run, _ in prover.runs[name]) for name in commits if name in prover.runs}
+    proved = Proved(tree=step.candidate.tree, runs=runs, proof=prover.comparison().proof())
+    if context.state.change.baseline:
+        context.decide(proved)
+    else:
+        context.decide(BaselineRan(run=next(run for run in runs["baseline"] if run.report)), proved)
 
 
 class _Prover:
@@ -45,17 +50,45 @@ class _Prover:
         self._context, self._step, self._commits = context, step, commits
         self._requirements = context.state.requirements(step.candidate)
         self._squares: dict[SquareName, Square] = {}
+        self._attempts: Counter[tuple[SquareName, Selection]] = Counter()
         self._files = cache(lambda name: frozenset(context.repo.files(commits[name])))
-        self.comparison = cache(lambda: Comparison(dict(self._squares), self._requirements))
+        self.comparison = cache(lambda: Comparison(self._in_order(), self._requirements))
         """What the runs so far show. Each new run clears it."""
 
-    async def run_squares(self) -> None:
+    async def run_for_check(self) -> None:
+        """Start all four squares together. A check repairs nothing, so it needs each whatever the others show."""
+        needs_red = self._requirements.kind == "red_green"
+        async with tasks() as nursery:
+            if needs_red:
+                nursery.start_soon(self._try, "red", self._changed_test_files())
+            nursery.start_soon(self._try, "green", None)
+            nursery.start_soon(self._try, "replay", None)
+            if (await self._try("baseline", None)).exit_code is not None:
+                await self._require_baseline()
+        if self._squares["baseline"].whole is None:
+            # It may have run out of time only because it shared the machine, so its second try is made alone.
+            await self._try_again("baseline")
+            await self._require_baseline()
+        async with tasks() as nursery:
+            for name in self.runs:
+                nursery.start_soon(self._try_again, name)
+        if not self._context.state.change.baseline:
+            await self._replace_disturbed_baseline()
+        found = await self._confirm()
+        # A changed file can make a test fail in another, as a base class does. That test may be the missing witness.
+        if needs_red and (found.unplanned or not (found.witnesses or found.unfixed)):
+            await self._run_whole_once("red")
+            await self._confirm()
+        await self._settle_order_dependence()
+
+    async def run_for_ticket(self) -> None:
+        """Run the squares in turn, and stop at the first that calls for a repair."""
         # A fix nearly always gets as far as green, so that run starts while the squares of the old code are read.
         likely = self._concerned_files() if self._step.reach == "first fault" else None
         async with self._context.running_ahead(self._commits["green"], likely, when=likely):
             await self._run("baseline", None)
             if self._squares["baseline"].whole is None:
-                require_usable(self._context.repo, self.runs["baseline"][-1][0], self._context.state.environment)
+                await self._require_baseline()
             if self._requirements.kind == "red_green":
                 is_red = await self._run_red()
                 if self._step.reach == "red" or (self._step.reach == "first fault" and not is_red):
@@ -64,11 +97,28 @@ class _Prover:
                 return
             await self._run_whole_suite_on_new_code()
 
+    def _in_order(self) -> dict[SquareName, Square]:
+        return {name: self._squares[name] for name in self._commits if name in self._squares}
+
+    async def _require_baseline(self) -> None:
+        run, _ = self.runs["baseline"][-1]
+        await in_thread(require_usable, self._context.repo, run, self._context.state.environment)
+
+    async def _replace_disturbed_baseline(self) -> None:
+        """Run the baseline alone if a test failed in it only on a busy machine. That would excuse a real failure."""
+        found = self.comparison()
+        excused = found.baseline.having("failed") & found.green.having("failed") & found.replay.having("failed")
+        if not excused:
+            return
+        await self._run("baseline", self._select("baseline", excused))
+        if excused & self._squares["baseline"].flaky:
+            self.runs["baseline"].clear()
+            await self._run("baseline", None)
+            await self._require_baseline()
+
     async def _run_red(self) -> bool:
         """Run the new tests on the old code, and return whether any of them fails."""
-        runnable, files = self._step.candidate.diff.runnable, None
-        if runnable is not None and not self._requirements.is_check:
-            files = self._select("red", [*runnable, *self._requirements.failing_tests])
+        files = self._changed_test_files()
         # New tests nearly always fail, and then need a second run.
         async with self._context.running_ahead(self._commits["red"], files, attempt=2, when=files):
             await self._run("red", files)
@@ -90,9 +140,18 @@ class _Prover:
         async with tasks() as nursery:
             for name in ("green", "replay"):
                 nursery.start_soon(self._run_whole_once, name)
-        found = await self._confirm()
+        await self._confirm()
+        await self._settle_order_dependence()
+
+    async def _settle_order_dependence(self) -> None:
+        found = self.comparison()
         if found.order_dependent and found.baseline.whole_runs < 2:
             await self._run("baseline", None)
+
+    def _changed_test_files(self) -> Selection:
+        """Select what red needs: the changed test files, and those that the plan says fail already."""
+        runnable = self._step.candidate.diff.runnable
+        return None if runnable is None else self._select("red", [*runnable, *self._requirements.failing_tests])
 
     def _concerned_files(self, newly_failing: Iterable[str] = ()) -> Selection:
         """Select the tests that this fix is about, and those that earlier tries broke."""
@@ -125,17 +184,26 @@ class _Prover:
             await self._run(name, None)
 
     async def _run(self, name: SquareName, files: Selection) -> None:
-        """Add a run to a square. One that gives no report is tried again, whole, in case the selection is the cause."""
+        await self._try(name, files)
+        await self._try_again(name)
+
+    async def _try_again(self, name: SquareName) -> None:
+        """If a square's last run gave no report, run it again, and whole, in case the selection was the cause."""
+        _, report = self.runs[name][-1]
+        if report is None:
+            await self._try(name, None)
+
+    async def _try(self, name: SquareName, files: Selection) -> SuiteRun:
+        """Add one run to a square."""
         context, runs = self._context, self.runs.setdefault(name, [])
-        for selection in (files, None):
-            attempt = 1 + sum(run.files == selection for run, _ in runs)
-            run = await context.run_suite(self._commits[name], selection, attempt)
-            report = await in_thread(load_report, context.repo.state.blobs, run.report) if run.report else None
-            runs.append((run, report))
-            if report is not None:
-                break
+        attempt = 1 + self._attempts[name, files]
+        run = await context.run_suite(self._commits[name], files, attempt)
+        report = await in_thread(load_report, context.repo.state.blobs, run.report) if run.report else None
+        runs.append((run, report))
+        self._attempts[name, run.files] += 1
         self._squares[name] = Square(runs, context.state.settings.tests.quarantine)
         self.comparison.cache_clear()
+        return run
 
 
 def _is_red(found: Comparison) -> bool:

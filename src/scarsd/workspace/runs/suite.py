@@ -19,6 +19,7 @@ from scarsd.workspace.runners.scripts import scripts_started
 from scarsd.workspace.runs.build_cache import copy_build_cache
 from scarsd.workspace.runs.reports import Reports
 from scarsd.workspace.runs.several import merge_runs, split_order
+from scarsd.workspace.runs.turns import wait_for_turn
 from scarsd.workspace.sandbox.fingerprint import fingerprint
 from scarsd.workspace.sandbox.process import wait_for_lock
 from scarsd.workspace.sandbox.shell import Shell
@@ -44,7 +45,8 @@ def run_suite(repo: Repository, order: SuiteOrder, cancel: threading.Event | Non
             cached = SuiteRun.model_validate_json(entry.read_bytes())
             if is_reusable(cached, entry.stat().st_mtime, order, repo.state.blobs):
                 return cached
-        run = _run(repo, order, cancel)
+        with wait_for_turn(repo, order.environment.sandbox, cancel):
+            run = _run(repo, order, cancel)
         write_atomically(entry, run.model_dump_json().encode())
         return run
 
