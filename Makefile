@@ -59,6 +59,7 @@ test-live: setup
 	$(BIN)/pytest --capture=tee-sys tests/live
 
 bench: setup
+	$(BIN)/python -m benchmarks.check
 	$(BIN)/python -m benchmarks.overhead
 	$(BIN)/python -m benchmarks.peer
 	$(BIN)/python -m benchmarks.scale

@@ -18,6 +18,9 @@ from scarsd.ledger.watch import Watcher
 from scarsd.storage.transcripts import Follower
 from scarsd.views.summary import node_of
 from scarsd.workspace.git.repository import Repository
+from scarsd.workspace.runs.progress import RunProgress, runs_under_way
+
+__all__ = ["Activity", "ProgressEvent", "ProgressFeed", "RunProgress", "watch_progress"]
 
 _BOOKKEEPING = (entries.Attested, entries.DeliveryPrepared, entries.Declared, entries.HandedOff, entries.Resumed)
 
@@ -66,6 +69,10 @@ class ProgressFeed:
         """Return the tickets that have work to do, each with its current step."""
         journals = self._watcher.journals.values()
         return [(journal.state, step) for journal in journals if (step := self._steps.get(journal.ticket))]
+
+    def test_runs(self, ticket: str) -> list[RunProgress]:
+        """Return how far each of the ticket's runs of the suite has got, if it runs on this machine."""
+        return [run for run in runs_under_way(self._repo.state) if run.ticket == ticket]
 
     def activity(self, worker: Worker) -> Activity:
         transcript = self._repo.state.worker(worker.record.id).transcript

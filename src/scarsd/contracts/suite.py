@@ -34,6 +34,9 @@ class SuiteOrder(Frozen):
     failures_since: float = Field(
         default_factory=time.time, description="A cached run that failed is reused only if it ended after this time."
     )
+    # These only label the run's progress, so they are in no cache key and are not sent to a fleet.
+    ticket: str = Field(default="", exclude=True)
+    square: str = Field(default="", exclude=True)
 
 
 class NotRun(Frozen):

@@ -50,7 +50,7 @@ async def drive(repo: Repository, executor: Executor, journal: Journal) -> None:
     """Take a ticket as far as it goes without a person. The caller holds the ticket's lock."""
     context, state = StepContext.now(repo, executor, journal), journal.state
     is_planning = not state.delivery.end and isinstance(switch(state), OpenRequest)
-    async with context.running_ahead(context.base, when=is_planning and not state.change.baseline):
+    async with context.running_ahead("baseline", context.base, when=is_planning and not state.change.baseline):
         while journal.state.delivery.end is None:
             context = StepContext.now(repo, executor, journal)
             case = switch(context.state)

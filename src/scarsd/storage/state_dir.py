@@ -64,6 +64,11 @@ class StateDir:
         return self.folder / "cache"
 
     @property
+    def running(self) -> Path:
+        """Each run of the suite keeps a file here while it lasts, which says how far it has got."""
+        return self.cache / "running"
+
+    @property
     def daemon_lock(self) -> Path:
         """The daemon holds this lock, and writes its pid in it."""
         return self.folder / "daemon.lock"

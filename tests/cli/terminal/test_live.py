@@ -1,9 +1,14 @@
+import os
+import time
+
+import pytest
 import trio
 import trio.testing
 
 from scarsd.cli.terminal.live import show_progress
 from scarsd.contracts.results import Job
 from scarsd.contracts.transcript import Call, Output
+from scarsd.workspace.runs.progress import RunProgress
 from tests.support.story import HOSTILE, Story, screen
 
 
@@ -54,3 +59,24 @@ def test_a_terminal_shows_the_stage_the_model_its_last_action_and_the_spend(proj
     for part in ("✓ plan  ● tests  · fix", "made-up/tdd", "$ echo", "[red]:smile:shown", "2,000 tokens, $0.50"):
         assert part in text
     assert "\x1b[2J" not in text
+
+
+@pytest.mark.parametrize("terminal", [True, False])
+def test_a_long_run_shows_its_tests_done_once_and_not_another_tickets_or_a_dead_one(project, terminal):
+    story = Story(project).fixed()
+    folder = story.repo.state.running
+    folder.mkdir(parents=True)
+    for ticket, square, total in [
+        ("T-1", "green", 2000),
+        ("T-1", "replay", None),
+        ("T-2", "red", 5),
+        ("T-1", "dead", 5),
+    ]:
+        progress = RunProgress(ticket=ticket, square=square, started=time.time() - 60, done=1200, total=total)
+        (folder / square).write_text(progress.model_dump_json())
+    os.utime(folder / "dead", (0, 0))
+
+    text = watch(story, lambda: None, terminal=terminal, linger_s=1)
+
+    assert "tests done: green 1,200/2,000, replay 1,200" in text
+    assert terminal or len(text.splitlines()) == 1

@@ -10,7 +10,7 @@ from rich.console import Console
 from rich.live import Live
 from rich.text import Text
 
-from scarsd.api.progress import ProgressEvent, ProgressFeed, watch_progress
+from scarsd.api.progress import ProgressEvent, ProgressFeed, RunProgress, watch_progress
 from scarsd.cli.terminal.screen import hang, plain
 from scarsd.contracts.results import Job, Verdict
 from scarsd.contracts.transcript import Call
@@ -24,6 +24,8 @@ from scarsd.views.text import clock, one_line, spend
 from scarsd.views.tool_calls import action
 
 _TICK_S = 0.25
+# In a pipe, a run of the suite gets its first line after the one, and further lines at the other.
+_LONG_RUN_S, _REPEAT_S = 5, 10
 _STAGES = ("plan", "tests", "fix", "proof", "review", "deliver")
 _STAGE_OF = {Job.PLAN: "plan", Job.TESTS: "tests", Job.FIX: "fix", Job.VERDICT: "review", Job.TRIAGE: "review"}
 
@@ -31,23 +33,38 @@ _STAGE_OF = {Job.PLAN: "plan", Job.TESTS: "tests", Job.FIX: "fix", Job.VERDICT: 
 async def show_progress(folder: Path, tickets: Sequence[str], console: Console) -> None:
     """Print a line for each event until cancelled. A terminal also shows what is going on now."""
     began, drawn = time.time(), None
+    counted_at: dict[str, float] = {}
     label_width = max(map(len, tickets)) + 2 if len(tickets) > 1 else 0
     live = Live(console=console, auto_refresh=False, transient=True) if console.is_interactive else None
+
+    def print_line(ticket: str, at: float, speaker: str, text: str, colour: str = "") -> None:
+        label = ticket.ljust(label_width) if label_width else ""
+        hang(
+            console, Text.assemble((f"{clock(at - began):>5} ", "dim"), label, (f"{speaker:<14}", "bold")), text, colour
+        )
+
+    def print_long_runs(feed: ProgressFeed) -> None:
+        now = time.time()
+        for ticket in (state.ticket.id for state, _ in feed.active_tickets()):
+            runs = feed.test_runs(ticket) if now - counted_at.get(ticket, 0) >= _REPEAT_S else []
+            if any(now - run.started >= _LONG_RUN_S for run in runs):
+                counted_at[ticket] = now
+                print_line(ticket, now, "scarsd", _tests_done(runs))
 
     def print_events(events: Iterable[ProgressEvent]) -> None:
         for event in events:
             if live and isinstance(event.body, entries.Assigned):
                 continue  # The rows at the bottom say who is at work.
-            label = event.ticket.ljust(label_width) if label_width else ""
-            lead = Text.assemble((f"{clock(event.at - began):>5} ", "dim"), label, (f"{event.speaker:<14}", "bold"))
-            hang(console, lead, narrate(event.body), _colour(event.body))
+            print_line(event.ticket, event.at, event.speaker, narrate(event.body), _colour(event.body))
 
     with watch_progress(folder, tickets) as feed, live or nullcontext():
         print_events(feed.running_workers())
         try:
             while True:
                 print_events(feed.poll())
-                if live and (frame := _frame(feed, began, console.width, console.height - 2)) != drawn:
+                if not live:
+                    print_long_runs(feed)
+                elif (frame := _frame(feed, began, console.width, console.height - 2)) != drawn:
                     live.update(drawn := frame, refresh=True)
                 await trio.sleep(_TICK_S)
         except trio.Cancelled:
@@ -86,6 +103,13 @@ def _rows(feed: ProgressFeed, state: TicketState, step: Step, began: float) -> I
         yield Text.assemble((f"  {clock(now - worker.started)}  ", "dim"), one_line(latest))
     if not running:
         yield Text.assemble("  ", ("scarsd", "bold"), (f"  {_own_work(step)}", "dim"))
+    if runs := feed.test_runs(state.ticket.id):
+        yield Text(f"  {_tests_done(runs)}", "dim")
+
+
+def _tests_done(runs: Iterable[RunProgress]) -> str:
+    counts = (f"{run.square} {run.done:,}{f'/{run.total:,}' if run.total else ''}" for run in runs)
+    return f"tests done: {', '.join(counts)}"
 
 
 def _colour(body: Body) -> str:

@@ -7,6 +7,7 @@ from scarsd.contracts.base import SetupError
 from scarsd.contracts.suite import SuiteOrder, SuiteRun
 from scarsd.execution.concurrency import beside, in_thread
 from scarsd.execution.executor import Executor
+from scarsd.gate.square import SquareName
 from scarsd.ledger.entries import Body
 from scarsd.ledger.journal import Journal
 from scarsd.ledger.state.ticket import TicketState
@@ -36,18 +37,20 @@ class StepContext:
         self.journal.decide(*bodies, seen=self.head)
 
     def running_ahead(
-        self, commit: str, files: tuple[str, ...] | None = None, attempt: int = 1, *, when: object
+        self, square: SquareName, commit: str, files: tuple[str, ...] | None = None, attempt: int = 1, *, when: object
     ) -> AbstractAsyncContextManager[None]:
         """Run the suite during the block, if `when` holds, so that its result is cached by the time it is needed."""
 
         async def run() -> None:
             if when:
                 with suppress(SetupError):  # The step that needs the result meets the same error, and reports it.
-                    await self.run_suite(commit, files, attempt)
+                    await self.run_suite(square, commit, files, attempt)
 
         return beside(run)
 
-    async def run_suite(self, commit: str, files: tuple[str, ...] | None = None, attempt: int = 1) -> SuiteRun:
+    async def run_suite(
+        self, square: SquareName, commit: str, files: tuple[str, ...] | None = None, attempt: int = 1
+    ) -> SuiteRun:
         tree = await in_thread(self.repo.tree_of, commit)
         order = SuiteOrder(
             commit=commit,
@@ -57,5 +60,7 @@ class StepContext:
             attempt=attempt,
             rules=self.state.opened.rules,
             failures_since=self.state.run.started_at,
+            ticket=self.journal.ticket,
+            square=square,
         )
         return await self.executor.run_suite(order)

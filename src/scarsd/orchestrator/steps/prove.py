@@ -23,7 +23,7 @@ Selection = tuple[str, ...] | None  # The test files to run, or None for the who
 
 
 async def run_baseline(context: StepContext) -> None:
-    run = await context.run_suite(context.base)
+    run = await context.run_suite("baseline", context.base)
     await in_thread(require_usable, context.repo, run, context.state.environment)
     context.decide(BaselineRan(run=run))
 
@@ -85,7 +85,7 @@ class _Prover:
         """Run the squares in turn, and stop at the first that calls for a repair."""
         # A fix nearly always gets as far as green, so that run starts while the squares of the old code are read.
         likely = self._concerned_files() if self._step.reach == "first fault" else None
-        async with self._context.running_ahead(self._commits["green"], likely, when=likely):
+        async with self._context.running_ahead("green", self._commits["green"], likely, when=likely):
             await self._run("baseline", None)
             if self._squares["baseline"].whole is None:
                 await self._require_baseline()
@@ -120,7 +120,7 @@ class _Prover:
         """Run the new tests on the old code, and return whether any of them fails."""
         files = self._changed_test_files()
         # New tests nearly always fail, and then need a second run.
-        async with self._context.running_ahead(self._commits["red"], files, attempt=2, when=files):
+        async with self._context.running_ahead("red", self._commits["red"], files, attempt=2, when=files):
             await self._run("red", files)
             if _is_red(await self._confirm()):
                 return True
@@ -197,7 +197,7 @@ class _Prover:
         """Add one run to a square."""
         context, runs = self._context, self.runs.setdefault(name, [])
         attempt = 1 + self._attempts[name, files]
-        run = await context.run_suite(self._commits[name], files, attempt)
+        run = await context.run_suite(name, self._commits[name], files, attempt)
         report = await in_thread(load_report, context.repo.state.blobs, run.report) if run.report else None
         runs.append((run, report))
         self._attempts[name, run.files] += 1

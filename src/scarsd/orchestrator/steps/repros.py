@@ -35,7 +35,7 @@ async def _try_repro(context: StepContext, candidate: Candidate, number: str, fi
         commit = repo.candidate(repo.with_files(candidate.commit, {repro.path: repro.content.encode()}), context.base)
     except GitError:
         return unusable("has a path that no file can have")
-    run = await context.run_suite(commit, (repro.path,) if tests.select else None)
+    run = await context.run_suite("green", commit, (repro.path,) if tests.select else None)
     if run.report is None:
         return unusable(f"made a run that {run.problem}")
     report = await in_thread(load_report, repo.state.blobs, run.report)
@@ -46,7 +46,7 @@ async def _try_repro(context: StepContext, candidate: Candidate, number: str, fi
         return unusable("does not load")
     else:
         # This runner does not name tests by file, so the repro's are those that the candidate alone does not have.
-        alone = await context.run_suite(candidate.commit)
+        alone = await context.run_suite("green", candidate.commit)
         failing -= load_report(repo.state.blobs, alone.report).cases.keys() if alone.report else failing
     if not failing:
         return unusable("does not fail on this tree")

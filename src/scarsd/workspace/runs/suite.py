@@ -17,6 +17,7 @@ from scarsd.workspace.runners.base import Project
 from scarsd.workspace.runners.command_line import filled
 from scarsd.workspace.runners.scripts import scripts_started
 from scarsd.workspace.runs.build_cache import copy_build_cache
+from scarsd.workspace.runs.progress import publishing_progress
 from scarsd.workspace.runs.reports import Reports
 from scarsd.workspace.runs.several import merge_runs, split_order
 from scarsd.workspace.runs.turns import wait_for_turn
@@ -92,7 +93,11 @@ def _run(repo: Repository, order: SuiteOrder, cancel: threading.Event | None) ->
 
     raw: list[bytes] = []
     report = problem = None
-    with lease(repo, order.commit) as checkout, Shell(repo, checkout, order.environment) as shell:
+    with (
+        lease(repo, order.commit) as checkout,
+        Shell(repo, checkout, order.environment) as shell,
+        publishing_progress(repo.state, order, shell.exchange / _REPORT_NAME) as count,
+    ):
         template = (tests.select if selected else tests.command) or ""
         command = (
             _enter(project)
@@ -106,7 +111,7 @@ def _run(repo: Repository, order: SuiteOrder, cancel: threading.Event | None) ->
             cache = copy_build_cache(repo.state.cache / "build", key, build, shell, tests.timeout_s, cancel)
             command = filled(command, "{cache}", [cache])
         reports = Reports(shell.exchange / _REPORT_NAME, checkout.folder, tests.reports, tests.folder)
-        completed = shell.run(filled(command, "{files}", selected), tests.timeout_s, cancel=cancel)
+        completed = shell.run(filled(command, "{files}", selected), tests.timeout_s, cancel=cancel, listener=count)
         try:
             if completed.obstacle:
                 raise ReportError(f"could not run, because {completed.obstacle}")

@@ -12,7 +12,7 @@ from scarsd.workspace.sandbox.process import wait_for_lock
 
 def wait_for_turn(repo: Repository, sandbox: Sandbox, cancel: threading.Event | None) -> AbstractContextManager[object]:
     """Wait until no other run in this repository can reach the machine's servers, unless this one cannot."""
-    lent = (repo.root / os.path.expanduser(name) for name in sandbox.read)
+    lent = (repo.root / os.path.expanduser(name) for name in sandbox.read)  # noqa: PTH111
     if sandbox.has_own_network and not any(map(_offers_socket, lent)):
         return nullcontext()
     return wait_for_lock(repo.state.cache / "turn.lock", cancel)

@@ -7,7 +7,7 @@ import subprocess
 import tempfile
 import threading
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
@@ -113,6 +113,7 @@ class BareShell:
         stdin: bytes = b"",
         limit: int = 20_000,
         cancel: threading.Event | None = None,
+        listener: Callable[[bytes], None] | None = None,
     ) -> Completed:
         """Run a command in bash. No process survives it, and at most `limit` bytes of its output are kept."""
         started = time.monotonic()
@@ -125,7 +126,7 @@ class BareShell:
             arguments = [name]
         else:
             arguments = ["-c", "--", command]
-        output = CapturedOutput(limit)
+        output = CapturedOutput(limit, listener)
         status = self._execute(self._launch(arguments), self._variables, stdin, output, timeout_s, cancel)
         return Completed(status, output.text(), time.monotonic() - started)
 

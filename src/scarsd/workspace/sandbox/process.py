@@ -25,13 +25,15 @@ class Cancelled(Exception):
 class CapturedOutput:
     """The head and tail of a stream, in bounded memory."""
 
-    def __init__(self, limit: int) -> None:
-        self._limit = limit
+    def __init__(self, limit: int, listener: Callable[[bytes], None] | None = None) -> None:
+        self._limit, self._listener = limit, listener
         self._size = 0
         self._tail = bytearray()
         self.head = bytearray()
 
     def add(self, chunk: bytes) -> None:
+        if self._listener:
+            self._listener(chunk)
         self._size += len(chunk)
         self.head += chunk[: self._limit - len(self.head)]
         self._tail += chunk

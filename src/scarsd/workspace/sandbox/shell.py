@@ -3,7 +3,7 @@
 import os
 import shlex
 import threading
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import ExitStack, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -59,9 +59,10 @@ class Shell(BareShell):
         stdin: bytes = b"",
         limit: int = 20_000,
         cancel: threading.Event | None = None,
+        listener: Callable[[bytes], None] | None = None,
     ) -> Completed:
         notice = self.keep_installed(cancel)
-        completed = super().run(command, timeout_s, stdin=stdin, limit=limit, cancel=cancel)
+        completed = super().run(command, timeout_s, stdin=stdin, limit=limit, cancel=cancel, listener=listener)
         obstacle = str(self._failure) if self._failure else None
         if self._service and os.path.lexists(self.exchange / service.FAILED):
             obstacle = obstacle or "sandbox.service did not start"
