@@ -107,7 +107,7 @@ class _Prover:
     async def _replace_disturbed_baseline(self) -> None:
         """Run the baseline alone if a test failed in it only on a busy machine. That would excuse a real failure."""
         found = self.comparison()
-        excused = found.baseline.having("failed") & found.green.having("failed") & found.replay.having("failed")
+        excused = found.baseline.having("failed") - (found.green.passed & found.replay.passed)
         if not excused:
             return
         await self._run("baseline", self._select("baseline", excused))
