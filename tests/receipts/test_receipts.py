@@ -140,6 +140,6 @@ def test_a_record_gives_a_rerun_its_commands_and_nothing_that_opens_the_sandbox(
         tests={"command": "make test", "setup": "fetch", "env": {"PATH": "/home"}, "timeout_s": 99_999},
         sandbox={"backend": "none", "network": True, "read": ["/home"], "share": [".env"], "service": "serve"},
     )
-    environment, own = rerun_environment(recorded, Settings()), Settings()
+    environment, own = rerun_environment(recorded, Settings(), "/bin"), Settings()
     assert environment.sandbox == own.sandbox
     assert environment.tests == own.tests.model_copy(update={"command": "make test"})

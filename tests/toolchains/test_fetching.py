@@ -1,5 +1,6 @@
-"""`tests.setup` with real Go and Cargo. Each dependency comes from a folder that the test makes."""
+"""Dependencies of real Go and Cargo. Each dependency comes from a folder that the test makes."""
 
+import subprocess
 import zipfile
 
 import pytest
@@ -18,8 +19,8 @@ def deliver(project, sample, source, manifest):
     return summary["notes"]["new_dependencies"]
 
 
-@pytest.mark.xdist_group("go")
-def test_a_go_ticket_adds_a_module(sample_project, tmp_path):
+def publish_module(tmp_path):
+    """Make a proxy that has one module, and return the variables with which Go uses it."""
     versions, module = tmp_path / "proxy/example.org/rates/@v", "module example.org/rates\n"
     versions.mkdir(parents=True)
     (versions / "v1.0.0.info").write_text('{"Version": "v1.0.0"}')
@@ -27,8 +28,13 @@ def test_a_go_ticket_adds_a_module(sample_project, tmp_path):
     with zipfile.ZipFile(versions / "v1.0.0.zip", "w") as archive:
         archive.writestr("example.org/rates@v1.0.0/go.mod", module)
         archive.writestr("example.org/rates@v1.0.0/rates.go", "package rates\n\nconst Free = 1\n")
+    return {"GOPROXY": (tmp_path / "proxy").as_uri(), "GOSUMDB": "off", "GOTOOLCHAIN": "local"}
+
+
+@pytest.mark.xdist_group("go")
+def test_a_go_ticket_adds_a_module(sample_project, tmp_path):
     project = sample_project(GO)
-    env = {"GOPROXY": (tmp_path / "proxy").as_uri(), "GOSUMDB": "off", "GOTOOLCHAIN": "local"}
+    env = publish_module(tmp_path)
     project.configure(tests={"setup": "go mod download all", "env": env}, sandbox={"read": [str(tmp_path / "proxy")]})
     source = (
         GO.files[GO.source].replace("< 2", "< rates.Free").replace("\nfunc", '\nimport "example.org/rates"\n\nfunc')
@@ -39,13 +45,17 @@ def test_a_go_ticket_adds_a_module(sample_project, tmp_path):
     assert "example.org/rates v1.0.0 h1:" in project.delivered("go.sum")
 
 
-@pytest.mark.xdist_group("cargo")
-def test_a_cargo_ticket_adds_a_crate(sample_project, tmp_path):
+def publish_crate(tmp_path):
     crate = {
         "Cargo.toml": CARGO.files["Cargo.toml"].replace("loans", "rates"),
         "src/lib.rs": "pub const FREE: u32 = 1;",
     }
-    rates = Repo(tmp_path / "rates", crate)
+    return Repo(tmp_path / "rates", crate)
+
+
+@pytest.mark.xdist_group("cargo")
+def test_a_cargo_ticket_adds_a_crate(sample_project, tmp_path):
+    rates = publish_crate(tmp_path)
     lock = 'version = 3\n\n[[package]]\nname = "loans"\nversion = "0.1.0"\n'
     project = sample_project(CARGO, {"Cargo.lock": lock, ".gitignore": "target\n"})
     project.configure(tests={"setup": "cargo fetch"}, sandbox={"read": [str(rates.root)]})
@@ -55,3 +65,33 @@ def test_a_cargo_ticket_adds_a_crate(sample_project, tmp_path):
     (added,) = deliver(project, CARGO, source, manifest)
     assert added.startswith("rates")
     assert rates.base in project.delivered("Cargo.lock")
+
+
+def check_fix(project, sample, source):
+    project.git("switch", "-q", "-c", "fix")
+    project.commit({sample.source: source, **sample.failing_test})
+    assert project.scarsd("check", "fix", "--no-critic", "--json").ends("passed").json["witnesses"] == [sample.witness]
+
+
+@pytest.mark.xdist_group("go")
+def test_go_uses_the_modules_that_the_user_has_downloaded(sample_project, tmp_path):
+    source = (
+        GO.files[GO.source].replace("\nfunc", '\nimport "example.org/rates"\n\nfunc').replace("25", "25*rates.Free")
+    )
+    project = sample_project(GO, {GO.source: source})
+    env = {**project.env, **publish_module(tmp_path), "GOFLAGS": "-modcacherw"}
+    subprocess.run(["go", "get", "example.org/rates@v1.0.0"], cwd=project.root, env=env, check=True)
+    project.git("add", "go.mod", "go.sum")
+    project.commit({})
+    check_fix(project, GO, source.replace("< 2", "< 1"))
+
+
+@pytest.mark.xdist_group("cargo")
+def test_cargo_uses_the_crates_that_the_user_has_downloaded(sample_project, tmp_path):
+    manifest = CARGO.files["Cargo.toml"] + f'[dependencies]\nrates.git = "{publish_crate(tmp_path).root.as_uri()}"\n'
+    project = sample_project(CARGO, {"Cargo.toml": manifest})
+    project.env["CARGO_HOME"] = str(tmp_path / "cargo-home")
+    subprocess.run(["cargo", "fetch"], cwd=project.root, env=project.env, check=True)
+    project.git("add", "Cargo.lock")
+    project.commit({})
+    check_fix(project, CARGO, CARGO.files[CARGO.source].replace("< 2", "< rates::FREE"))

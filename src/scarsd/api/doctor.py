@@ -25,6 +25,7 @@ from scarsd.workspace.git.repository import Repository
 from scarsd.workspace.runs.baseline import require_usable
 from scarsd.workspace.runs.probe import probe_sandbox, probe_service, probe_setup, probe_stages
 from scarsd.workspace.runs.suite import load_report, run_suite
+from scarsd.workspace.sandbox.activation import activated_path
 from scarsd.workspace.sandbox.backends.bubblewrap import has_overlays
 from scarsd.workspace.sandbox.editables import copied_installs
 
@@ -115,9 +116,13 @@ class _Project:
         return resolve_models(self.loaded.settings, tuple(Role))
 
     @cached_property
+    def path(self) -> str:
+        return activated_path(self.repo, self.loaded.settings.tests)
+
+    @cached_property
     def environment(self) -> Environment:
-        settings = resolve_environment(self.repo, self.head, self.loaded.settings, _path())
-        return Environment(tests=settings.tests, sandbox=settings.sandbox, path=_path())
+        settings = resolve_environment(self.repo, self.head, self.loaded.settings, self.path)
+        return Environment(tests=settings.tests, sandbox=settings.sandbox, path=self.path)
 
     @cached_property
     def key_variables(self) -> list[str]:
@@ -194,7 +199,7 @@ class _Project:
         # Not `self.environment`: the sandbox can be tried even where no test runner is detected.
         settings = self.loaded.settings
         sandbox = settings.sandbox.model_copy(update={"share": settings.sandbox.share or ()})
-        probe_sandbox(self.repo, Environment(tests=settings.tests, sandbox=sandbox, path=_path()))
+        probe_sandbox(self.repo, Environment(tests=settings.tests, sandbox=sandbox, path=self.path))
         if not sandbox.is_confined:
             return "none: the models' commands run with all your rights"
         text = f"bubblewrap, {'with' if sandbox.network else 'without'} network"
@@ -240,7 +245,3 @@ class _Project:
         if report.load_errors:
             text += f"\n{counted(len(report.load_errors), 'file')} did not load: {listed(report.load_errors)}"
         return text
-
-
-def _path() -> str:
-    return os.environ.get("PATH", os.defpath)

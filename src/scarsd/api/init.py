@@ -11,6 +11,7 @@ from scarsd.settings import files, starter
 from scarsd.settings.catalogue import key_variable
 from scarsd.workspace.git.repository import Repository
 from scarsd.workspace.runners import resolve_tests
+from scarsd.workspace.sandbox.activation import activated_path
 
 
 @dataclass(frozen=True)
@@ -31,7 +32,7 @@ def init(folder: Path) -> NewSettings:
     tests = None
     if head := repo.resolve("HEAD"):
         with suppress(SetupError):
-            tests = resolve_tests(repo, head, own.tests, os.environ.get("PATH", os.defpath))
+            tests = resolve_tests(repo, head, own.tests, activated_path(repo, own.tests))
     providers = starter.available(os.environ)
     roles = written = starter.choose_roles(providers)
     if all(own.pool(role) for role in Role):

@@ -150,11 +150,11 @@ def _rerun(repo: Repository, state: TicketState, receipt: Receipt | None, notify
     from scarsd.receipts import rerun as rerunning
     from scarsd.settings.files import load
     from scarsd.settings.resolve import resolve_share
+    from scarsd.workspace.sandbox.activation import activated_path
 
     rerunning.require_rerunnable(repo, state)
-    environment = rerunning.rerun_environment(
-        state.settings, resolve_share(repo, state.opened.base, load(repo).settings)
-    )
+    own = resolve_share(repo, state.opened.base, load(repo).settings)
+    environment = rerunning.rerun_environment(state.settings, own, activated_path(repo, own.tests))
     sandbox = environment.sandbox
     if receipt and not sandbox.is_confined:
         raise SetupError(

@@ -1,6 +1,5 @@
 """Runs a record's tests and stages again. The record says what to run, and the reader's settings say where."""
 
-import os
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -44,13 +43,13 @@ class _ScratchRepository(Repository):
         return StateDir(self.scratch)
 
 
-def rerun_environment(recorded: Settings, own: Settings) -> Environment:
+def rerun_environment(recorded: Settings, own: Settings, path: str) -> Environment:
     """Combine the record's test commands with the sandbox of whoever is checking it."""
     tests = own.tests.model_copy(update={name: getattr(recorded.tests, name) for name in _FROM_THE_RECORD})
     variables = {suite.folder: suite.env for suite in own.tests.suites}
     suites = (suite.model_copy(update={"env": variables.get(suite.folder, {})}) for suite in recorded.tests.suites)
     tests = tests.model_copy(update={"folder": "", "suites": tuple(suites)})
-    return Environment(tests=tests, sandbox=own.sandbox, path=os.environ.get("PATH", os.defpath))
+    return Environment(tests=tests, sandbox=own.sandbox, path=path)
 
 
 def require_rerunnable(repo: Repository, state: TicketState) -> None:

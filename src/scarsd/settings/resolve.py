@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Mapping
 from itertools import combinations
-from pathlib import PurePosixPath
 
 from scarsd.contracts.base import SetupError
 from scarsd.contracts.settings import Model, Role, Settings
@@ -12,11 +11,10 @@ from scarsd.settings.identity import family, identity
 from scarsd.settings.mistakes import suggestion
 from scarsd.settings.suites import resolve_suites
 from scarsd.workspace.git.repository import Repository
+from scarsd.workspace.sandbox.ignored_files import default_share
 
 _DEPENDENT_PRICES = ("cache_read_price", "cache_write_price", "price_tiers")
 _LISTED_FIELDS = ("input_price", "output_price", *_DEPENDENT_PRICES, "context_tokens")
-_ENVIRONMENTS = (".venv", "venv", "node_modules")
-_MANIFESTS = ("package.json", "pyproject.toml")
 
 
 def resolve_models(settings: Settings, roles: Collection[Role]) -> Settings:
@@ -66,7 +64,7 @@ def resolve_environment(repo: Repository, commit: str, settings: Settings, path:
 def resolve_share(repo: Repository, commit: str, settings: Settings) -> Settings:
     share = settings.sandbox.share
     if share is None:
-        share = () if settings.tests.setup else _installed_dependencies(repo, commit)
+        share = default_share(repo, commit, has_setup=bool(settings.tests.setup))
     return settings.model_copy(update={"sandbox": settings.sandbox.model_copy(update={"share": share})})
 
 
@@ -77,18 +75,6 @@ def _require_safe_key(settings: Settings, variable: str, key: str) -> None:
     # A short value may be an ordinary word.
     if len(key) >= 16 and key in settings.model_dump_json():
         raise SetupError(f"The settings hold the key in {variable}, and they are copied into the ledger. Remove it.")
-
-
-def _installed_dependencies(repo: Repository, commit: str) -> tuple[str, ...]:
-    """Find the git-ignored environments at the top of the checkout, and beside each package's manifest."""
-    packages = {PurePosixPath(file).parent for file in repo.files(commit) if file.endswith(_MANIFESTS)}
-    places = sorted(str(package / name) for package in {PurePosixPath(), *packages} for name in _ENVIRONMENTS)
-    # A virtual environment may be ignored only by a .gitignore of its own, which covers its contents.
-    return tuple(
-        place
-        for place in places
-        if (repo.root / place).is_dir() and (repo.is_ignored(place) or repo.is_ignored(f"{place}/pyvenv.cfg"))
-    )
 
 
 def named_pool(settings: Settings, role: Role) -> list[tuple[str, Model]]:

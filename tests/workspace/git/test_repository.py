@@ -156,10 +156,10 @@ def test_dirt_is_seen_without_writing_the_index(repo):
     assert repo.repository.is_dirty()
 
 
-def test_lfs_is_refused(repo):
-    repo.repository.refuse_unsupported(repo.commit({"src/.gitattributes": "# *.bin filter=lfs\n"}))
-    with pytest.raises(SetupError, match="lfs"):
-        repo.repository.refuse_unsupported(repo.commit({"src/.gitattributes": "*.bin filter=lfs -text\n"}))
+def test_git_crypt_is_refused(repo):
+    repo.repository.refuse_unsupported(repo.commit({"src/.gitattributes": "# *.bin filter=git-crypt\n"}))
+    with pytest.raises(SetupError, match="git-crypt"):
+        repo.repository.refuse_unsupported(repo.commit({"src/.gitattributes": "*.bin filter=git-crypt -text\n"}))
 
 
 def test_a_partial_clone_that_lacks_the_files_is_refused(repo, tmp_path):

@@ -8,7 +8,7 @@ from scarsd.contracts.base import SetupError
 from scarsd.workspace.git.repository import Repository
 from scarsd.workspace.runs.probe import probe
 from scarsd.workspace.sandbox.backends import bubblewrap
-from tests.support.repos import Repo, environment, write_files
+from tests.support.repos import PATH, Repo, environment, write_files
 from tests.support.shells import open_shell, output, shell_in
 
 SHOW = "python -c 'import shop; print(shop.N)'"
@@ -66,6 +66,15 @@ def test_an_outside_venv_that_the_command_names_imports_the_candidate_or_is_refu
         assert output(shell, tests.command) == "candidate"
     with pytest.raises(SetupError, match=r"finder\.py points at your checkout"):
         probe(repo.repository, environment(tests, backend="none"))
+
+
+def test_an_active_venv_outside_the_checkout_imports_the_candidate(repo, backend, tmp_path):
+    install(tmp_path / "venv", STYLES["path file"](repo.root / "src"))
+    script = tmp_path / "venv/bin/show"
+    script.write_text(f"#!{tmp_path}/venv/bin/python\nimport shop\nprint(shop.N)\n")
+    script.chmod(0o755)
+    with open_shell(repo, backend=backend, path=f"{tmp_path}/venv/bin:{PATH}") as shell:
+        assert output(shell, f"{SHOW}; show").split() == ["candidate", "candidate"]
 
 
 def test_a_command_that_names_the_checkout_gets_the_candidate(repo, backend):

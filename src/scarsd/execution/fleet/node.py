@@ -29,6 +29,7 @@ from scarsd.settings.resolve import require_keys, resolve_environment, resolve_m
 from scarsd.storage.locks import claim
 from scarsd.workspace.git.repository import Repository
 from scarsd.workspace.runs.probe import probe, probe_sandbox
+from scarsd.workspace.sandbox.activation import activated_path
 
 log = structlog.get_logger()
 _NAME = re.compile(r"\w[\w.-]{0,63}", re.ASCII)
@@ -42,7 +43,7 @@ _OUTCOMES = {
 
 async def run_node(repo: Repository, settings: Settings, name: str, slots: int, notify: Callable[[str], None]) -> None:
     """Run a node until a signal comes. A fault that would fail every attempt is reported before any is taken."""
-    fleet, path = settings.fleet, os.environ.get("PATH", os.defpath)
+    fleet, path = settings.fleet, activated_path(repo, settings.tests)
     assert fleet.remote
     if not _NAME.fullmatch(name):
         raise SetupError("A node's name has at most 64 letters, digits, dots and dashes. Give one with --name.")

@@ -22,6 +22,7 @@ from scarsd.settings.identity import family, identity
 from scarsd.settings.resolve import require_keys, resolve_environment, resolve_models
 from scarsd.workspace.git.repository import Repository
 from scarsd.workspace.runs.probe import probe, probe_stages
+from scarsd.workspace.sandbox.activation import activated_path
 
 # A resume may change who works, what they may spend and where work goes. The rest says what "done" means.
 _CHANGEABLE = ("roles", "models", "budget", "tracker", "forge", "watch", "fleet")
@@ -79,7 +80,7 @@ def resumption(repo: Repository, state: TicketState, ticket: Ticket | None, requ
     if request.base and resolve_base(repo, request.base) != base:
         raise SetupError(f"{name} started from {base[:12]}. To start over from {request.base}, add --fresh.")
     current, flags = _apply_flags(repo, request.flags, state.run.config.flags)
-    path = state.run.config.path if state.change.baseline else os.environ.get("PATH", os.defpath)
+    path = state.run.config.path if state.change.baseline else activated_path(repo, current.tests)
     # Until a baseline has worked, no result depends on how tests are run, and a person may need to correct that.
     changeable = _CHANGEABLE + (() if state.change.baseline else _ENVIRONMENT)
     current = resolve_environment(repo, base, current, path)
@@ -123,7 +124,7 @@ def ready_config(
     notify: Notify = ignore,
 ) -> RunConfig:
     """Resolve the settings, and check that the models have keys and that the sandbox works."""
-    path = path or os.environ.get("PATH", os.defpath)
+    path = path or activated_path(repo, settings.tests)
     settings = resolve_environment(repo, base, resolve_models(settings, roles), path)
     config = RunConfig(settings=settings, path=path)
     if settings.fleet.place is None:  # In a fleet, each node checks its own keys and sandbox.

@@ -10,13 +10,14 @@ import os
 import re
 import shutil
 import stat
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
 from scarsd.storage.locks import try_lock
+from scarsd.workspace.git.lfs import has_content, lfs_objects
 from scarsd.workspace.git.private import create_git_dir, create_private_git
 from scarsd.workspace.git.program import GitError, join_names, run_git, split_names
 from scarsd.workspace.git.repository import Repository
@@ -60,6 +61,7 @@ class Checkout:
         self._git_dir = slot / "git"
         self._index = self._git_dir / "index"
         self._listed: _Listing | None = None
+        self._lfs_objects: Mapping[str, Path] = {}
 
     def snapshot(self, leave_out: Collection[str] = ()) -> str:
         """Store the files as they are now, and return their tree. New caches and new `leave_out` files are left out."""
@@ -67,6 +69,10 @@ class Checkout:
         found, new = self._scan(leave_out, changed)
         gone = {path for path in listing.files if path.rpartition("/")[0] in changed} - found - listing.submodules
         kept = listing.files - gone - listing.submodules
+        # An LFS file that was left alone keeps its pointer.
+        kept -= {
+            path for path in kept & self._lfs_objects.keys() if has_content(self.folder / path, self._lfs_objects[path])
+        }
         # A copy, so that the slot's index goes on describing the commit that was leased.
         index = self._git_dir / "snapshot"
         shutil.copy2(self._index, index)
@@ -176,6 +182,9 @@ class Checkout:
             remove(self.folder)
             self._check_out()
         create_private_git(self._repo, self.folder, self.commit, self._index, history=history)
+        if self._lfs_objects:  # Or a command's `git diff` would show each of them as changed.
+            unchanged = ("update-index", "--assume-unchanged", "-z", "--stdin")
+            self._git(*unchanged, names=self._lfs_objects, index=self.folder / ".git/index")
 
     def _check_out(self) -> None:
         create_git_dir(self._git_dir, self.commit)
@@ -194,6 +203,15 @@ class Checkout:
         self._git("read-tree", "-m", "-u", self.commit)
         if swept and (missing := self._listing().files.intersection(swept)):
             self._git("checkout-index", "--force", "--index", "-z", "--stdin", names=missing)
+        self._fill_lfs_files()
+
+    def _fill_lfs_files(self) -> None:
+        """Replace each LFS pointer with its content. The next sweep sees a changed file, and puts the pointer back."""
+        attributes = (self.folder / path for path in self._listing().files if path.endswith(".gitattributes"))
+        if any(file.is_file() and not file.is_symlink() and b"filter=lfs" in file.read_bytes() for file in attributes):
+            self._lfs_objects = lfs_objects(self._repo.common, self.commit)
+            for path, content in self._lfs_objects.items():
+                shutil.copyfile(content, self.folder / path)
 
     def _sweep(self) -> list[str]:
         """Delete all that the last user added or touched, and name the index's files that are now missing.

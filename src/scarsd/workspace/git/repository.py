@@ -13,6 +13,7 @@ from typing import Literal, Self
 from scarsd.contracts.base import SetupError
 from scarsd.contracts.text import storable
 from scarsd.storage.state_dir import StateDir
+from scarsd.workspace.git.lfs import lfs_objects
 from scarsd.workspace.git.program import GitError, join_names, run_git, split_names, start_of_git_output
 
 __all__ = ["Change", "GitError", "Repository"]
@@ -25,7 +26,7 @@ _IDENTITY = {
 }
 _FIXED_DATE = {"GIT_AUTHOR_DATE": "946684800 +0000", "GIT_COMMITTER_DATE": "946684800 +0000"}
 _DIFF = ("diff-tree", "-r", "--no-renames", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none")
-_CONTENT_FILTER = re.compile(rb"^[^#\n]*\sfilter=(lfs|git-crypt)\b", re.MULTILINE)
+_GIT_CRYPT = re.compile(rb"^[^#\n]*\sfilter=git-crypt\b", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -254,9 +255,12 @@ class Repository:
         for clone, pin in self._submodules(entries).values():
             clone.refuse_unsupported(pin)
         for path in (path for path in entries if path.rpartition("/")[2] == ".gitattributes"):
-            if match := _CONTENT_FILTER.search(self.read(commit, path) or b""):
+            attributes = self.read(commit, path) or b""
+            if b"filter=lfs" in attributes:
+                lfs_objects(self.common, commit)
+            if _GIT_CRYPT.search(attributes):
                 raise SetupError(
-                    f"{storable(path)} stores files through {match[1].decode()}, whose content scarsd cannot "
+                    f"{storable(path)} stores files through git-crypt, whose content scarsd cannot "
                     "check out. Pass --base with a commit that holds them as ordinary files."
                 )
         if any((self.common / "objects/pack").glob("*.promisor")):

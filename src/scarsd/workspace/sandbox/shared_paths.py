@@ -15,6 +15,7 @@ from scarsd.workspace.git.checkouts import Checkout, export
 from scarsd.workspace.git.repository import Repository
 from scarsd.workspace.git.untrusted import make_folder, remove
 from scarsd.workspace.runners.command_line import mentions
+from scarsd.workspace.sandbox.downloads import add_crates, add_go_modules
 from scarsd.workspace.sandbox.editables import (
     checkout_above,
     checkouts_named,
@@ -54,7 +55,15 @@ def search_path(repo: Repository, environment: Environment) -> str:
 def toolchains_of(repo: Repository, environment: Environment) -> Toolchains:
     """Find the user's toolchains. What `tests.setup` builds is not searched, or it could choose what is mounted."""
     shared = (repo.root / path / "bin" for path in environment.sandbox.share or ())
-    return find_toolchains([*path_folders(search_path(repo, environment)), *shared])
+    toolchains = find_toolchains([*path_folders(search_path(repo, environment)), *shared])
+    # A command that can download needs a cache that it can write to, which the sandbox's private home gives it.
+    if not environment.tests.setup and not (environment.sandbox.network and environment.sandbox.is_confined):
+        manifests = repo.git("ls-files", "-z", "--", "*go.mod", "*Cargo.toml", env={"GIT_LITERAL_PATHSPECS": "0"})
+        if b"go.mod\0" in manifests:
+            add_go_modules(toolchains)
+        if b"Cargo.toml\0" in manifests:
+            add_crates(toolchains)
+    return toolchains
 
 
 def is_environment(folder: Path) -> bool:

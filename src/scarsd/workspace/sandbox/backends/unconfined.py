@@ -2,6 +2,7 @@
 
 import errno
 import os
+import shutil
 import signal
 import subprocess
 import tempfile
@@ -16,7 +17,7 @@ from scarsd.workspace.git.checkouts import Checkout, Twin
 from scarsd.workspace.git.repository import Repository
 from scarsd.workspace.git.untrusted import remove, remove_within
 from scarsd.workspace.sandbox.editables import checkout_above, checkouts_named, install_files, read_install, redirect
-from scarsd.workspace.sandbox.shared_paths import Location, SharedPath, copy_in, outside_prefixes
+from scarsd.workspace.sandbox.shared_paths import Location, SharedPath, copy_in, outside_prefixes, search_path
 from scarsd.workspace.sandbox.toolchains import Toolchains
 
 _MARK = "SCARSD_COMMAND"
@@ -35,6 +36,12 @@ class Unconfined:
         self.scratch = Path(tempfile.mkdtemp(prefix="scarsd-")).resolve()
         self.shared = twin.scratch if twin else self.scratch
         self._places: dict[Location, Path] = {"checkout": self.workdir, "home": self.inside("home")}
+        self._copies: dict[Path, Path] = {}
+        if (venv := _active_outside_venv(repo, environment)) and _install_of_checkout(repo, venv):
+            places: dict[Location, Path] = {"checkout": self.workdir, "home": self.scratch}
+            share = SharedPath(Path("venv"), venv, {"home": self.scratch}, mounted=False, place="home")
+            copy_in(repo, share, self.scratch, places)
+            self._copies[venv] = self.scratch / share.path
 
     def add_shares(self, shares: Sequence[SharedPath]) -> None:
         for share in shares:
@@ -63,6 +70,7 @@ class Unconfined:
         # A command that names the user's checkout means this one, as it does in the sandbox.
         top = self._seen_as.folder
         moves = {self._repo.root: top} | {own: own for own in (top, self.workdir, self.scratch, self.shared)}
+        moves |= self._copies
         env = {name: redirect(value, moves) for name, value in variables.items()}
         # Nothing can be mounted here, so a link gives this checkout its twin's path.
         linked = nullcontext() if self._seen_as is self._checkout else self._seen_as.leading_to(self._checkout)
@@ -103,13 +111,28 @@ def refuse_leaks(repo: Repository, environment: Environment, toolchains: Toolcha
 
 def _refuse_outside_installs(repo: Repository, environment: Environment, toolchains: Toolchains) -> None:
     """Refuse an editable install in an environment that is not shared. Without mounts, it leads to the user's files."""
+    copied = _active_outside_venv(repo, environment)
     for prefix in sorted(outside_prefixes(repo, environment, toolchains)):
-        for file in install_files(prefix):
-            if checkouts_named(repo, read_install(file)):
-                raise SetupError(
-                    f'{file} points at your checkout, so with sandbox.backend = "none" tests would import your files '
-                    "instead of the candidate's. Use bubblewrap, or a virtual environment inside the repository."
-                )
+        if prefix != copied and (file := _install_of_checkout(repo, prefix)):
+            raise SetupError(
+                f"{file} points at your checkout, so without a sandbox tests would import your files instead of the "
+                "candidate's. Use bubblewrap, or activate a virtual environment and take this one off PATH."
+            )
+
+
+def _install_of_checkout(repo: Repository, prefix: Path) -> Path | None:
+    return next((file for file in install_files(prefix) if checkouts_named(repo, read_install(file))), None)
+
+
+def _active_outside_venv(repo: Repository, environment: Environment) -> Path | None:
+    """Return the virtual environment that `python` starts, if a copy of it can take its place on PATH."""
+    python = shutil.which("python", path=search_path(repo, environment))
+    if not python or environment.tests.setup:
+        return None
+    venv = Path(python).parent.parent
+    # Through a link, its scripts could name it in a way that the copy would not correct.
+    is_plain = venv == venv.resolve() and not venv.is_relative_to(repo.root)
+    return venv if is_plain and (venv / "pyvenv.cfg").is_file() else None
 
 
 def _refuse_packages_above(repo: Repository, environment: Environment) -> None:
