@@ -65,7 +65,7 @@ def test_changes_are_seen_and_undone_in_folders_that_are_no_longer_read(tmp_path
     time.sleep(2.1)  # Until then, every folder is read because it is new.
     (checkout.folder.parent / "git/index").touch()
     with lease(repo.repository, repo.base) as checkout:
-        assert checkout._disturbed() == {""}
+        assert checkout._changed_folders() == {""}
         sh(
             checkout,
             "echo more >> edited/deep/file; chmod 400 locked/deep/file; touch added/deep/new; rm deleted/deep/file;"
