@@ -9,8 +9,8 @@ from scarsd.contracts.base import SetupError
 from scarsd.contracts.settings import Role, Roles
 from scarsd.settings import files, starter
 from scarsd.settings.catalogue import key_variable
+from scarsd.settings.suites import resolve_suites
 from scarsd.workspace.git.repository import Repository
-from scarsd.workspace.runners import resolve_tests
 from scarsd.workspace.sandbox.activation import activated_path
 
 
@@ -32,7 +32,7 @@ def init(folder: Path) -> NewSettings:
     tests = None
     if head := repo.resolve("HEAD"):
         with suppress(SetupError):
-            tests = resolve_tests(repo, head, own.tests, activated_path(repo, own.tests))
+            tests = resolve_suites(repo, head, own.tests, activated_path(repo, own.tests))
     providers = starter.available(os.environ)
     roles = written = starter.choose_roles(providers)
     if all(own.pool(role) for role in Role):
@@ -46,4 +46,4 @@ def init(folder: Path) -> NewSettings:
             file.write(starter.render(written, tests))
     except OSError as error:
         raise SetupError(f"{target} cannot be written: {error.strerror}. Check the folder's permissions.") from None
-    return NewSettings(target, tests.runner if tests else None, roles, keys)
+    return NewSettings(target, starter.runners(tests) if tests else None, roles, keys)

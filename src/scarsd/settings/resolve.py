@@ -9,7 +9,7 @@ from scarsd.contracts.text import counted
 from scarsd.settings import catalogue
 from scarsd.settings.identity import family, identity
 from scarsd.settings.mistakes import suggestion
-from scarsd.settings.suites import resolve_suites
+from scarsd.settings.suites import Scope, resolve_suites
 from scarsd.workspace.git.repository import Repository
 from scarsd.workspace.sandbox.ignored_files import default_share
 
@@ -55,9 +55,11 @@ def require_keys(settings: Settings, roles: Collection[Role], environ: Mapping[s
         )
 
 
-def resolve_environment(repo: Repository, commit: str, settings: Settings, path: str) -> Settings:
+def resolve_environment(
+    repo: Repository, commit: str, settings: Settings, path: str, scope: Scope | None = None
+) -> Settings:
     """Detect how to run the tests, and which folders to share with them from the user's checkout."""
-    tests = resolve_suites(repo, commit, settings.tests, path)
+    tests = resolve_suites(repo, commit, settings.tests, path, scope)
     return resolve_share(repo, commit, settings).model_copy(update={"tests": tests})
 
 

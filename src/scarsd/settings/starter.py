@@ -45,6 +45,10 @@ def choose_roles(providers: list[ProviderModels]) -> Roles:
     )
 
 
+def runners(tests: Tests) -> str:
+    return ", ".join(f"{each.runner} in {each.folder}/" if each.folder else str(each.runner) for each in tests.each)
+
+
 def render(roles: Roles, tests: Tests | None) -> str:
     """Return the file's text. `tests` is what was detected, if anything was."""
     chosen = [
@@ -54,6 +58,15 @@ def render(roles: Roles, tests: Tests | None) -> str:
         testing = [
             "# No test runner was detected. Give a command that writes JUnit XML to {junit}.",
             '# command = "python -m pytest --junitxml={junit}"',
+        ]
+    elif tests.suites:
+        folders = ", ".join(
+            f'{{ folder = {json.dumps(each.folder, ensure_ascii=False)}, runner = "{each.runner}" }}'
+            for each in tests.suites
+        )
+        testing = [
+            f"# Detected: {runners(tests)}. They are detected again in each checkout, unless you list them.",
+            f"# suites = [{folders}]",
         ]
     else:
         testing = [

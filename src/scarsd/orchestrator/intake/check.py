@@ -45,7 +45,8 @@ def open_check(repo: Repository, check: CheckRequest, notify: Notify = ignore) -
     for commit in (base, tip):
         repo.refuse_unsupported(commit)
     roles = [Role.CRITIC] if check.with_critic else []
-    config = ready_config(repo, base, _settings(repo, check, trusted), roles, notify=notify)
+    changed = [change.path for change in repo.changes(base, check.commit)]
+    config = ready_config(repo, base, _settings(repo, check, trusted), roles, changed=changed, notify=notify)
     # The branch's own commits stay out of it, because their messages are the author's prose.
     tree = repo.tree_of(tip)
     commit = repo.candidate(tree, base)

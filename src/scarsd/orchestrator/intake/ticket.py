@@ -14,12 +14,14 @@ from scarsd.contracts.ticket import Ticket
 from scarsd.contracts.versions import CURRENT_RULES
 from scarsd.ledger.entries import Flag, Opened, Resumed, RunConfig
 from scarsd.ledger.state.ticket import TicketState
+from scarsd.orchestrator.intake.suites import unusable_suites
 from scarsd.orchestrator.steps.briefs import instructions
 from scarsd.orchestrator.steps.deliver import branch_taken
 from scarsd.orchestrator.steps.team_gate import pin_gate
 from scarsd.settings.files import load
 from scarsd.settings.identity import family, identity
 from scarsd.settings.resolve import require_keys, resolve_environment, resolve_models
+from scarsd.settings.suites import Scope, is_detected, with_suites_of
 from scarsd.workspace.git.repository import Repository
 from scarsd.workspace.runs.probe import probe, probe_stages
 from scarsd.workspace.sandbox.activation import activated_path
@@ -83,7 +85,10 @@ def resumption(repo: Repository, state: TicketState, ticket: Ticket | None, requ
     path = state.run.config.path if state.change.baseline else activated_path(repo, current.tests)
     # Until a baseline has worked, no result depends on how tests are run, and a person may need to correct that.
     changeable = _CHANGEABLE + (() if state.change.baseline else _ENVIRONMENT)
+    was_detected = is_detected(current.tests)
     current = resolve_environment(repo, base, current, path)
+    if was_detected and current.tests.suites and state.change.baseline:
+        current = current.model_copy(update={"tests": with_suites_of(state.settings.tests, current.tests)})
     settings = state.settings.model_copy(update={key: getattr(current, key) for key in changeable})
     config = ready_config(repo, base, settings, tuple(Role), path, keys=request.needs_keys, notify=request.notify)
     _require_independent_critics(state, config.settings)
@@ -121,15 +126,20 @@ def ready_config(
     path: str | None = None,
     *,
     keys: bool = True,
+    changed: Collection[str] | None = None,
     notify: Notify = ignore,
 ) -> RunConfig:
     """Resolve the settings, and check that the models have keys and that the sandbox works."""
     path = path or activated_path(repo, settings.tests)
-    settings = resolve_environment(repo, base, resolve_models(settings, roles), path)
+    written = resolve_models(settings, roles)
+    settings = resolve_environment(repo, base, written, path, Scope(changed))
     config = RunConfig(settings=settings, path=path)
     if settings.fleet.place is None:  # In a fleet, each node checks its own keys and sandbox.
         require_keys(settings, roles if keys else (), os.environ)
         probe(repo, config.environment, base, notify)
+        if is_detected(written.tests) and len(settings.tests.suites) > 1:
+            scope = Scope(changed, unusable_suites(repo, base, config.environment, notify))
+            return RunConfig(settings=resolve_environment(repo, base, written, path, scope), path=path)
     return config
 
 

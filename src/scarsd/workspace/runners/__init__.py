@@ -33,6 +33,10 @@ RUNNERS += [_NPM, JUnit(tuple(RUNNERS))]
 REPORT_LIMIT = 64 * 2**20
 
 
+class NoRunner(SetupError):
+    """Nothing in a project's files says how it is tested."""
+
+
 def runner_named(name: str | None) -> Runner:
     for runner in RUNNERS:
         if runner.name == name:
@@ -41,8 +45,12 @@ def runner_named(name: str | None) -> Runner:
 
 
 def resolve_tests(repo: Repository, commit: str, tests: Tests, path: str) -> Tests:
+    return resolve_project(Project.of(repo, commit, tests, path))
+
+
+def resolve_project(project: Project) -> Tests:
     """Fill in the test settings that the user left out. An empty `select` means that every run takes all tests."""
-    project = Project.of(repo, commit, tests, path)
+    tests = project.tests
     runner, command = _choose(project)
     select = (runner.select(command, project) or "") if tests.select is None else tests.select
     if select and "{files}" not in select:
@@ -89,10 +97,7 @@ def _choose(project: Project) -> tuple[Runner, str]:
     if detected:
         runner, command = detected[0]
         return runner, runner.after_builds(command, project)
-    raise SetupError(
-        "No test suite was detected in the committed files. Set tests.command in scarsd.toml to a command that "
-        'writes JUnit XML to {junit}, as in "python -m pytest --junitxml={junit}".'
-    )
+    raise NoRunner("No test suite was detected in the committed files. Set tests.command in scarsd.toml.")
 
 
 def read_report(

@@ -63,9 +63,11 @@ class Project:
     """Files to overlook, because they belong to another project."""
 
     @classmethod
-    def of(cls, repo: Repository, commit: str, tests: Tests, path: str = "") -> "Project":
+    def of(
+        cls, repo: Repository, commit: str, tests: Tests, path: str = "", hidden: frozenset[str] = frozenset()
+    ) -> "Project":
         """Return the project in `tests.folder`. It has no files if the commit has no such folder."""
-        return cls(repo, repo.subtree(commit, tests.folder) if tests.folder else commit, tests, path)
+        return cls(repo, repo.subtree(commit, tests.folder) if tests.folder else commit, tests, path, hidden)
 
     @property
     def root(self) -> Path:
