@@ -87,6 +87,13 @@ def test_the_projects_that_a_change_can_affect_run_and_the_others_are_named(mono
     assert named == {"billing", "core", "mail", "reports", "web", "gem"} - set(expected.split())
 
 
+def test_a_project_that_the_change_adds_is_named(tmp_path):
+    repo, added = Repo(tmp_path, python("a")), under("tools", GO) | under("plugin", python("b"))
+    scope = Scope(added, repo.commit(added))
+    tests = resolve_suites(repo.repository, repo.base, settings.Tests(), PATH, scope)
+    assert (tests.runner, list(tests.left_out)) == ("pytest", ["the Go project in tools/"])
+
+
 def test_resolving_again_changes_nothing(monorepo):
     tests = resolve(monorepo, ["mail/texts.json"], env={"TZ": "UTC"})
     assert resolve_suites(monorepo.repository, monorepo.base, tests, PATH) == tests

@@ -17,7 +17,9 @@ _IN_EVERY_PROJECT = frozenset({"src", "lib", "test", "tests", "conftest", "setup
 def touched(projects: Sequence[Found], changed: Collection[str]) -> list[Found]:
     """List the projects whose own code, tests or data changed."""
     return [
-        each for each in projects if any(each in _owners(projects, path) for path in changed if not is_housekeeping(path))
+        each
+        for each in projects
+        if any(each in _owners(projects, path) for path in changed if not is_housekeeping(path))
     ]
 
 

@@ -8,6 +8,7 @@ from scarsd.contracts.base import SetupError
 from scarsd.contracts.settings import Suite, Tests
 from scarsd.contracts.text import listed
 from scarsd.settings.affected import affected, touched
+from scarsd.settings.languages import LANGUAGES
 from scarsd.settings.no_runner import no_runner
 from scarsd.settings.projects import Found, find_projects
 from scarsd.workspace.git.globs import under
@@ -26,6 +27,8 @@ class Scope:
 
     changed: Collection[str] | None = None
     """The changed files, or None if the change is yet to be written."""
+    tip: str | None = None
+    """The commit that holds the change."""
     unusable: Mapping[str, SetupError] = field(default_factory=dict)
     """The error of each suite that cannot run on the base commit, by its `Tests.typed`."""
 
@@ -38,7 +41,11 @@ def is_detected(tests: Tests) -> bool:
 def resolve_suites(repo: Repository, commit: str, tests: Tests, path: str, scope: Scope | None = None) -> Tests:
     """Fill in the test settings that the user left out."""
     if is_detected(tests):
-        return _detect(Project(repo, commit, tests, path), scope or Scope())
+        top, scope = Project(repo, commit, tests, path), scope or Scope()
+        projects = find_projects(top)
+        tests = _choose(top, projects, scope)
+        added = dict.fromkeys(_added(top, projects, scope), "it is not on the base commit, where suites are detected")
+        return tests.model_copy(update={"left_out": tests.left_out | added})
     if tests.folder:
         own = Suite(**tests.model_dump(include={*Suite.model_fields}))
         tests = tests.model_copy(update={"folder": "", "paths": None, "reports": (), "suites": (own,)})
@@ -60,8 +67,17 @@ def _resolve_one(project: Project) -> Tests:
         raise no_runner(project) from None
 
 
-def _detect(top: Project, scope: Scope) -> Tests:
-    projects = find_projects(top)
+def _added(top: Project, projects: Sequence[Found], scope: Scope) -> list[str]:
+    """Name the projects that the change itself adds."""
+    new = set(scope.changed or ()) - top.files
+    if not scope.tip or not any(language.is_manifest(path) for path in new for language in LANGUAGES):
+        return []
+    known = {each.title for each in projects}
+    after = find_projects(Project(top.repo, scope.tip, top.tests, top.path))
+    return [each.title for each in after if each.title not in known and (projects or each.folder)]
+
+
+def _choose(top: Project, projects: Sequence[Found], scope: Scope) -> Tests:
     if not projects or (len(projects) == 1 and not projects[0].folder):
         return _resolve_one(top)
     # A change that affects none, as to a README, still needs some test to pass.
@@ -72,7 +88,6 @@ def _detect(top: Project, scope: Scope) -> Tests:
     for each in wanted:
         if isinstance(each.tests, SetupError):
             errors[each.title] = _with_advice(top, each.tests, each)
-            left_out[each.title] = "scarsd cannot tell how to test it, and tests.suites does not say"
         elif error := scope.unusable.get(each.tests.typed):
             errors[each.title] = error
             cause = str(error).partition("\n")[0].removesuffix(".")
@@ -83,6 +98,8 @@ def _detect(top: Project, scope: Scope) -> Tests:
     needed = [each.title for each in touched(projects, scope.changed or ()) or wanted]
     if suites.keys().isdisjoint(needed):
         raise errors[needed[0]]
+    if unknown := [each.title for each in wanted if isinstance(each.tests, SetupError)]:
+        left_out[listed(unknown, 12)] = "scarsd cannot tell how to run the tests there. Say how in tests.suites"
     if unaffected := [each.title for each in projects if each not in wanted]:
         left_out[listed(unaffected, 12)] = "the change touches nothing that is used there"
     tests = _combined(top.tests, list(suites.values()), left_out)

@@ -45,8 +45,7 @@ def open_check(repo: Repository, check: CheckRequest, notify: Notify = ignore) -
     for commit in (base, tip):
         repo.refuse_unsupported(commit)
     roles = [Role.CRITIC] if check.with_critic else []
-    changed = [change.path for change in repo.changes(base, check.commit)]
-    config = ready_config(repo, base, _settings(repo, check, trusted), roles, changed=changed, notify=notify)
+    config = ready_config(repo, base, _settings(repo, check, trusted), roles, tip=tip, notify=notify)
     # The branch's own commits stay out of it, because their messages are the author's prose.
     tree = repo.tree_of(tip)
     commit = repo.candidate(tree, base)

@@ -126,19 +126,20 @@ def ready_config(
     path: str | None = None,
     *,
     keys: bool = True,
-    changed: Collection[str] | None = None,
+    tip: str | None = None,
     notify: Notify = ignore,
 ) -> RunConfig:
     """Resolve the settings, and check that the models have keys and that the sandbox works."""
     path = path or activated_path(repo, settings.tests)
     written = resolve_models(settings, roles)
-    settings = resolve_environment(repo, base, written, path, Scope(changed))
+    changed = [change.path for change in repo.changes(base, tip)] if tip else None
+    settings = resolve_environment(repo, base, written, path, Scope(changed, tip))
     config = RunConfig(settings=settings, path=path)
     if settings.fleet.place is None:  # In a fleet, each node checks its own keys and sandbox.
         require_keys(settings, roles if keys else (), os.environ)
         probe(repo, config.environment, base, notify)
         if is_detected(written.tests) and len(settings.tests.suites) > 1:
-            scope = Scope(changed, unusable_suites(repo, base, config.environment, notify))
+            scope = Scope(changed, tip, unusable_suites(repo, base, config.environment, notify))
             return RunConfig(settings=resolve_environment(repo, base, written, path, scope), path=path)
     return config
 

@@ -46,7 +46,6 @@ def merge_runs(blobs: Blobs, order: SuiteOrder, ran: Sequence[tuple[SuiteOrder, 
     if report.shows_failure == (status != 0):
         problems += unexplained  # Another suite's failures would otherwise cover these up.
     runs = [run for _, run in ran]
-    left_out = (NotRun(what=what, why=why) for what, why in order.environment.tests.left_out.items())
     return SuiteRun(
         tree=order.tree,
         files=order.files,
@@ -58,9 +57,13 @@ def merge_runs(blobs: Blobs, order: SuiteOrder, ran: Sequence[tuple[SuiteOrder, 
         output=blobs.put(output),
         seconds=sum(run.seconds for run in runs),
         leftover_files=tuple(sorted({path for run in runs for path in run.leftover_files})),
-        not_run=(*(each for run in runs for each in run.not_run), *left_out),
+        not_run=(*(each for run in runs for each in run.not_run), *projects_left_out(order)),
         parts=tuple(parts),
     )
+
+
+def projects_left_out(order: SuiteOrder) -> list[NotRun]:
+    return [NotRun(what=what, why=why) for what, why in order.environment.tests.left_out.items()]
 
 
 def merge_reports(reports: Iterable[Report]) -> Report:

@@ -19,7 +19,7 @@ from scarsd.workspace.runners.scripts import scripts_started
 from scarsd.workspace.runs.build_cache import copy_build_cache
 from scarsd.workspace.runs.progress import publishing_progress
 from scarsd.workspace.runs.reports import Reports
-from scarsd.workspace.runs.several import merge_runs, split_order
+from scarsd.workspace.runs.several import merge_runs, projects_left_out, split_order
 from scarsd.workspace.runs.turns import wait_for_turn
 from scarsd.workspace.sandbox.fingerprint import fingerprint
 from scarsd.workspace.sandbox.process import wait_for_lock
@@ -136,7 +136,7 @@ def _run(repo: Repository, order: SuiteOrder, cancel: threading.Event | None) ->
         output=blobs.put(completed.output),
         seconds=completed.seconds,
         leftover_files=tuple(leftover_files),
-        not_run=tuple(runner.not_run(project)),
+        not_run=(*runner.not_run(project), *projects_left_out(order)),
     )
 
 
