@@ -37,6 +37,7 @@ def resolve(repo, changed=None, **written):
     ("files", "expected"),
     [
         ({**under("a", python("a")), **under("b", GO), **under("c", NODE)}, ["a pytest", "b go", "c node"]),
+        ({**python("a"), **under("tests/sample", NODE)}, [" pytest"]),
         ({**python("a"), **CRATE}, [" cargo", " pytest"]),
         ({**GO, **under("tools", GO), **under("testdata/sample", GO)}, [" go", "tools go"]),
         ({"go.work": "use (\n\t./a\n\t./b\n)\n", **under("a", GO), **under("b", GO)}, [" go"]),

@@ -78,6 +78,8 @@ class _Finder:
         nested = [each for each in self._folders[language] if each != folder and is_inside(each, folder)]
         has_manifest = folder in self._folders[language]
         subprojects = {each for folders in self._folders.values() for each in folders if is_inside(each, folder)}
+        if language is JAVASCRIPT and not has_manifest:
+            subprojects.update(map(posixpath.dirname, self._manifests[language]))  # Samples too.
         own = self._view(language, folder, sorted(subprojects - {folder}))
         if (language is PYTHON or not has_manifest) and isinstance(tests := _resolved(own), NoRunner):
             return Found(language, folder, tests) if has_manifest and likely_tests(own, language) else None
