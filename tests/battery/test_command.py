@@ -173,7 +173,7 @@ def test_an_interrupt_leaves_the_critic_to_finish_and_the_next_run_collects_it(p
     assert len(project.server.requests) == 1
 
 
-def test_a_caller_in_another_folder_can_stop_it_with_no_signal(project, battery, battery_files, monkeypatch, capfd):
+def test_a_caller_in_another_folder_can_stop_it_with_no_signal(project, battery, battery_files, monkeypatch, capsys):
     handlers = []
 
     async def stop_at_once():
@@ -190,7 +190,7 @@ def test_a_caller_in_another_folder_can_stop_it_with_no_signal(project, battery,
     assert (report.complete, report.pending, [score.critic for score in report.critics]) == (False, 2, ["judge"])
     assert "interrupted" in report.stopped[0]
     assert handlers == [signal.getsignal(signal.SIGTERM)]
-    assert capfd.readouterr() == ("", "")
+    assert capsys.readouterr() == ("", "")
 
 
 def test_the_repository_s_own_rubric_is_the_one_that_is_measured(project, battery):

@@ -71,7 +71,7 @@ VIEWS = {
 
 @pytest.mark.parametrize("view", VIEWS)
 def test_every_view_shows_every_caution(project, view):
-    text = VIEWS[view](Story(project).fixed(weak_witnesses=(WITNESS,)).disputed("Off by one"))
+    text = VIEWS[view](Story(project).fixed(witnesses=(WITNESS,), weak_witnesses=(WITNESS,)).disputed("Off by one"))
     assert "rejection of this tree still stands" in text
     assert "none was seen to fail an assertion" in text
 

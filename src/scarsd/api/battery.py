@@ -14,6 +14,7 @@ from scarsd.battery.scores import BatteryReport
 from scarsd.battery.trials import Critic, default_repeats
 from scarsd.contracts.base import SetupError
 from scarsd.contracts.settings import ReviewSettings, Role, Settings
+from scarsd.contracts.shipped import shipped
 from scarsd.orchestrator.steps.briefs import instructions
 from scarsd.settings.files import load
 from scarsd.settings.resolve import named_pool, require_keys, resolve_models
@@ -58,7 +59,11 @@ async def run_battery(
     _refuse_unworkable(tried, max_usd)
     results = (folder / (results or _default_results_folder())).resolve()
     hidden = tuple(dict.fromkeys((SHIPPED, (folder / cases).resolve(), results)))
-    setup = TrialSetup(results, settings, {name: instructions(repo, "HEAD", name) for name in _INSTRUCTIONS}, hidden)
+    if is_inside:
+        texts = {name: instructions(repo, "HEAD", name) for name in _INSTRUCTIONS}
+    else:
+        texts = {name: shipped(name).read_text(encoding="utf-8") for name in _INSTRUCTIONS}
+    setup = TrialSetup(results, settings, texts, hidden)
     plan = BatteryPlan(tried, chosen, repeats or default_repeats(chosen), setup, max_usd)
     battery = Battery(plan, progress or BatteryProgress(), fresh=fresh)
     if not dry_run:
