@@ -4,6 +4,7 @@ import subprocess
 import pytest
 
 from scarsd.contracts import settings
+from scarsd.contracts.suite import Report
 from scarsd.workspace.runners import resolve_tests, runner_named
 from scarsd.workspace.runners.base import Project
 from scarsd.workspace.runners.package_scripts import expanded
@@ -71,13 +72,14 @@ def test_a_script_that_calls_itself_is_followed_once(studio):
     assert expanded("npm run again", studio).count("npm run again") == 1
 
 
-def test_the_test_script_outranks_a_dependency(tmp_path):
-    scripts = {"test": "npm run unit", "unit": "node --test"}
+@pytest.mark.parametrize(("script", "runner"), [("npm run unit", "npm"), ("node --test", "node")])
+def test_the_test_script_outranks_a_dependency(tmp_path, script, runner):
+    scripts = {"test": script, "unit": "node --test"}
     repo = Repo(tmp_path, {"package.json": manifest(scripts, devDependencies={"vitest": "4"}), "a.test.js": ""})
 
     tests = resolve(repo)
 
-    assert (tests.runner, tests.command.endswith("npm run unit")) == ("npm", True)
+    assert (tests.runner, tests.command.endswith(script)) == (runner, True)
     assert resolve(repo, **tests.model_dump()) == tests
 
 
@@ -98,21 +100,15 @@ def test_a_package_is_built_only_if_its_tests_load_what_is_not_committed(tmp_pat
     assert resolve(Repo(tmp_path, files | more)).command.startswith("npm run build; ") == is_built
 
 
-@pytest.mark.parametrize(
-    ("script", "left_out"),
-    [
-        ("npm test --workspaces", ["the tests of b one by one"]),
-        ("npm test -w a", ["the tests of b"]),
-        ("nx test", ["the package's test script, `nx test`", "the tests of b one by one"]),
-    ],
-)
-def test_tests_that_get_no_results_are_named(tmp_path, script, left_out):
-    members = {"a/package.json": manifest({"test": "node --test"}), "b/package.json": manifest({"test": "tap"})}
-    repo = Repo(tmp_path, {"package.json": manifest({"test": script}, workspaces=["a", "b"]), **members})
+def test_a_script_that_is_not_followed_and_a_member_without_results_are_named(tmp_path):
+    files = {"a/package.json": manifest({"test": "node --test"}), "b/package.json": manifest({"test": "tap"})}
+    files |= {"a/a.test.js": "", "b/b.test.js": "", "package.json": manifest({"test": "nx test"}, workspaces=["*"])}
+    repo = Repo(tmp_path, files)
+    runner, project = runner_named("npm"), Project(repo.repository, repo.base, resolve(repo))
 
-    found = runner_named("npm").not_run(Project(repo.repository, repo.base, resolve(repo)))
+    found = [*runner.not_run(project), *runner.unreported(project, Report(cases={"a/a.test.js::x": "passed"}))]
 
-    assert [each.what for each in found] == left_out
+    assert [each.what for each in found] == ["the package's test script, `nx test`", "the tests of b"]
 
 
 def test_a_members_test_scripts_are_settings_and_its_other_scripts_are_not():

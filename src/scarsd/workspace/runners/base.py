@@ -163,6 +163,10 @@ class Runner(ABC):
         """List what the project tests or builds and `project.tests.command` leaves out, for the result to name."""
         return ()
 
+    def unreported(self, project: Project, report: Report) -> Sequence[NotRun]:
+        """Like `not_run`, for what only the report of a whole run can show."""
+        return ()
+
     def context(self, project: Project) -> bytes | None:
         """Return what `read` needs and the runner does not report. It is stored as the first of a run's `raw`."""
         return None

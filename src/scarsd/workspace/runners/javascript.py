@@ -13,6 +13,7 @@ from collections.abc import Collection, Iterable, Sequence
 from importlib import resources
 
 from scarsd.contracts.suite import NotRun, Report, Status
+from scarsd.workspace.git.globs import matcher
 from scarsd.workspace.runners.base import TEST_FOLDERS, Project, Raw, ReportError, Runner, is_data
 from scarsd.workspace.runners.manifests import json_table, within
 from scarsd.workspace.runners.package_scripts import expanded
@@ -46,9 +47,22 @@ class JavaScript(Runner):
 
     def not_run(self, project: Project) -> Sequence[NotRun]:
         own = Workspace(project, "").root.scripts.get("test", "").strip()
-        if own in (project.tests.command or "") or self.is_run_by(expanded(own, project), project):
+        if own in (project.tests.command or "") or self.is_started_by(own, project):
             return ()
         return [NotRun(what=f"the package's test script, `{own}`", why="the test command does not start it")]
+
+    def is_started_by(self, script: str, project: Project) -> bool:
+        return self.is_run_by(expanded(script, project), project)
+
+    def unreported(self, project: Project, report: Report) -> Sequence[NotRun]:
+        """List the members of a workspace that have tests of their own, and no result."""
+        reported = {test.partition("::")[0] for test in (*report.cases, *report.load_errors)}
+        tests = list(filter(matcher(project.tests.paths or ()), project.files))
+        return [
+            NotRun(what=f"the tests of {member.folder}", why="the test command reports none of them")
+            for member in Workspace(project, package_folder(project) or "").members
+            if "test" in member.scripts and any(map(member.holds, tests)) and not any(map(member.holds, reported))
+        ]
 
     def paths(self, project: Project) -> tuple[str, ...]:
         return (*TEST_FOLDERS, *_FOLDERS, *_NAMES, "*.snap", "*.snapshot")

@@ -2,16 +2,15 @@
 
 import posixpath
 import re
-import shlex
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
-from scarsd.contracts.suite import NotRun, Report
+from scarsd.contracts.suite import Report
 from scarsd.workspace.runners import javascript
 from scarsd.workspace.runners.base import Project, Raw, ReportError, Runner
 from scarsd.workspace.runners.command_line import mentions
 from scarsd.workspace.runners.manifests import json_table, within
-from scarsd.workspace.runners.package_scripts import expanded, packages_tested, steps
+from scarsd.workspace.runners.package_scripts import expanded, steps
 from scarsd.workspace.runners.packages import Workspace
 from scarsd.workspace.runners.report import ReportBuilder
 from scarsd.workspace.runners.scripts import scripts_run
@@ -42,7 +41,7 @@ class Npm(javascript.JavaScript):
         if (folder := javascript.package_folder(project)) is None:
             return None
         command = javascript.script(project, folder, "test")
-        if not (command and self._starts(expanded(command, project), project)):
+        if not (command and self.is_started_by(command, project)):
             command = self._for_every_member(project, folder)
         return command if command and self.is_run_by(command, project) else None
 
@@ -92,20 +91,8 @@ class Npm(javascript.JavaScript):
         command = expanded(project.tests.command or self.detect(project) or "", project)
         return [(start.runner, command[start.span]) for start in self._starts(command, project)]
 
-    def not_run(self, project: Project) -> Sequence[NotRun]:
-        """Where members are tested by their own scripts, list those whose tests get no results."""
-        run = packages_tested(project.tests.command or "", project)
-        members = Workspace(project, javascript.package_folder(project) or "").members
-        entered = [member for member in members if (member.name or member.folder) in run]
-        found = []
-        for member in (each for each in members if entered and "test" in each.scripts):
-            if member not in entered:
-                found.append(NotRun(what=f"the tests of {member.folder}", why="the test command leaves them out"))
-            elif not self._starts(expanded(f"npm test --prefix {shlex.quote(member.folder)}", project), project):
-                why = "its test script starts no runner that scarsd knows, so only its exit status counts"
-                found.append(NotRun(what=f"the tests of {member.folder} one by one", why=why))
-        own = Workspace(project, "").root.scripts.get("test", "")
-        return found if self._starts(expanded(own, project), project) else [*super().not_run(project), *found]
+    def is_started_by(self, script: str, project: Project) -> bool:
+        return bool(self._starts(expanded(script, project), project))
 
     def read(self, raw: Sequence[Raw], files: Collection[str], rules: int) -> Report:
         runners, builder = {runner.name.encode(): runner for runner in self.known}, ReportBuilder()

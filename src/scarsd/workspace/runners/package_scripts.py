@@ -51,11 +51,6 @@ def expanded(command: str, project: Project) -> str:
     return _ANY_PNPM + result if is_pinned else result
 
 
-def packages_tested(command: str, project: Project) -> set[str]:
-    """Return the names of the packages in which a command runs a script whose name starts with `test`."""
-    return set(re.findall(r"npm_package_name=(\S+) npm_lifecycle_event=test", expanded(command, project)))
-
-
 def steps(command: str) -> list[list[Word]]:
     """Return the words of each program that a command starts, without the shell's keywords before them."""
     found = simple_commands(command)
@@ -210,7 +205,7 @@ def _with_hooks(package: Package, name: str, arguments: list[str], wrapper: list
 
 def _inside(package: Package, caller: str, script: str, variables: list[str], command: str) -> str:
     """Make a command run as a package manager would: in its package's folder, with its programs and variables."""
-    known: dict[str, object] = {"package_name": package.name or package.folder, "lifecycle_event": script}
+    known: dict[str, object] = {"package_name": package.name, "lifecycle_event": script}
     known |= {"package_version": package.manifest.get("version")}
     known |= {f"package_config_{key}": each for key, each in within(package.manifest, "config").items()}
     exported = [f"npm_{key}={shlex.quote(str(each))}" for key, each in known.items() if each and key.isidentifier()]

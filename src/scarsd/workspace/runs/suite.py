@@ -93,6 +93,7 @@ def _run(repo: Repository, order: SuiteOrder, cancel: threading.Event | None) ->
 
     raw: list[bytes] = []
     report = problem = None
+    not_run = list(runner.not_run(project))
     with (
         lease(repo, order.commit) as checkout,
         Shell(repo, checkout, order.environment) as shell,
@@ -122,7 +123,9 @@ def _run(repo: Repository, order: SuiteOrder, cancel: threading.Event | None) ->
             for folder in dict.fromkeys((str(Path(shell.workdir, tests.folder)), shell.workdir)):
                 written = [portable(each, folder) for each in written]
             raw = written if (context := runner.context(project)) is None else [context, *written]
-            report = from_the_top(read_report(runner.name, raw, project.files, "", order.rules), tests.folder)
+            report = read_report(runner.name, raw, project.files, "", order.rules)
+            not_run += [] if selected else runner.unreported(project, report)
+            report = from_the_top(report, tests.folder)
         except ReportError as error:
             problem = str(error)
         # Only the baseline's list is ever used, and the baseline is a first run of the whole suite.
@@ -136,7 +139,7 @@ def _run(repo: Repository, order: SuiteOrder, cancel: threading.Event | None) ->
         output=blobs.put(completed.output),
         seconds=completed.seconds,
         leftover_files=tuple(leftover_files),
-        not_run=(*runner.not_run(project), *projects_left_out(order)),
+        not_run=(*not_run, *projects_left_out(order)),
     )
 
 
