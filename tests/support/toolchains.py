@@ -20,7 +20,8 @@ _LOCKED = Path(__file__).parents[1] / "toolchains/javascript"
 @pytest.fixture(scope="session")
 def node_modules(tmp_path_factory):
     folder = shutil.copytree(_LOCKED, tmp_path_factory.mktemp("npm") / "project")
-    subprocess.run([need("npm"), "ci", "--silent", "--no-audit", "--ignore-scripts"], cwd=folder, check=True)
+    options = ("--silent", "--no-audit", "--ignore-scripts", "--prefer-offline")
+    subprocess.run([need("npm"), "ci", *options], cwd=folder, check=True)
     return folder / "node_modules"
 
 

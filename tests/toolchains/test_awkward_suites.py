@@ -136,7 +136,8 @@ def test_mocha(sample_project):
         "test/b.js": 'describe("cart", function () { this.bail(true); it("a", () => { throw 1 }); it("b", () => {});\n'
         'it("later"); it("twice", (done) => { done(); done() }); it("skips", function () { this.skip() }) });\n',
         "test/before.js": 'describe("a", () => { before(() => { throw Error("boom") }); it("x", () => {}) });\n',
-        "test/c.mjs": 'import "../absent.js";\n',
+        "throws.js": "absent();\n",
+        "test/c.mjs": 'import "../throws.js";\n',
         "test/d.mjs": 'await 0; it("module", () => {});\n',
     }
 
@@ -156,11 +157,19 @@ def test_mocha(sample_project):
 
 
 @pytest.mark.xdist_group("mocha")
-@pytest.mark.parametrize(("text", "others"), [("absent();", []), ("before(() => { throw 1 });", [MOCHA.old_tests])])
-def test_mocha_fails_when_only_a_load_error_or_a_root_hook_does(sample_project, text, others):
+@pytest.mark.parametrize(
+    ("text", "others"),
+    [
+        ("absent();", []),
+        ("before(() => { throw 1 });", [MOCHA.old_tests]),
+        ("after(() => { setTimeout(() => absent(), 200) });", [MOCHA.old_tests]),
+    ],
+)
+def test_mocha_fails_on_an_error_outside_any_test(sample_project, text, others):
     run, report = run_once(sample_project(MOCHA, {"test/a.js": text}))
 
-    assert (run.exit_code, list(report.load_errors)) == (1, ["test/a.js", *others])
+    assert run.exit_code != 0
+    assert list(report.load_errors) == ["test/a.js", *others]
 
 
 @pytest.mark.xdist_group("ava")

@@ -161,6 +161,13 @@ def test_each_runner_is_detected_and_resolving_again_changes_nothing(tmp_path, f
     assert resolve(repo, **tests.model_dump()) == tests
 
 
+def test_the_names_that_mocha_is_given_are_test_files(tmp_path):
+    script = '{"scripts": {"test": "eslint *.js && mocha lib/**/*-test.js"}}'
+    files = {"package.json": script, ".mocharc.yml": "spec: src/*Spec.ts\n"}
+    tests, code = ["lib/cart/a-test.js", "src/cartSpec.ts"], ["index.js", "lib/latest.js"]
+    assert list(filter(is_test_file(resolve(Repo(tmp_path, files))), tests + code)) == tests
+
+
 def test_rust_modules_that_the_code_declares_are_code(tmp_path):
     tests = ["tests/a.rs", "tests/common/mod.rs", "src/cart/tests/a.rs"]
     code = ["src/tests.rs", "src/tax/tests/mod.rs", "src/cart/src/tests/mod.rs"]

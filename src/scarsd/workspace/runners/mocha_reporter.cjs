@@ -2,6 +2,7 @@
 // It is given to `--require`, since Mocha starts no reporter once a file has failed to load.
 const { realpathSync, writeFileSync } = require("fs");
 const { createRequire } = require("module");
+const { setImmediate: nextTurn } = require("timers");
 const { inspect } = require("util");
 
 const Mocha = createRequire(realpathSync(process.argv[1]))("mocha");
@@ -19,6 +20,9 @@ Mocha.prototype.loadFilesAsync = async function (...options) {
   const { files, suite } = this;
   for (const file of files) {
     const before = { suites: [...suite.suites], tests: [...suite.tests] };
+    // When a module imports a CommonJS file that throws, Node also raises the error as an unhandled rejection.
+    const rejected = (error) => lines.push(broken(file, error));
+    process.on("unhandledRejection", rejected);
     this.files = [file];
     try {
       await loadFilesAsync.apply(this, options);
@@ -27,7 +31,9 @@ Mocha.prototype.loadFilesAsync = async function (...options) {
       lines.push(broken(file, error));
       Object.assign(suite, before);
       this.ui(this.options.ui); // Or the next file's tests would land inside the `describe` that threw.
+      await new Promise((resolve) => nextTurn(resolve));
     }
+    process.off("unhandledRejection", rejected);
   }
   this.files = files;
 };
@@ -46,8 +52,13 @@ Mocha.prototype.run = function (done) {
     }
   };
   runner.on("pass", record("passed")).on("pending", record("skipped")).on("fail", record("failed"));
-  // A test can still fail after the end, as by calling `done` twice.
-  runner.on("end", () => process.on("exit", write));
+  // A timer can still throw after the end. Mocha then dies in a way that skips the exit handlers.
+  runner.on("end", () => {
+    process.on("exit", write).on("uncaughtExceptionMonitor", (error) => {
+      record("failed")({}, error);
+      write();
+    });
+  });
   return runner;
 };
 
