@@ -185,6 +185,7 @@ def test_a_caller_in_another_folder_can_stop_it_with_no_signal(project, battery,
 
     monkeypatch.chdir("/")
     monkeypatch.setenv("XDG_CONFIG_HOME", str(project.home))
+    monkeypatch.setenv("SCRIPTED_KEY", project.env["SCRIPTED_KEY"])
     report = trio.run(run)
 
     assert (report.complete, report.pending, [score.critic for score in report.critics]) == (False, 2, ["judge"])
