@@ -1,0 +1,70 @@
+"""Choosing the mutants of a change, and the order in which to try them."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from typing import NamedTuple
+
+from scarsd.contracts.mutants import Mutant
+from scarsd.workspace.mutants.edits import Kind, edits
+from scarsd.workspace.mutants.files import is_hand_written
+from scarsd.workspace.mutants.hunks import Hunk, changes_code, code_rows, hunks, undone
+from scarsd.workspace.mutants.source import Source, words
+from scarsd.workspace.syntax import language_of
+
+
+class Found(NamedTuple):
+    mutants: list[Mutant]
+    hunks_only: dict[str, str]
+    """The files that got no mutants by syntax, each with the cause."""
+
+
+class _File(NamedTuple):
+    old: Source
+    new: Source
+    hunks: list[Hunk]
+
+
+def mutants_of(versions: Mapping[str, tuple[str, str]]) -> Found:
+    """Take the old and the new text of each file. One that is absent on a side is empty there."""
+    files = [_compare(path, old, new) for path, (old, new) in sorted(versions.items()) if is_hand_written(new or old)]
+    removed = {
+        words(line) for old, _, changed in files for hunk in changed for line in code_rows(old, hunk.old).values()
+    }
+    # A single hunk undone is the old code, which the witnesses have rejected already.
+    has_several = sum(len(file.hunks) for file in files) > 1
+    found: list[tuple[Kind, Mutant]] = []
+    hunks_only = {}
+    for old, new, changed in files:
+        if not (changed and new.text):
+            continue
+        if has_several and (old.text or not new.language):
+            found += [(Kind.HUNK, mutant) for mutant in undone(changed, old, new)]
+        if new.root and new.language:
+            # A line that was only moved or indented is not the change's to test.
+            lines = {row: line for hunk in changed for row, line in code_rows(new, hunk.new).items()}
+            found += edits(new, new.language, {row for row, line in lines.items() if words(line) not in removed})
+        elif new.language:
+            hunks_only[new.path] = f"it does not parse as {language_of(new.path)}"
+        else:
+            hunks_only[new.path] = "scarsd has no mutants for its language"
+    return Found(_in_order(found), hunks_only)
+
+
+def _compare(path: str, old_text: str, new_text: str) -> _File:
+    found = hunks(old_text, new_text)
+    old = Source(path, old_text, (row for hunk in found for row in hunk.old))
+    new = Source(path, new_text, (row for hunk in found for row in hunk.new))
+    return _File(old, new, [hunk for hunk in found if changes_code(hunk, old, new)])
+
+
+def _in_order(found: Iterable[tuple[Kind, Mutant]]) -> list[Mutant]:
+    """Put the most telling first, but spread them, so that the first few cover many lines and every file."""
+    on_line, in_file = Counter[tuple[str, int]](), Counter[str]()
+    scores, turns = {}, {}
+    for kind, mutant in sorted(found, key=lambda each: each[0]):
+        scores[mutant] = kind + 2 * on_line[mutant.path, mutant.line]
+        on_line[mutant.path, mutant.line] += 1
+    for mutant in sorted(scores, key=scores.__getitem__):
+        turns[mutant] = in_file[mutant.path]
+        in_file[mutant.path] += 1
+    return sorted(turns, key=turns.__getitem__)
