@@ -23,8 +23,14 @@ CHORES = [
     ("a.go", "package a\nfunc f() int { return 1 }\n", "// Package a.\npackage a\n\nfunc f() int {\n\treturn 1\n}\n"),
     ("a.rs", "fn f(a: u8) {}", "//! A.\n/// F.\nfn f(\n    a: u8, /* first */\n) {\n}\n"),
     ("a.c", "int f() { return 1; }\n", "/* F. */\nint f()\n{\n  return 1;\n}\n"),
+    ("a.yml", "a: 1\nb: [2]\n", "# Fées.\na: 1  # one\n  # Two.\nb: [2]\n"),
+    ("a.sh", "#!/bin/sh\nls\n", "#!/bin/sh\n# Lists.\nls # all\n"),
 ]
 CODE = [
+    ("a.yml", "a: |\n  b\n  # c\n", "a: |\n  b\n  # d\n"),
+    ("a.sh", "#!/bin/sh\nls\n", "#!/bin/bash\nls\n"),
+    ("a.sh", "cat <<E\n# a\nE\n", "cat <<E\n# b\nE\n"),
+    ("a.sh", "ls \\\n  a\n", "ls \\\n  # b\n  a\n"),
     ("a.py", "if a:\n    b()\n    c()\n", "if a:\n    b()\nc()\n"),
     ("a.py", "x = 1\n", "x = 1.0\n"),
     ("a.py", "x = (1)\n", "x = (1,)\n"),

@@ -6,10 +6,12 @@ from tests.support.repos import Repo
 
 TESTS = settings.Tests(command="cargo test", runner="cargo", paths=["/tests/**"])
 LIB = "mod cart;\nfn fee() -> u32 { 1 }\n#[test]\nfn fees() { 2 }\n"
+TABLE = "macro_rules! case { ($n:expr) => { #[test] fn a() { $n } } }\ncase!(3);\nfn rate() { 4 }\n"
 FILES = {
     "Cargo.toml": "",
     "src/lib.rs": LIB,
     "src/cart.rs": "#[cfg(test)]\nmod checks;\n",
+    "src/table.rs": TABLE,
     "src/cart/checks/mod.rs": "mod samples;\n",
     "src/cart/checks/samples.rs": "fn a() {}\n",
 }
@@ -33,6 +35,12 @@ def test_a_source_file_can_be_both_tests_and_code(changed):
     assert split.test_files == split.code_files == split.separated == ("src/lib.rs",)
     assert read("red", "src/lib.rs").decode() == LIB.replace("{ 2", "{ 8")
     assert read("replay", "src/lib.rs").decode() == LIB.replace("1", "7")
+
+
+@pytest.mark.parametrize(("number", "separated"), [("3", ()), ("4", ("src/table.rs",))])
+def test_a_changed_macro_that_writes_tests_keeps_its_file_whole(changed, number, separated):
+    split, _ = changed({"src/table.rs": TABLE.replace(number, "0")})
+    assert split.separated == separated
 
 
 def test_the_first_rules_split_no_file(changed):

@@ -10,11 +10,11 @@ from collections.abc import Iterator
 from decimal import Decimal
 from itertools import zip_longest
 
-from ast_grep_py import SgNode
+from ast_grep_py import SgNode, SgRoot
 
 from scarsd.workspace.diff.embedded import doctests
 from scarsd.workspace.runners.manifests import ini_sections, is_manifest, within
-from scarsd.workspace.syntax import language_of, parse
+from scarsd.workspace.syntax import language_of, parse, span
 
 _DOCUMENTATION = re.compile(
     r"(?i:\.(?:md|markdown|rst|adoc)$|^docs?/.*\.(?:txt|mdx|html|css|pdf)$)"
@@ -25,7 +25,7 @@ _DOCUMENTATION = re.compile(
 _INERT = re.compile(
     r"(?i:^(?:docs?/.*|[^/]*)\.(?:png|jpe?g|gif|svg|webp|ico)$)"
     r"|(?:^|/)(?:\.gitignore|\.editorconfig|\.mailmap|\.git-blame-ignore-revs|CODEOWNERS|CITATION\.cff)$"
-    r"|^\.(?:github|vscode)/.*\.(?:ya?ml|json|png|svg)$|^(?:mkdocs|\.readthedocs|\.gitlab-ci)\.ya?ml$"
+    r"|^\.(?:github|vscode)/.*\.(?:ya?ml|json|png|svg)$|^(?:mkdocs|\.readthedocs|\.gitlab-ci|\.pre-commit-config)\.ya?ml$"
 )
 _LOCK_FILE = re.compile(
     r"(?:poetry|uv|pdm|pixi|Pipfile|Cargo|yarn|bun|deno|Gemfile|composer|flake)\.lock|bun\.lockb|pylock\.toml"
@@ -54,6 +54,8 @@ _DIRECTIVE = re.compile(
 )
 # With these, ordinary comments are compiled.
 _COMPILED_COMMENTS = re.compile(r'(?m)^\s*(?:import\s*)?"C"|\bdisplaydoc\b')
+# Languages in which layout matters too much to pass over anything but comments.
+_COMMENTS_ONLY = {".yml": "yaml", ".yaml": "yaml", ".sh": "bash", ".bash": "bash"}
 # Nodes in which a space or a line break can matter.
 _VERBATIM = re.compile(r"string|template_literal|regex|char|rune|jsx_.*element|preproc_(?:arg|def|function_def)")
 
@@ -102,8 +104,22 @@ def _meaning(path: str, text: str) -> Iterator[object]:
         yield from _tokens(root, keeps_comments=bool(_COMPILED_COMMENTS.search(text)))
     elif name.endswith((".json", ".toml")) or name == "setup.cfg":
         yield _data(name, text)
+    elif grammar := _COMMENTS_ONLY.get(posixpath.splitext(name)[1]):
+        yield _without_comments(text, grammar)
     else:
         yield text
+
+
+def _without_comments(text: str, grammar: str) -> str:
+    root = SgRoot(text, grammar).root()
+    if root.find(kind="ERROR"):
+        raise SyntaxError(grammar)
+    for comment in reversed(root.find_all(kind="comment")):
+        before, after = text[: span(comment).start].rstrip(" \t"), text[span(comment).stop :]
+        # The first line can name what reads the file. After a backslash, a comment ends the command.
+        if not (re.match(r"#!|#cloud-config", comment.text()) or before.endswith(("\\", "\\\n"))):
+            text = before + (after.removeprefix("\n") if before[-1:] in ("", "\n") else after)
+    return text
 
 
 def _data(name: str, text: str) -> str:

@@ -13,7 +13,7 @@ from scarsd.workspace.syntax import parse, span
 # Matched without whitespace. `cfg(any(test, …))` and `cfg(not(test))` are code, since a release can have them.
 _FOR_TESTS = re.compile(
     r"#!?\[(?:cfg\((?:test|all\((?:(?:[^()]|\([^()]*\))*,)?test(?:,.*)?\))\)"
-    r"|(?:\w+::)*(?:test|rstest|test_case)(?:\(.*\))?)\]"
+    r"|(?:\w+::)*(?:test|rstest|proptest|quickcheck|test_case)(?:\(.*\))?)\]"
 )
 _PATH = re.compile(r'#\[path="(.*)"\]')
 _ROOTS = ("lib.rs", "main.rs", "mod.rs")
@@ -33,6 +33,7 @@ class _Item:
     module: str | None = None
     file: str | None = None
     """What a module's `#[path]` says."""
+    is_macro: bool = False
 
     @property
     def text(self) -> str:
@@ -74,6 +75,12 @@ class RustFile:
     def tests(self) -> list[str]:
         """The items that are compiled only for tests, such as `#[cfg(test)]` modules and `#[test]` functions."""
         return list(_tests(self.root))
+
+    @property
+    def test_macros(self) -> list[str]:
+        """The macros among the code, if any of them writes tests. Those tests cannot be split off."""
+        macros = list(_macros(self.root))
+        return macros if any(_FOR_TESTS.search("".join(macro.split())) for macro in macros) else []
 
     @property
     def code(self) -> bytes:
@@ -139,6 +146,7 @@ def _item(node: SgNode, attributes: list[str], text: str, start: int) -> _Item:
         head=text[start : where.stop],
         module=name.text().removeprefix("r#") if name and node.kind() == "mod_item" else None,
         file=next((found[1] for found in map(_PATH.fullmatch, attributes) if found), None),
+        is_macro=node.kind() in ("macro_definition", "macro_invocation", "expression_statement"),
     )
     if body is None:
         return item
@@ -155,6 +163,12 @@ def _has_inner_test_attribute(node: SgNode) -> bool:
 def _tests(parent: _Item) -> Iterator[str]:
     for item in parent.body or ():
         yield from [item.text.strip()] if item.is_test else _tests(item)
+
+
+def _macros(parent: _Item) -> Iterator[str]:
+    for item in parent.body or ():
+        if not item.is_test:
+            yield from [item.text.strip()] if item.is_macro else _macros(item)
 
 
 def _declarations(

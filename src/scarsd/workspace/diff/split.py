@@ -84,7 +84,11 @@ class Split:
     @cached_property
     def separated(self) -> tuple[str, ...]:
         """The Rust files whose tests are run both with the old code and with the new."""
-        return tuple(path for path in self.sources if path not in self._added or path in self._new_modules)
+        return tuple(
+            path
+            for path, (old, new) in self.sources.items()
+            if (path not in self._added or path in self._new_modules) and old.test_macros == new.test_macros
+        )
 
     def new_tests_on_old_code(self, *, with_new_modules: bool = False) -> str:
         """Return that tree. The tests of a new Rust module can be in it only if the module is, without its code."""
