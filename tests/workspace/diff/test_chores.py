@@ -19,6 +19,7 @@ CHORES = [
     ("package.json", '{"version": "1.2.0"}', '{\n  "version": "1.3.0"\n}\n'),
     ("setup.cfg", "[metadata]\nversion = 1.2\n", "[metadata]\nversion = 1.3\n"),
     ("a.js", "f('a', [1, 2])\n", '/** Calls. */\nf(\n  "a", // first\n  [1, 2,],\n);\n'),
+    ("a.js", "/** A.\n```js\nf()\n``` */ f()", "/** B.\n```js\nf()\n``` */ f()"),
     ("a.ts", "export const a: A = {b: 1}", "// A.\nexport const a: A = {\n  b: 1,\n};\n"),
     ("a.go", "package a\nfunc f() int { return 1 }\n", "// Package a.\npackage a\n\nfunc f() int {\n\treturn 1\n}\n"),
     ("a.rs", "fn f(a: u8) {}", "//! A.\n/// F.\nfn f(\n    a: u8, /* first */\n) {\n}\n"),
@@ -27,6 +28,7 @@ CHORES = [
     ("a.sh", "#!/bin/sh\nls\n", "#!/bin/sh\n# Lists.\nls # all\n"),
 ]
 CODE = [
+    ("a.rs", "/** ```\na();\n``` */ fn f() {}", "/** ```\nb();\n``` */ fn f() {}"),
     ("a.yml", "a: |\n  b\n  # c\n", "a: |\n  b\n  # d\n"),
     ("a.sh", "#!/bin/sh\nls\n", "#!/bin/bash\nls\n"),
     ("a.sh", "cat <<E\n# a\nE\n", "cat <<E\n# b\nE\n"),

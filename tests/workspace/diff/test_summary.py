@@ -84,6 +84,8 @@ def test_a_chore_is_not_code_unless_an_old_test_was_rewritten_for_it(summarized)
     assert not summarized(chore).has_code
     assert not summarized(chore | {"tests/test_a.py": "one  # first\ntwo\n"}).has_code
     assert summarized(chore | {"tests/test_a.py": "one\nthree\n"}).has_code
+    assert summarized({"pyproject.toml": chore["pyproject.toml"], "tests/test_a.py": "one\nthree\n"}).has_code
+    assert not summarized({"shop.py": chore["shop.py"], "tests/test_a.py": "one\nthree\n"}).has_code
     assert summarized({"store/__init__.py": ""}).has_code
     assert summarized({"secrets.py": None}).has_code
 

@@ -24,7 +24,7 @@ _DOCUMENTATION = re.compile(
 # Pictures, and what only git, an editor or a forge reads.
 _INERT = re.compile(
     r"(?i:^(?:docs?/.*|[^/]*)\.(?:png|jpe?g|gif|svg|webp|ico)$)"
-    r"|(?:^|/)(?:\.gitignore|\.editorconfig|\.mailmap|\.git-blame-ignore-revs|CODEOWNERS|CITATION\.cff)$"
+    r"|(?:^|/)(?:\.gitignore|\.editorconfig|\.prettierrc|\.mailmap|\.git-blame-ignore-revs|CODEOWNERS|CITATION\.cff)$"
     r"|^\.(?:github|vscode)/.*\.(?:ya?ml|json|png|svg)$|^(?:mkdocs|\.readthedocs|\.gitlab-ci|\.pre-commit-config)\.ya?ml$"
 )
 _LOCK_FILE = re.compile(
@@ -50,7 +50,7 @@ _VERSION_TABLES: dict[str, list[tuple[str, ...]]] = {
 _PYTHON_DIRECTIVE = re.compile(r"(?ms)\A#![^\n]*|^# /// \w.*?^# ///|#[ \t]*(?:cython|distutils|pragma):[^\n]*")
 _DIRECTIVE = re.compile(
     r"^//(?:go:|export |extern |line )|^/\*line |^//\s*\+build|^///\s*<|^//[#@] source|[#@]__[A-Z_]+__"
-    r"|@(?:jsx|flow|ts-|vite|jest-|ngInject)|\bwebpack[A-Z]|\b(?:istanbul|[cv]8) ignore|\\u000[aAdD]|^/\*[*!](?s:.*)```"
+    r"|@(?:jsx|flow|ts-|vite|jest-|ngInject)|\bwebpack[A-Z]|\b(?:istanbul|[cv]8) ignore|\\u000[aAdD]"
 )
 # With these, ordinary comments are compiled.
 _COMPILED_COMMENTS = re.compile(r'(?m)^\s*(?:import\s*)?"C"|\bdisplaydoc\b')
@@ -73,11 +73,14 @@ def is_lock_or_translation(path: str) -> bool:
     return bool(_LOCK_FILE.fullmatch(posixpath.basename(path)) or _TRANSLATION.search(path))
 
 
-def is_chore_edit(path: str, old: bytes, new: bytes) -> bool:
-    """Return whether two versions of a file differ only in comments, docstrings, formatting and the version number."""
+def is_chore_edit(path: str, old: bytes, new: bytes, *, strict: bool = False) -> bool:
+    """Return whether two versions of a file differ only in comments, docstrings, formatting and the version number.
+
+    `strict` leaves out the docstrings and the version, which a test can read.
+    """
     try:
         texts = old.decode(), new.decode()
-        meanings = (_meaning(path, _without_version(path, text)) for text in texts)
+        meanings = (_meaning(path, text if strict else _without_version(path, text), strict) for text in texts)
         return all(a == b for a, b in zip_longest(*meanings)) and doctests(path, texts[0]) == doctests(path, texts[1])
     except (SyntaxError, ValueError, RecursionError, MemoryError):  # Python's parser raises the last for deep nesting.
         return False
@@ -92,18 +95,18 @@ def _without_version(path: str, text: str) -> str:
     return re.sub(rf"""(\b{name}(?: *: *&?\w+)? *= *)(["']){_NUMBER}\2""", r'\1""', text)
 
 
-def _meaning(path: str, text: str) -> Iterator[object]:
+def _meaning(path: str, text: str, strict: bool) -> Iterator[object]:
     """Yield what a program that reads this file depends on. Raises SyntaxError or ValueError if it is malformed."""
     name, language = posixpath.basename(path), language_of(path)
     if language == "python":
-        yield _python(text)
+        yield _python(text, strict)
         yield _PYTHON_DIRECTIVE.findall(text)
     elif language:
         if (root := parse(path, text)) is None:
             raise SyntaxError(path)
         yield from _tokens(root, keeps_comments=bool(_COMPILED_COMMENTS.search(text)))
     elif name.endswith((".json", ".toml")) or name == "setup.cfg":
-        yield _data(name, text)
+        yield _data(name, text, strict)
     elif grammar := _COMMENTS_ONLY.get(posixpath.splitext(name)[1]):
         yield _without_comments(text, grammar)
     else:
@@ -122,20 +125,20 @@ def _without_comments(text: str, grammar: str) -> str:
     return text
 
 
-def _data(name: str, text: str) -> str:
+def _data(name: str, text: str, strict: bool) -> str:
     if name == "setup.cfg":
         data: object = ini_sections(text) or text
     else:
         data = (json.loads if name.endswith(".json") else tomllib.loads)(text, parse_float=Decimal)
     for keys in _VERSION_TABLES.get(name, []):
         table = within(data, *keys)
-        if re.fullmatch(_NUMBER, str(table.get("version"))):
+        if not strict and re.fullmatch(_NUMBER, str(table.get("version"))):
             table["version"] = ""
     # Unlike equality, this tells 1 from true, and sees the order of keys.
     return repr(data)
 
 
-def _python(text: str) -> str:
+def _python(text: str, strict: bool) -> str:
     with warnings.catch_warnings(action="ignore"):
         # As bytes, so that a `coding` comment takes effect.
         tree = ast.parse(text.encode())
@@ -148,7 +151,7 @@ def _python(text: str) -> str:
             is_read = node.name.startswith(("p_", "t_")) or f"{node.name}.__doc__" in text
         else:
             continue
-        if not is_read:
+        if not (is_read or strict):
             node.body = [statement for statement in node.body if not _is_docstring(statement)]
     return ast.dump(tree)
 
@@ -164,7 +167,8 @@ def _tokens(node: SgNode, *, keeps_comments: bool) -> Iterator[object]:
     """Yield a tree's shape and words, without ordinary comments and what a formatter is free to change."""
     kind, text, children = node.kind(), node.text(), node.children()
     if kind.endswith("comment"):
-        if keeps_comments or _DIRECTIVE.search(text):
+        may_be_rust_doctest = kind == "block_comment" and "```" in text
+        if keeps_comments or may_be_rust_doctest or _DIRECTIVE.search(text):
             yield text
     elif kind == "string" and children:
         yield kind, text[1:-1]  # JavaScript's two quotes mean the same.

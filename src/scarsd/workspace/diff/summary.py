@@ -64,16 +64,20 @@ def _has_code(repo: Repository, base: str, commit: str, split: Split, shrunk_tes
     code = [path for path in split.code_files if not is_housekeeping(path)]
     if not code:
         return False
-    # An old test that was rewritten, say for a new version number, may be the witness of what looks like a chore.
-    paths = [*(path for path in code if not is_lock_or_translation(path)), *shrunk_tests]
+    paths = [path for path in code if not is_lock_or_translation(path)]
     if not set(paths) <= {change.path for change in split.changes if change.status == "M"}:
         return True
+
+    def versions(path: str) -> tuple[bytes, bytes]:
+        return repo.read(base, path) or b"", repo.read(commit, path) or b""
+
+    # An old test that was rewritten, say for a new version number, may be the witness of what looks like a chore.
+    is_tested = not all(is_chore_edit(path, *versions(path)) for path in shrunk_tests)
+    if is_tested and paths != code:
+        return True
     for path in paths:
-        if path in split.sources and path not in shrunk_tests:
-            old, new = (version.code for version in split.sources[path])
-        else:
-            old, new = (repo.read(each, path) or b"" for each in (base, commit))
-        if not is_chore_edit(path, old, new):
+        old, new = (version.code for version in split.sources[path]) if path in split.sources else versions(path)
+        if not is_chore_edit(path, old, new, strict=is_tested):
             return True
     # A submodule or a link has no text to compare, and a file's mode is not in its text.
     before, after = repo.entries(base), repo.entries(commit)
