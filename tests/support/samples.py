@@ -150,7 +150,7 @@ CARGO = Sample(
     witness="tests/late.rs::one_day",
     addition="\npub fn cap() -> u32 {\n    25\n}\n",
 )
-UNITTEST = Sample(
+PYTEST = Sample(
     runner="pytest",
     programs=(),
     source="loans.py",
@@ -166,4 +166,7 @@ UNITTEST = Sample(
     witness="test/testlate.py::Fees::test_one_day",
     addition="\n\ndef cap():\n    return 25\n",
 )
-SAMPLES = [VITEST, NODE, GO, CARGO, UNITTEST]
+UNITTEST = replace(
+    PYTEST, runner="unittest", files=PYTEST.files | {"Makefile": "test:\n\tpython -m unittest discover test\n"}
+)
+SAMPLES = [VITEST, NODE, GO, CARGO, PYTEST, UNITTEST]

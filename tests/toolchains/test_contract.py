@@ -49,7 +49,8 @@ PYTHON = {
 }
 _GO = 'package p\n\nimport "testing"\n'
 ROWS = [
-    Row(samples.UNITTEST, "python -m pytest -x -o python_files=test*.py", **PYTHON),
+    Row(samples.PYTEST, "python -m pytest -x --sw -o python_files=test*.py", **PYTHON),
+    Row(samples.UNITTEST, "python -m unittest discover -vf -s test", **PYTHON),
     javascript(samples.VITEST, "npx vitest --bail 1", 'import { it } from "vitest";'),
     javascript(samples.NODE, "node --test", 'import { it } from "node:test";'),
     javascript(samples.NPM, "npm test", 'import { it } from "node:test";'),

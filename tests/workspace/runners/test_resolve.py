@@ -103,7 +103,7 @@ def test_nothing_is_selected_where_a_named_file_would_run_differently(tmp_path, 
 @pytest.mark.parametrize(
     ("written", "remedy"),
     [
-        ({"command": "python -m unittest"}, "JUnit XML to {junit}"),
+        ({"command": "python -m nose2"}, "JUnit XML to {junit}"),
         ({"command": "pytest a && pytest b"}, "one pytest"),
         ({"runner": "nose"}, "Use one of: pytest, .*, junit"),
         ({"runner": "junit"}, "Set tests.command"),

@@ -22,12 +22,13 @@ from scarsd.workspace.runners.mocha import Mocha
 from scarsd.workspace.runners.node import NodeTest
 from scarsd.workspace.runners.npm import Npm
 from scarsd.workspace.runners.pytest import Pytest
+from scarsd.workspace.runners.unittest import Unittest
 from scarsd.workspace.runners.vitest import Vitest
 
 __all__ = ["REPORT_LIMIT", "ReportError", "Runner", "portable", "read_report", "resolve_tests", "runner_named"]
 
 # A new runner is listed here. JUnit comes last, since it accepts any command.
-RUNNERS: list[Runner] = [Pytest(), Vitest(), NodeTest(), Go(), Cargo(), Jest(), Mocha(), Ava()]
+RUNNERS: list[Runner] = [Unittest(), Pytest(), Vitest(), NodeTest(), Go(), Cargo(), Jest(), Mocha(), Ava()]
 _NPM = Npm([runner for runner in RUNNERS if isinstance(runner, JavaScript)])
 RUNNERS += [_NPM, JUnit(tuple(RUNNERS))]
 REPORT_LIMIT = 64 * 2**20
@@ -62,8 +63,8 @@ def resolve_project(project: Project) -> Tests:
         if runner.name == JUnit.name and "{junit}" not in template and not tests.reports:
             raise SetupError(
                 f"The test command `{template}` writes no report that scarsd can find. Have it write JUnit XML to "
-                "{junit}, or set tests.reports to the files that it writes. If it starts pytest, which also runs "
-                'unittest suites, set tests.runner = "pytest".'
+                "{junit}, or set tests.reports to the files that it writes. If it starts pytest, "
+                'set tests.runner = "pytest".'
             )
     matcher((*paths, *tests.snapshots, *tests.reports))
     return tests.model_copy(update={"command": command, "runner": runner.name, "paths": paths, "select": select})

@@ -57,6 +57,11 @@ def dependencies(path: str, text: str) -> set[str]:
     return set(_READERS.get(posixpath.basename(path), _requirements)(text))
 
 
+def build_requirements(pyproject: str) -> set[str]:
+    lines = within(toml_table(pyproject), "build-system").get("requires")
+    return set(_python_names(lines if isinstance(lines, list) else ()))
+
+
 def _python_names(lines: Iterable[object]) -> Iterator[str]:
     for line in (line.strip() for line in lines if isinstance(line, str)):
         if match := _REQUIREMENT.match(line):

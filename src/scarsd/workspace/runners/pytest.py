@@ -3,21 +3,22 @@
 import posixpath
 import re
 import shlex
-import shutil
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 
 from scarsd.contracts.base import SetupError
-from scarsd.contracts.suite import Report
-from scarsd.workspace.runners import pytest_settings
-from scarsd.workspace.runners.base import TEST_FOLDERS, Project, Raw, Runner
+from scarsd.contracts.suite import NotRun, Report
+from scarsd.contracts.text import listed
+from scarsd.workspace.runners import extensions, interpreter, pytest_settings, python
+from scarsd.workspace.runners.base import Project, Raw
 from scarsd.workspace.runners.command_line import Word, is_launcher, mentions, simple_commands
 from scarsd.workspace.runners.pytest_report import is_test_module, read_pytest
 from scarsd.workspace.runners.pytest_settings import PLUGIN_FILES, SETTINGS_FILES
 from scarsd.workspace.runners.scripts import scripts_started
+from scarsd.workspace.runners.unittest_command import detect_unittest
 
-# The last word on an option wins, so these undo a `-x` or a prefix from wherever it came.
-_KEEP_GOING = "--continue-on-collection-errors --maxfail=0 --junit-prefix="
+# The last word on an option wins, so these undo a `-x`, a `--stepwise` or a prefix from wherever it came.
+_KEEP_GOING = "--continue-on-collection-errors --maxfail=0 -p no:stepwiseplugin --junit-prefix="
 _REPORT = "--junitxml={junit}"
 # Only as a last resort, since a pytest that the tests themselves start would inherit it.
 EXPORT_KEEP_GOING = f'export PYTEST_ADDOPTS="${{PYTEST_ADDOPTS-}} {_KEEP_GOING} "'
@@ -69,12 +70,10 @@ def _invocations(command: str) -> list[_Invocation]:
     return found
 
 
-class Pytest(Runner):
+class Pytest(python.Python):
     name = "pytest"
     fixtures = ("conftest.py",)
     option_variables = ("PYTEST_ADDOPTS",)
-    hook_suffixes = (".py",)
-    no_tests_statuses = (5,)
     signs = {
         "not installed": r"No module named '?pytest\b",
         # Only near the end, because a failing test's output may quote another pytest's.
@@ -84,13 +83,16 @@ class Pytest(Runner):
     def detect(self, project: Project) -> str | None:
         modules = [path for path in project.files if is_test_module(path)]
         unittest_only = any(re.search(r"(?:^|/)tests\.py$|^tests?/test[^_/]*\.py$", path) for path in project.files)
-        configured = _root_options(project) is not None
+        configured = pytest_settings.root_options(project) is not None
         if not (modules or unittest_only or configured):
             return None
-        command = f"{_python(project)} -m pytest {_REPORT}"
-        if unittest_only and not configured:
+        if project.tests.runner is None and detect_unittest(project):
+            return None
+        script = None if configured else _configuring_script(project)
+        command = f"{interpreter.command(project)} {shlex.quote(script) if script else f'-m pytest {_REPORT}'}"
+        if unittest_only and not (configured or script):
             command += " -o 'python_files=test*.py *_test.py'"
-        return command
+        return extensions.after_build(command, project)
 
     def is_run_by(self, command: str, project: Project) -> bool:
         if _invocations(command) or re.search(r"\bpytest\b|--junit-?xml\b", command):
@@ -99,6 +101,9 @@ class Pytest(Runner):
         return any(re.search(r"\bpytest\b", project.text(script)) for script in scripts)
 
     def prepare(self, command: str) -> str:
+        return extensions.strictly(self._reporting(command))
+
+    def _reporting(self, command: str) -> str:
         match _invocations(command):
             case []:
                 report = "" if "{junit}" in command else rf"\'{_REPORT}\'"
@@ -129,19 +134,10 @@ class Pytest(Runner):
             script = script[: word.start] + text + script[word.end :]
         return script
 
-    def paths(self, project: Project) -> tuple[str, ...]:
-        # These names are as often a library's public test tools, which are code, so they count only with tests inside.
-        folders = {
-            match[0]
-            for path in project.files
-            if is_test_module(path) and (match := re.match(r"(?:[\w.-]+/)*?(?:test|testing|unit_?tests)/", path))
-        }
-        found = (f"/{folder}**" for folder in sorted(folders))
-        return tuple(dict.fromkeys((*TEST_FOLDERS, *found, "test_*.py", "*_test.py", "tests.py")))
-
     def select(self, command: str, project: Project) -> str | None:
         invocations = _invocations(command)
-        if len(invocations) != 1 or len(simple_commands(command)) != 1 or (paths := invocations[0].paths) is None:
+        is_alone = len(simple_commands(extensions.without_build(command))) == 1
+        if len(invocations) != 1 or not is_alone or (paths := invocations[0].paths) is None:
             return None
         if {"--directory", "--project", "--chdir", "-C", "--"} & mentions(command):
             return None
@@ -151,6 +147,11 @@ class Pytest(Runner):
         for word in reversed(paths):
             select = select[: word.start].rstrip(" ") + select[word.end :]
         return select + command[invocations[0].end :]
+
+    def not_run(self, project: Project) -> Sequence[NotRun]:
+        files = sorted({path for path, _ in project.grep(r"^def load_tests\(", "*.py") if is_test_module(path)})
+        added = NotRun(what=f"the tests that load_tests adds in {listed(files)}", why="only unittest calls it")
+        return [*super().not_run(project), *([added] if files else [])]
 
     def holds_tests(self, path: str) -> bool:
         return is_test_module(path)
@@ -176,33 +177,18 @@ class Pytest(Runner):
     def companions(self, project: Project) -> Collection[str]:
         return ["coverage"] if re.search(r"--cov\b", pytest_settings.options_in_force(project)) else []
 
-    def is_shadowed_by(self, path: str, added: bool, folders: Collection[str]) -> bool:
-        return pytest_settings.shadows(path, added, folders)
 
-
-def _python(project: Project) -> str:
-    repo = project.repo
-    # The environment that tests.setup builds comes first on PATH, and the user's own is not shared.
-    for folder in () if project.tests.setup else (up + name for up in project.folders_up for name in (".venv", "venv")):
-        place = posixpath.normpath(posixpath.join(project.tests.folder, folder))
-        # A virtual environment may ignore itself, through a .gitignore of its own.
-        if (repo.root / place / "bin/python").exists() and any(map(repo.is_ignored, (place, f"{place}/bin"))):
-            return f"{folder}/bin/python"
-    python = "python" if shutil.which("python", path=project.path) else "python3"
-    src_layout = any(re.fullmatch(r"src/\w+(?:/__init__)?\.py", path) for path in project.files)
-    if src_layout and "src/__init__.py" not in project.files and "PYTHONPATH" not in project.tests.env:
-        return f"PYTHONPATH=src {python}"
-    return python
-
-
-def _root_options(project: Project) -> dict[str, object] | None:
-    found = (pytest_settings.options(name, project.text(name)) for name in SETTINGS_FILES if name in project.files)
-    return next((options for options in found if options is not None), None)
+def _configuring_script(project: Project) -> str | None:
+    """Find a script that sets up what the tests need, such as Django's settings, and then calls pytest."""
+    for script in () if project.folders_with("conftest.py") else python.runner_scripts(project):
+        if "pytest.main(" in (text := project.text(script)) and re.search(r"environ|settings\.configure", text):
+            return script
+    return None
 
 
 def _is_plain_suite(project: Project, invocation: _Invocation, paths: list[str]) -> bool:
     """Return whether the whole run takes in every test module, with the settings that it would have if named alone."""
-    options = _root_options(project) or {}
+    options = pytest_settings.root_options(project) or {}
     modules = [path for path in project.files if is_test_module(path)]
     testpaths = options.get("testpaths") or "."
     roots = paths or (list(map(str, testpaths)) if isinstance(testpaths, list) else str(testpaths).split())

@@ -38,6 +38,11 @@ def options(path: str, text: str) -> dict[str, object] | None:
     return dict(section or {}) if section is not None or name in OWN_FILES else None
 
 
+def root_options(project: Project) -> dict[str, object] | None:
+    found = (options(name, project.text(name)) for name in SETTINGS_FILES if name in project.files)
+    return next((options for options in found if options is not None), None)
+
+
 def plugins(path: str, text: str) -> object:
     """Return the `pytest11` entry points that a file declares. Pytest loads them unasked."""
     match posixpath.basename(path):
