@@ -105,7 +105,7 @@ def test_nothing_is_selected_where_a_named_file_would_run_differently(tmp_path, 
     [
         ({"command": "python -m nose2"}, "JUnit XML to {junit}"),
         ({"command": "pytest a && pytest b"}, "one pytest"),
-        ({"runner": "nose"}, "Use one of: pytest, .*, junit"),
+        ({"runner": "nose"}, "Use one of: .*pytest, .*, junit"),
         ({"runner": "junit"}, "Set tests.command"),
         ({"reports": "*.xml"}, "needs tests.command"),
         ({"command": "mvn test", "reports": "../*.xml"}, "outside the repository"),
