@@ -71,6 +71,25 @@ def test_bare_check_proves_uncommitted_work_with_untracked_settings(new_project)
     assert project.scarsd("check", "--json").ends("passed").json["witnesses"] == [library.WITNESS]
 
 
+def test_the_result_says_what_ran_and_names_a_file_that_did_not(project):
+    project.commit({"tests/test_extra.py": "import absent\n"})
+    branch(project, HONEST)
+
+    summary = check(project, "--json").ends("passed").json
+
+    [suite] = summary["tested_with"]
+    assert "pytest" in suite["command"]
+    assert "(Python 3." in suite["interpreter"]
+    assert any("tests/test_extra.py" in each and "No module named 'absent'" in each for each in summary["cautions"])
+
+
+def test_a_base_on_which_nothing_passes_is_not_the_branchs_fault(project):
+    project.commit({"tests/conftest.py": "def pytest_runtest_setup():\n    raise KeyError('SITE')\n"})
+    branch(project, HONEST)
+
+    check(project).is_refusal("KeyError: 'SITE'")
+
+
 def test_without_bubblewrap_the_error_names_the_flag_and_the_result_owns_up_to_it(project):
     branch(project, HONEST)
     write_files(project.home, {"bin/bwrap": "#!/bin/sh\necho 'No permissions to create a namespace'; exit 1\n"})

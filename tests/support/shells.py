@@ -2,8 +2,7 @@
 
 from contextlib import contextmanager
 
-from scarsd.workspace.git.checkouts import lease
-from scarsd.workspace.sandbox.shell import Shell
+from scarsd.workspace.sandbox.shell import shell_at
 from tests.support.programs import need
 from tests.support.repos import environment
 
@@ -12,7 +11,7 @@ from tests.support.repos import environment
 def shell_in(repository, commit, **options):
     if options.get("backend") != "none":
         need("bwrap")
-    with lease(repository, commit) as checkout, Shell(repository, checkout, environment(**options)) as shell:
+    with shell_at(repository, commit, environment(**options)) as (_, shell):
         yield shell
 
 

@@ -107,7 +107,9 @@ def test_every_result_is_reported_under_its_file_past_a_failure_and_a_load_error
     assert list(under(row.sample.old_tests, report).values()) == ["passed"]
     assert list(report.load_errors) == [row.unloadable[0]]
     assert "absent" in report.load_errors[row.unloadable[0]]
+    assert any(each.what == row.unloadable[0] and "absent" in each.why for each in run.not_run)
     assert run.exit_code != 0
+    assert run.interpreter
 
 
 @each_row

@@ -1,8 +1,10 @@
 """Each runner is detected, and carries a ticket and someone else's branch through the proof."""
 
+import subprocess
+
 import pytest
 
-from tests.support.samples import CARGO, GO, SAMPLES
+from tests.support.samples import CARGO, GO, NODE, SAMPLES
 
 each_sample = pytest.mark.parametrize(
     "sample", [pytest.param(each, id=each.runner, marks=pytest.mark.xdist_group(each.runner)) for each in SAMPLES]
@@ -46,7 +48,7 @@ def test_a_test_that_cannot_load_without_the_fix_is_a_weak_witness_and_an_idle_o
 @pytest.mark.xdist_group("go")
 def test_a_planned_change_to_a_go_signature_needs_only_its_own_tests_named(sample_project):
     bystander = 'package loans\n\nimport "testing"\n\nfunc TestBystander(t *testing.T) {}\n'
-    project = sample_project(GO, {"loans/other_test.go": bystander})
+    project = sample_project(GO, NODE, {"loans/other_test.go": bystander})
     tests = {GO.old_tests: GO.files[GO.old_tests].replace("Fee(4)", "Fee(4, 25)")}
     fixed = GO.fixed.replace("days int", "days, rate int").replace("25 *", "rate *")
     project.script.update(GO.script(tests, fixed, changed_tests=[f"{GO.old_tests}::TestEachDay"]))
@@ -62,7 +64,7 @@ def unit_tests(**checks):
 @pytest.mark.xdist_group("cargo")
 def test_a_rust_unit_test_that_is_bent_or_idle_is_no_witness(sample_project):
     code = CARGO.files[CARGO.source]
-    project = sample_project(CARGO, {CARGO.source: code + unit_tests(one="fee(1) == 0")})
+    project = sample_project(CARGO, NODE, {CARGO.source: code + unit_tests(one="fee(1) == 0")})
 
     idle = {CARGO.source: CARGO.fixed + unit_tests(one="fee(1) <= 25")}
     assert check(project, idle).ends("refused").json["witnesses"] == []
@@ -91,3 +93,13 @@ def test_a_tests_job_may_write_a_rust_unit_test_which_the_fix_job_must_leave_alo
     assert project.run().ends("delivered").json["witnesses"] == ["src/lib.rs::tests::one"]
     assert "no right to change src/lib.rs" in project.briefs("fix")[1]
     assert project.scarsd("verify", "T-1", "--rerun").code == 0
+
+
+def test_nodes_own_search_finds_no_copy_of_the_tests_after_a_check(sample_project):
+    project = sample_project(NODE)
+    check(project, {NODE.source: NODE.fixed} | NODE.failing_test).ends("passed")
+
+    command = ["node", "--test", "--test-reporter=tap"]
+    done = subprocess.run(command, cwd=project.root, env=project.env, capture_output=True, text=True, check=True)
+
+    assert "# tests 1\n" in done.stdout

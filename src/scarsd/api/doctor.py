@@ -22,7 +22,7 @@ from scarsd.settings.resolve import require_keys, resolve_environment, resolve_m
 from scarsd.settings.scars import scars_at
 from scarsd.trackers.services import open_forge, open_tracker
 from scarsd.workspace.git.repository import Repository
-from scarsd.workspace.runs.baseline import require_usable
+from scarsd.workspace.runs.baseline import require_a_pass, require_usable
 from scarsd.workspace.runs.probe import probe_sandbox, probe_service, probe_setup, probe_stages
 from scarsd.workspace.runs.suite import load_report, run_suite
 from scarsd.workspace.sandbox.activation import activated_path
@@ -236,6 +236,7 @@ class _Project:
         else:
             run = run_suite(self.repo, order)
         require_usable(self.repo, run, self.environment)
+        require_a_pass(self.repo, run, self.environment)
         assert run.report is not None
         report = load_report(self.repo.state.blobs, run.report)
         totals = ", ".join(f"{count:,} {status}" for status, count in Counter(report.cases.values()).most_common())

@@ -15,10 +15,9 @@ from scarsd.contracts.settings import Environment, Roles, Sandbox, Settings
 from scarsd.contracts.text import clipped
 from scarsd.contracts.ticket import Ticket
 from scarsd.settings import bundled_pytest
-from scarsd.workspace.git.checkouts import lease
 from scarsd.workspace.git.repository import Repository
 from scarsd.workspace.runners.command_line import filled
-from scarsd.workspace.sandbox.shell import Shell
+from scarsd.workspace.sandbox.shell import shell_at
 
 _ANONYMOUS = {
     f"GIT_{who}_{field}": value
@@ -97,7 +96,7 @@ class CaseRepository:
     def check_label(self, environment: Environment) -> None:
         """Run the hidden check. Its files go into a checkout, which the next lease wipes, and never into git."""
         case, tests = self.case, environment.tests
-        with lease(self.repo, self.commits[1]) as checkout, Shell(self.repo, checkout, environment) as shell:
+        with shell_at(self.repo, self.commits[1], environment) as (_, shell):
             for path, text in case.hidden.items():
                 shell.write_file(path, text.encode())
             command = filled(case.check or tests.command or "", "{junit}", [f"{shell.exchange_inside}/report.xml"])

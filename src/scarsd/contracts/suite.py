@@ -56,6 +56,7 @@ class SuitePart(Frozen):
     raw: tuple[Blob, ...]
     runners: tuple[str, ...]
     output: Blob
+    interpreter: str | None = None
 
 
 class SuiteRun(Frozen):
@@ -74,6 +75,7 @@ class SuiteRun(Frozen):
     )
     node: str | None = Field(default=None, description="The node that ran it, in a fleet.")
     not_run: tuple[NotRun, ...] = Field(default=(), description="What the project tests or builds, and this did not.")
+    interpreter: str | None = Field(default=None, description="Its path and version, if the command names it.")
     parts: tuple[SuitePart, ...] = Field(default=(), description="With `tests.suites`, what `report` is merged from.")
 
 

@@ -6,6 +6,8 @@ from collections.abc import Collection
 _ESCAPE_SEQUENCE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))")
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
 _SURROGATE = re.compile("[\ud800-\udfff]")
+_RAISED = re.compile(r"(?m)^(?:E +)?([\w.]*(?:Error|Exception)(?: \[\w+\])?: .*)")
+_TELLING_LINES = (r"(?m)(?<=^E ).*\S", r"(?im)^.*(?:error|expect).*", r"(?m)^\S+:\d+:\d+: .*", ".*")
 
 
 def storable(text: str) -> str:
@@ -40,3 +42,11 @@ def listed(names: Collection[str], limit: int = 5) -> str:
     """Join the first few names, and say how many follow."""
     shown = ", ".join(list(names)[:limit])
     return shown if len(names) <= limit else f"{shown} and {len(names) - limit:,} more"
+
+
+def gist(failure: str) -> str:
+    """Return the most telling line of a failure. The first would not do: a traceback begins with the test's source."""
+    if raised := _RAISED.findall(failure):
+        return str(raised[-1]).strip()
+    lines = (re.search(pattern, failure) for pattern in _TELLING_LINES)
+    return next(line[0].strip() for line in lines if line)

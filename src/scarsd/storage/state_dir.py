@@ -5,6 +5,9 @@ from pathlib import Path
 
 from scarsd.storage.blobs import Blobs
 
+# Node 20's `node --test` runs every test that it finds below the repository, even in .git, and skips only this name.
+_UNSEARCHED = "node_modules"
+
 
 @dataclass(frozen=True)
 class WorkerDir:
@@ -56,12 +59,12 @@ class StateDir:
     @property
     def checkouts(self) -> Path:
         """These working trees are reused. Deleting an idle one loses nothing."""
-        return self.folder / "checkouts"
+        return self.folder / "checkouts" / _UNSEARCHED
 
     @property
     def cache(self) -> Path:
         """Everything in this folder can be made again by running something."""
-        return self.folder / "cache"
+        return self.folder / "cache" / _UNSEARCHED
 
     @property
     def running(self) -> Path:

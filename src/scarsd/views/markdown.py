@@ -9,6 +9,7 @@ from scarsd.views.cautions import CAUTIONS_HEADING
 from scarsd.views.outcome import NOTES, current_reviews, in_words
 from scarsd.views.squares import HEADINGS, square_rows
 from scarsd.views.summary import Summary
+from scarsd.views.tested import TESTED_HEADING
 from scarsd.views.text import one_line
 
 _LISTED = 20
@@ -29,6 +30,7 @@ def as_markdown(summary: Summary, state: TicketState) -> str:
     if state.change.proved:
         blocks.append(_table(HEADINGS, square_rows(state.change.proved.proof)))
     lists = [("Tests that fail without the change and pass with it", summary.witnesses)]
+    lists.append((TESTED_HEADING, tuple(each.in_words for each in summary.tested_with)))
     lists += [(NOTES[kind], names) for kind, names in summary.notes]
     for review in current_reviews(state):
         found = tuple(f"{each.severity} in {each.path}: {each.problem}" for each in review.verdict.findings)

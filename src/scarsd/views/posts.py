@@ -29,6 +29,7 @@ from scarsd.trackers.posts import (
 from scarsd.views.cautions import CAUTIONS_HEADING, cautions
 from scarsd.views.outcome import is_counter_offer
 from scarsd.views.summary import sign_offs_of, waivers_of
+from scarsd.views.tested import TESTED_HEADING, tested_with
 from scarsd.workspace.git.repository import Change
 
 _LISTED = 20
@@ -58,6 +59,8 @@ def receipt_in_brief(state: TicketState, commit: str, changes: Sequence[Change])
         Paragraph(f"The plan, in a model's words: {summary}" if summary else ""),
         Bullets(_shortened(files)),
         *(_proof(state.change.proved.proof) if state.change.proved else ()),
+        # Not the interpreter, whose path may lead through the user's home folder.
+        *_section(TESTED_HEADING, [(Code(each.command),) for each in tested_with(state)]),
         *_section("Who reviewed", list(_reviewers(state))),
         *_section("Worth a look", list(_notes(state.change))),
         Paragraph(f"Conditions met: {', '.join(held)}."),

@@ -27,6 +27,7 @@ from scarsd.storage.transcripts import last_line
 from scarsd.views.cautions import cautions
 from scarsd.views.next_commands import NextCommand, next_commands
 from scarsd.views.pull_request import PullRequest, pull_request, service_error
+from scarsd.views.tested import SuiteCommand, tested_with
 from scarsd.workspace.git.repository import Repository
 
 TicketStatus = Literal["delivered", "closed", "passed", "running", "refused", "waiting", "stalled"]
@@ -109,6 +110,7 @@ class Summary(Frozen):
     open: tuple[OpenCondition, ...]
     waived: tuple[Waiver, ...]
     cautions: tuple[str, ...]
+    tested_with: tuple[SuiteCommand, ...]
     sign_offs: tuple[SignOff, ...]
     question: QuestionSummary | None
     next: tuple[NextCommand, ...]
@@ -142,6 +144,7 @@ def summarize(repo: Repository, state: TicketState) -> Summary:
         open=() if state.delivery.end else _open_conditions(gate_status, question),
         waived=waivers_of(state.change, gate_status),
         cautions=tuple(map(printable, cautions(state, gate_status))),
+        tested_with=tested_with(state),
         sign_offs=sign_offs_of(state),
         question=QuestionSummary(reason=question.reason, text=printable(question.text)) if question else None,
         next=tuple(next_commands(state, gate_status, question, is_running=status == "running")),

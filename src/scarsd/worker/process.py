@@ -93,7 +93,7 @@ def _do_job(
     repo: Repository, record: Record, agent: Agent, recorder: Recorder, on_result: Callable[[], None]
 ) -> tuple[Result, str | None]:
     history = record.job.role is Role.ARCHAEOLOGIST
-    with lease(repo, record.commit, history=history) as checkout:
+    with lease(repo, record.commit, history=history, confined=record.environment.sandbox.is_confined) as checkout:
         with TwoShells(repo, checkout, record.base, record.environment, history=history) as shells:
             result = agent(record, shells, recorder)
             on_result()

@@ -4,7 +4,7 @@ from scarsd.contracts import settings
 from scarsd.contracts.base import SetupError
 from scarsd.contracts.suite import SuiteOrder
 from scarsd.workspace.runners import resolve_tests
-from scarsd.workspace.runs.baseline import require_usable
+from scarsd.workspace.runs.baseline import require_a_pass, require_usable
 from scarsd.workspace.runs.suite import run_suite
 from tests.support.programs import need
 from tests.support.repos import PATH, Repo, environment
@@ -17,7 +17,7 @@ PASSES, FAILS = "def test_a():\n    pass\n", "def test_b():\n    assert False\n"
 def judge(tmp_path):
     need("bwrap")
 
-    def run_and_judge(files, command=PYTEST, ignored=None, share=(), timeout_s=60):
+    def run_and_judge(files, command=PYTEST, ignored=None, share=(), timeout_s=60, later=None):
         project = Repo(tmp_path / "project", {".gitignore": "_version.py\n.env\nbuild/\n", **files})
         project.write(ignored or {})
         repo, base = project.repository, project.base
@@ -26,6 +26,7 @@ def judge(tmp_path):
         run = run_suite(repo, SuiteOrder(commit=base, tree=repo.tree_of(base), environment=where))
         try:
             require_usable(repo, run, where)
+            require_a_pass(repo, run, where, later)
         except SetupError as refusal:
             return str(refusal)
         return None
@@ -40,6 +41,25 @@ def judge(tmp_path):
 )
 def test_an_imperfect_suite_is_usable(judge, files):
     assert judge(files) is None
+
+
+def test_a_suite_that_lacks_its_set_up_is_refused_with_the_first_traceback(judge):
+    refusal = judge({"tests/test_a.py": "import os\n\ndef test_a():\n    assert os.environ['SITE']\n"})
+    assert "No test passed on the base commit (1 failed)" in refusal
+    assert "tests/test_a.py::test_a" in refusal
+    assert "KeyError: 'SITE'" in refusal
+
+
+def test_a_suite_that_is_all_skipped_is_refused(judge):
+    assert "1 skipped" in judge({"tests/test_a.py": "import pytest\n\n@pytest.mark.skip\n" + PASSES})
+
+
+@pytest.mark.parametrize(
+    ("later", "is_refused"),
+    [({"t.py::test_b": "passed"}, False), ({"t.py::test_b": "failed", "t.py::test_new": "passed"}, True)],
+)
+def test_only_a_change_that_repairs_an_old_test_excuses_a_base_where_none_passes(judge, later, is_refused):
+    assert bool(judge({"t.py": FAILS}, f"{PYTEST} t.py", later=later)) == is_refused
 
 
 def test_a_run_that_stops_at_an_old_failure_would_hide_regressions(judge):

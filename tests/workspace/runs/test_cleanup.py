@@ -1,7 +1,7 @@
 import os
 
 from scarsd.storage.locks import held
-from scarsd.workspace.runs.cleanup import shrink_caches
+from scarsd.workspace.runs.cleanup import remove_idle_checkouts, shrink_caches
 from tests.support.repos import Repo
 
 
@@ -22,3 +22,13 @@ def test_caches_go_except_the_latest_environment_and_what_is_in_use(tmp_path):
     assert left() == ["setups/busy", "setups/latest", "setups/new.partial", "build/go"]
     shrink_caches(repo.repository)
     assert left() == ["setups/latest"]
+
+
+def test_what_the_first_release_left_goes_too(tmp_path):
+    repo = Repo(tmp_path / "project", {"a.py": ""})
+    repo.write(dict.fromkeys([".git/scarsd/checkouts/0/tree/a.test.js", ".git/scarsd/cache/setups/a/a.test.js"], ""))
+
+    remove_idle_checkouts(repo.repository)
+    shrink_caches(repo.repository)
+
+    assert not list(repo.root.rglob("a.test.js"))

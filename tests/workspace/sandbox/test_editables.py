@@ -1,5 +1,6 @@
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -82,15 +83,15 @@ def test_a_command_that_names_the_checkout_gets_the_candidate(repo, backend):
         assert output(shell, f"cat '{repo.root}/src/shop.py' '{shell.workdir}/src/shop.py'").count("candidate") == 2
 
 
-def test_without_a_sandbox_links_in_node_modules_are_turned_or_refused(repo, tmp_path):
+def test_without_a_sandbox_links_in_node_modules_are_turned_or_out_of_reach(repo, tmp_path):
     (repo.root / "node_modules/@app").mkdir(parents=True)
     (tmp_path / "global").symlink_to(repo.root / "src")
     for name, target in {"a": "../../src", "b": tmp_path / "alias/src", "c": "../../../global"}.items():
         (repo.root / "node_modules/@app" / name).symlink_to(target)
     with open_shell(repo, backend="none", share=["node_modules"]) as shell:
         assert output(shell, "cat node_modules/@app/*/shop.py").count("candidate") == 3
-    with pytest.raises(SetupError, match="Add node_modules to sandbox"):
-        probe(repo.repository, environment(backend="none"))
+    with open_shell(repo, backend="none") as shell:
+        assert not Path(shell.workdir).is_relative_to(repo.root)  # Node would search the folders above.
 
 
 def test_node_modules_is_writable_without_overlays(repo, monkeypatch):

@@ -24,7 +24,7 @@ def both(repo, backend="bubblewrap", **options):
         need("bwrap")
     given = environment(backend=backend, **options)
     with (
-        lease(repo.repository, repo.head) as checkout,
+        lease(repo.repository, repo.head, confined=backend != "none") as checkout,
         TwoShells(repo.repository, checkout, repo.base, given) as shells,
     ):
 

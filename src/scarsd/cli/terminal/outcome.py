@@ -34,6 +34,7 @@ def print_outcome(console: Console, report: TicketReport) -> None:
         _plan(console, report.offer)
     if report.squares:
         _squares(console, report.squares)
+        _tested_with(console, summary)
     if report.conditions:
         _conditions(console, report.conditions)
     _bullets(console, CAUTIONS_HEADING, summary.cautions, "yellow")
@@ -106,6 +107,13 @@ def _squares(console: Console, rows: Sequence[tuple[str, str, str]]) -> None:
         table.add_row(plain(label, "dim"), *cells)
     console.print()
     console.print(table)
+
+
+def _tested_with(console: Console, summary: Summary) -> None:
+    for each in summary.tested_with:
+        hang(console, plain("  $ ", "dim"), each.command, "dim")
+        if each.interpreter:
+            hang(console, "    ", f"on {each.interpreter}", "dim")
 
 
 def _conditions(console: Console, rows: Sequence[ConditionRow]) -> None:

@@ -16,7 +16,7 @@ from scarsd.ledger.next_step import Prove
 from scarsd.orchestrator.steps.context import StepContext
 from scarsd.orchestrator.steps.rejections import inherit_rejections
 from scarsd.workspace.diff.split import square_commits
-from scarsd.workspace.runs.baseline import require_usable
+from scarsd.workspace.runs.baseline import require_a_pass, require_usable
 from scarsd.workspace.runs.suite import load_report
 
 Selection = tuple[str, ...] | None  # The test files to run, or None for the whole suite.
@@ -25,6 +25,8 @@ Selection = tuple[str, ...] | None  # The test files to run, or None for the who
 async def run_baseline(context: StepContext) -> None:
     run = await context.run_suite("baseline", context.base)
     await in_thread(require_usable, context.repo, run, context.state.environment)
+    if not context.state.is_check:
+        await in_thread(require_a_pass, context.repo, run, context.state.environment)
     context.decide(BaselineRan(run=run))
 
 
@@ -36,6 +38,8 @@ async def prove(context: StepContext, step: Prove) -> None:
     commits = await in_thread(square_commits, context.repo, context.base, step.candidate.commit, tests, rules)
     prover = _Prover(context, step, commits)
     await (prover.run_for_check() if context.state.is_check else prover.run_for_ticket())
+    if context.state.is_check and (baseline := (found := prover.comparison()).baseline.whole):
+        await in_thread(require_a_pass, context.repo, baseline.run, context.state.environment, found.green.seen)
     runs = {name: tuple(run for run, _ in prover.runs[name]) for name in commits if name in prover.runs}
     proved = Proved(tree=step.candidate.tree, runs=runs, proof=prover.comparison().proof())
     if context.state.change.baseline:

@@ -1,6 +1,5 @@
 """Prepares the page's sections on the proof and the gate."""
 
-import re
 from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass
@@ -9,7 +8,7 @@ from typing import get_args
 
 from scarsd.contracts.base import SetupError
 from scarsd.contracts.suite import Report, file_of
-from scarsd.contracts.text import printable
+from scarsd.contracts.text import gist, printable
 from scarsd.gate.square import SquareName, Tally
 from scarsd.gate.truth import Truth
 from scarsd.ledger.state.change import ChangeState
@@ -36,11 +35,7 @@ class Witness:
 
     @property
     def gist(self) -> str:
-        """The most telling line of the failure. The first would not do: a traceback begins with the test's source."""
-        lines = (
-            re.search(pattern, self.failure) for pattern in (r"(?m)(?<=^E ).*\S", r"(?im)^.*(error|expect).*", ".*")
-        )
-        return next(line[0].strip() for line in lines if line)
+        return gist(self.failure)
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ import os
 import re
 import shutil
 import stat
+import tempfile
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -48,13 +49,11 @@ def _parse_listing(stage: bytes) -> _Listing:
 
 
 class Checkout:
-    def __init__(self, repo: Repository, slot: Path, lock: int, commit: str) -> None:
+    def __init__(self, repo: Repository, slot: Path, commit: str) -> None:
         self.commit = commit
         self.folder = slot / "tree"
         self.scratch = slot / "scratch"
         """Room outside the tree, emptied before each lease."""
-        self.lock = lock
-        """The descriptor that holds the slot."""
         self.shared_paths: set[str] = set()
         """Paths that a shell has brought in from the user's checkout."""
         self._repo = repo
@@ -263,16 +262,39 @@ class Twin:
 
 
 @contextmanager
-def lease(repo: Repository, commit: str, *, history: bool = False) -> Iterator[Checkout]:
-    """Reserve a clean checkout of a commit, given by its id. With `history`, it has the user's branches and tags."""
+def lease(repo: Repository, commit: str, *, history: bool = False, confined: bool = True) -> Iterator[Checkout]:
+    """Reserve a clean checkout of a commit, given by its id. With `history`, it has the user's branches and tags.
+
+    `confined` says whether commands will run in a sandbox, which hides the checkout's real path from them.
+    """
+    with _pooled_slot(repo) if confined else _temporary_slot() as slot:
+        checkout = Checkout(repo, slot, commit)
+        checkout._reset(history=history)
+        with _failing_if_deleted(checkout.folder):
+            yield checkout
+
+
+@contextmanager
+def _pooled_slot(repo: Repository) -> Iterator[Path]:
     for number in itertools.count():
         if lock := try_lock(repo.state.checkouts / f"{number}.lock"):
             with lock:
-                checkout = Checkout(repo, repo.state.checkouts / str(number), lock.fileno(), commit)
-                checkout._reset(history=history)
-                with _failing_if_deleted(checkout.folder):
-                    yield checkout
+                yield repo.state.checkouts / str(number)
             return
+
+
+@contextmanager
+def _temporary_slot() -> Iterator[Path]:
+    """Give a slot outside the repository.
+
+    Node, Cargo and pytest search the folders above a checkout, and would find the user's files there.
+    Jest ignores every file that has .git or node_modules in its path.
+    """
+    slot = Path(tempfile.mkdtemp(prefix="scarsd-")).resolve()
+    try:
+        yield slot
+    finally:
+        remove(slot)
 
 
 @contextmanager
@@ -289,7 +311,7 @@ def _failing_if_deleted(folder: Path) -> Iterator[None]:
 
 def export(repo: Repository, commit: str, slot: Path) -> Path:
     """Return a commit's files alone, in a folder under `slot`."""
-    checkout = Checkout(repo, slot, -1, commit)
+    checkout = Checkout(repo, slot, commit)
     checkout._check_out()
     return checkout.folder
 

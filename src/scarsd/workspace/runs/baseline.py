@@ -3,12 +3,15 @@
 import json
 import os
 import re
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from itertools import islice
 from pathlib import PurePosixPath
 
 from scarsd.contracts.base import SetupError
 from scarsd.contracts.settings import Environment
-from scarsd.contracts.suite import SuiteRun
-from scarsd.contracts.text import printable
+from scarsd.contracts.suite import Report, SuiteRun
+from scarsd.contracts.text import gist, printable
 from scarsd.workspace.diff.split import is_test_file
 from scarsd.workspace.git.repository import Repository
 from scarsd.workspace.runners import RUNNERS, runner_named
@@ -25,16 +28,59 @@ _SOMETHING_MISSING = re.compile(
     r"|^.*(?:No such file|ENOENT|not found).*",
     re.IGNORECASE | re.MULTILINE,
 )
+_ASSERTION = re.compile(r"assert|\bexpect|NotImplemented|\bwant\b", re.IGNORECASE)
 _IMPORTED_BY_STEM = (".py", ".so", ".js", ".mjs", ".ts", ".json")
 
 
 def require_usable(repo: Repository, run: SuiteRun, environment: Environment) -> None:
     """Refuse a baseline that says nothing about the tests. One with failing tests, or with none yet, is fine."""
-    if run.parts:
-        for part, tests in zip(run.parts, environment.tests.each, strict=True):
-            alone = run.model_copy(update={**part.model_dump(exclude={"folder"}), "parts": ()})
-            require_usable(repo, alone, environment.model_copy(update={"tests": tests}))
+    for part, alone in _each_suite(run, environment):
+        _require_usable(repo, part, alone)
+
+
+def require_a_pass(
+    repo: Repository, run: SuiteRun, environment: Environment, later: Mapping[str, str] | None = None
+) -> None:
+    """Refuse a usable baseline whose tests all fail or are skipped, since it could show no regression.
+
+    The code may be at fault and not the set-up. `later`, each test's result on the changed code, settles that.
+    Before there is a change, a failed assertion is taken to show it.
+    """
+    for part, alone in _each_suite(run, environment):
+        report = load_report(repo.state.blobs, part.report) if part.report else Report()
+        if not report.cases or "passed" in report.cases.values():
+            continue
+        if later is None:
+            is_set_up = any(_ASSERTION.search(gist(message)) for message in report.messages.values())
+        else:
+            results = {later[test] for test in report.cases if test in later}
+            is_set_up = not results or "passed" in results
+        if not is_set_up:
+            raise SetupError(printable(_nothing_passed(report, alone)))
+
+
+def _nothing_passed(report: Report, environment: Environment) -> str:
+    counts = ", ".join(f"{count:,} {status}" for status, count in Counter(report.cases.values()).items())
+    lines = [f"No test passed on the base commit ({counts}).", f"  $ {environment.tests.typed}"]
+    for test, message in islice((report.messages | report.load_errors).items(), 1):
+        lines += [f"  {test}", *(f"    {line[:200]}" for line in message.splitlines())]
+    remedy = (
+        "The tests get none of your shell's variables, and no network. Set those that they need in tests.env, "
+        "start a server with sandbox.service, or put the project's own test script in tests.command."
+    )
+    return "\n".join([*lines, remedy])
+
+
+def _each_suite(run: SuiteRun, environment: Environment) -> Iterator[tuple[SuiteRun, Environment]]:
+    if not run.parts:
+        yield run, environment
         return
+    for part, tests in zip(run.parts, environment.tests.each, strict=True):
+        alone = run.model_copy(update={**part.model_dump(exclude={"folder"}), "parts": ()})
+        yield alone, environment.model_copy(update={"tests": tests})
+
+
+def _require_usable(repo: Repository, run: SuiteRun, environment: Environment) -> None:
     report = None if run.report is None else load_report(repo.state.blobs, run.report)
     disagrees = bool(report and report.cases and report.shows_failure != (run.exit_code != 0))
     output = printable(repo.state.blobs.get(run.output).decode(errors="replace"))

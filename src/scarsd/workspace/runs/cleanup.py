@@ -21,7 +21,9 @@ class CleanupResult:
 def remove_idle_checkouts(repo: Repository) -> CleanupResult:
     """Delete the checkouts that no job or test run is using. Whatever mattered in them is in a commit already."""
     result = CleanupResult()
-    for slot in sorted(path for path in repo.state.checkouts.glob("*") if path.name.isdigit()):
+    # The first release kept its checkouts one folder up.
+    pools = (repo.state.checkouts, repo.state.checkouts.parent)
+    for slot in sorted(path for pool in pools for path in pool.glob("*") if path.name.isdigit()):
         # The lock's file stays, or two processes could each lock a file of this name.
         if lock := try_lock(slot.with_suffix(".lock")):
             with lock:
@@ -36,7 +38,9 @@ def remove_idle_checkouts(repo: Repository) -> CleanupResult:
 def shrink_caches(repo: Repository) -> int:
     """Return the bytes freed. The latest `tests.setup` environment stays, since making it again takes the network."""
     setups, build = repo.state.cache / "setups", repo.state.cache / "build"
-    before = _size(repo.state.cache)
+    before = _size(repo.state.cache.parent)
+    for unused in set(repo.state.cache.parent.glob("*")) - {repo.state.cache}:  # The first release's caches.
+        remove(unused)
     if setups.exists():
         evict(setups, keep=1)
     if build.exists() and (lock := try_lock(build.with_suffix(".lock"))):
@@ -44,7 +48,7 @@ def shrink_caches(repo: Repository) -> int:
             # Renamed first, so that half of it is never taken for the whole.
             remove(unfinished := build.with_suffix(".unfinished"))
             remove(build.rename(unfinished))
-    return max(before - _size(repo.state.cache), 0)
+    return max(before - _size(repo.state.cache.parent), 0)
 
 
 def _size(top: Path) -> int:

@@ -9,7 +9,7 @@ from scarsd.contracts.base import SetupError
 from scarsd.contracts.settings import Environment, Stage
 from scarsd.contracts.team import StageOrder
 from scarsd.contracts.text import printable
-from scarsd.workspace.git.checkouts import Checkout, lease
+from scarsd.workspace.git.checkouts import Checkout
 from scarsd.workspace.git.repository import Repository
 from scarsd.workspace.runners.scripts import programs_named
 from scarsd.workspace.runs.stage import not_found, run_stage
@@ -20,7 +20,7 @@ from scarsd.workspace.sandbox.installations import SetupFailed, SetupRecipe
 from scarsd.workspace.sandbox.mounts import hidden_paths, readable_paths
 from scarsd.workspace.sandbox.service import require_private
 from scarsd.workspace.sandbox.shared_paths import find_shared_paths, toolchains_of
-from scarsd.workspace.sandbox.shell import Shell
+from scarsd.workspace.sandbox.shell import shell_at
 
 _APPARMOR = (
     "On Ubuntu 24.04 and later, load AppArmor's profile for it: sudo apt install apparmor-profiles && "
@@ -70,7 +70,7 @@ def probe_sandbox(repo: Repository, environment: Environment) -> None:
         return
     with tempfile.TemporaryDirectory(prefix="scarsd-") as slot:
         # An empty checkout will do, and costs nothing in a large repository. Nor is anything worth copying into it.
-        checkout = Checkout(repo, Path(slot), lock=-1, commit="")
+        checkout = Checkout(repo, Path(slot), commit="")
         checkout.folder.mkdir()
         checkout.scratch.mkdir()
         mounts = [share for share in shares if share.mounted and has_overlays(share.source)]
@@ -106,7 +106,7 @@ def probe_service(repo: Repository, environment: Environment, commit: str) -> fl
     """Start `sandbox.service` once, and say how many seconds that took."""
     if not environment.sandbox.service:
         return 0
-    with lease(repo, commit) as checkout, Shell(repo, checkout, environment) as shell:
+    with shell_at(repo, commit, environment) as (_, shell):
         result = shell.run(":", _SERVICE_TIMEOUT_S)
     if result.exit_code is None:
         raise SetupError(
@@ -128,7 +128,7 @@ def probe_stages(repo: Repository, environment: Environment, commit: str, stages
     if not (wanted := sorted(set[str]().union(*programs.values()))):
         return
     look_up = f'for name in {shlex.join(wanted)}; do command -v -- "$name" >/dev/null || printf "%s\\n" "$name"; done'
-    with lease(repo, commit) as checkout, Shell(repo, checkout, environment) as shell:
+    with shell_at(repo, commit, environment) as (_, shell):
         absent = set(shell.run(look_up, _SERVICE_TIMEOUT_S).output.splitlines())
     for name, stage in stages.items():
         if absent.isdisjoint(programs[name]):

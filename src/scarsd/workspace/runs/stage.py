@@ -5,11 +5,10 @@ import threading
 from contextlib import suppress
 
 from scarsd.contracts.team import JSON_PLACEHOLDER, StageOrder, StageRun
-from scarsd.workspace.git.checkouts import lease
 from scarsd.workspace.git.repository import Repository
 from scarsd.workspace.runners.command_line import filled
 from scarsd.workspace.runners.scripts import programs_named
-from scarsd.workspace.sandbox.shell import Shell
+from scarsd.workspace.sandbox.shell import shell_at
 
 _REPORT_LIMIT = 32 * 2**20
 _NOT_FOUND = re.compile(r"(?m)^\S*bash: line \d+: (.+): (?:command not found|No such file or directory)$")
@@ -17,7 +16,7 @@ _NOT_FOUND = re.compile(r"(?m)^\S*bash: line \d+: (.+): (?:command not found|No 
 
 def run_stage(repo: Repository, order: StageOrder, cancel: threading.Event | None = None) -> StageRun:
     """Run a stage. It is never cached, because a stage may ask the network, as an audit of dependencies does."""
-    with lease(repo, order.commit) as checkout, Shell(repo, checkout, order.environment) as shell:
+    with shell_at(repo, order.commit, order.environment) as (_, shell):
         path = f"{shell.exchange_inside}/stage.json"
         completed = shell.run(filled(order.command, JSON_PLACEHOLDER, [path]), order.timeout_s, cancel=cancel)
         problem = report = None

@@ -8,28 +8,30 @@ from functools import partial
 from pathlib import Path
 
 from scarsd.contracts.base import digest
-from scarsd.contracts.suite import Report, SuiteOrder, SuiteRun
+from scarsd.contracts.suite import NotRun, Report, SuiteOrder, SuiteRun
+from scarsd.contracts.text import gist
 from scarsd.storage.blobs import Blobs, write_atomically
-from scarsd.workspace.git.checkouts import lease
 from scarsd.workspace.git.repository import Repository
 from scarsd.workspace.runners import ReportError, Runner, from_the_top, portable, read_report, runner_named
 from scarsd.workspace.runners.base import Project
 from scarsd.workspace.runners.command_line import filled
 from scarsd.workspace.runners.scripts import scripts_started
 from scarsd.workspace.runs.build_cache import copy_build_cache
+from scarsd.workspace.runs.interpreter import ask_for_interpreter, read_interpreter
 from scarsd.workspace.runs.progress import publishing_progress
 from scarsd.workspace.runs.reports import Reports
 from scarsd.workspace.runs.several import merge_runs, projects_left_out, split_order
 from scarsd.workspace.runs.turns import wait_for_turn
 from scarsd.workspace.sandbox.fingerprint import fingerprint
 from scarsd.workspace.sandbox.process import wait_for_lock
-from scarsd.workspace.sandbox.shell import Shell
+from scarsd.workspace.sandbox.shell import Shell, shell_at
 
 # Raise this when the same order would be run differently. The rules that read its report are in the key already.
-_CACHE_FORMAT = 4
+_CACHE_FORMAT = 5
 _REPORT_NAME = "report.xml"
 # Linux allows one argument 128 KiB, and the whole command is one argument to the shell.
 _SELECTION_BYTES = 60_000
+_CAUSE_LENGTH = 200
 
 
 def run_suite(repo: Repository, order: SuiteOrder, cancel: threading.Event | None = None) -> SuiteRun:
@@ -95,13 +97,13 @@ def _run(repo: Repository, order: SuiteOrder, cancel: threading.Event | None) ->
     report = problem = None
     not_run = list(runner.not_run(project))
     with (
-        lease(repo, order.commit) as checkout,
-        Shell(repo, checkout, order.environment) as shell,
+        shell_at(repo, order.commit, order.environment) as (checkout, shell),
         publishing_progress(repo.state, order, shell.exchange / _REPORT_NAME) as count,
     ):
         template = (tests.select if selected else tests.command) or ""
         command = (
             _enter(project)
+            + ask_for_interpreter(template, shell)
             + _amend_scripts(template, runner, project, shell)
             + runner.prepare(runner.expand(template, project))
         )
@@ -128,6 +130,7 @@ def _run(repo: Repository, order: SuiteOrder, cancel: threading.Event | None) ->
             report = from_the_top(report, tests.folder)
         except ReportError as error:
             problem = str(error)
+        interpreter = read_interpreter(shell)
         # Only the baseline's list is ever used, and the baseline is a first run of the whole suite.
         leftover_files = checkout.untracked() if order.attempt == 1 and not selected else []
     return result(
@@ -139,8 +142,14 @@ def _run(repo: Repository, order: SuiteOrder, cancel: threading.Event | None) ->
         output=blobs.put(completed.output),
         seconds=completed.seconds,
         leftover_files=tuple(leftover_files),
-        not_run=(*not_run, *projects_left_out(order)),
+        not_run=(*not_run, *_not_loaded(report or Report()), *projects_left_out(order)),
+        interpreter=interpreter,
     )
+
+
+def _not_loaded(report: Report) -> list[NotRun]:
+    causes = {path: gist(error)[:_CAUSE_LENGTH] for path, error in report.load_errors.items()}
+    return [NotRun(what=path, why=f"loading failed ({cause})") for path, cause in causes.items()]
 
 
 def _enter(project: Project) -> str:

@@ -117,7 +117,7 @@ class SetupRecipe:
         remove(staging)
         with ExitStack() as stack:
             stack.callback(remove, staging)
-            checkout = stack.enter_context(lease(repo, self._commit))
+            checkout = stack.enter_context(lease(repo, self._commit, confined=sandbox.is_confined))
             shell = stack.enter_context(BareShell(repo, checkout, environment, seeds))
             # Cargo's own home shows the user's registry, read-only.
             prelude = "" if "CARGO_HOME" in tests.env else "unset CARGO_HOME; "

@@ -3,13 +3,13 @@
 import os
 import shlex
 import threading
-from collections.abc import Callable, Iterable
-from contextlib import ExitStack, suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
 from scarsd.contracts.settings import Environment
-from scarsd.workspace.git.checkouts import Checkout, Twin
+from scarsd.workspace.git.checkouts import Checkout, Twin, lease
 from scarsd.workspace.git.repository import Repository
 from scarsd.workspace.sandbox import service
 from scarsd.workspace.sandbox.bare_shell import BareShell, Completed
@@ -18,7 +18,7 @@ from scarsd.workspace.sandbox.process import Cancelled
 from scarsd.workspace.sandbox.shared_paths import find_shared_paths, is_environment
 from scarsd.workspace.sandbox.toolchains import path_folders
 
-__all__ = ["Cancelled", "Completed", "Shell"]
+__all__ = ["Cancelled", "Completed", "Shell", "shell_at"]
 
 
 class Shell(BareShell):
@@ -166,3 +166,11 @@ class Shell(BareShell):
         except OSError:
             return None
         return status.st_size, status.st_ctime_ns
+
+
+@contextmanager
+def shell_at(repo: Repository, commit: str, environment: Environment) -> Iterator[tuple[Checkout, Shell]]:
+    """Give a clean checkout of a commit, with a shell in it."""
+    confined = environment.sandbox.is_confined
+    with lease(repo, commit, confined=confined) as checkout, Shell(repo, checkout, environment) as shell:
+        yield checkout, shell

@@ -48,7 +48,10 @@ class TwoShells:
     @cached_property
     def _base(self) -> tuple[Checkout, Shell]:
         with ExitStack() as stack:
-            checkout = stack.enter_context(lease(self._repo, self._base_commit, history=self._history))
+            confined = self._environment.sandbox.is_confined
+            checkout = stack.enter_context(
+                lease(self._repo, self._base_commit, history=self._history, confined=confined)
+            )
             shell = stack.enter_context(Shell(self._repo, checkout, self._environment, self.own.as_twin))
             self._opened = stack.pop_all()
         return checkout, shell

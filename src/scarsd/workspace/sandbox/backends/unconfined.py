@@ -16,7 +16,7 @@ from scarsd.contracts.settings import Environment
 from scarsd.workspace.git.checkouts import Checkout, Twin
 from scarsd.workspace.git.repository import Repository
 from scarsd.workspace.git.untrusted import remove, remove_within
-from scarsd.workspace.sandbox.editables import checkout_above, checkouts_named, install_files, read_install, redirect
+from scarsd.workspace.sandbox.editables import checkouts_named, install_files, read_install, redirect
 from scarsd.workspace.sandbox.shared_paths import Location, SharedPath, copy_in, outside_prefixes, search_path
 from scarsd.workspace.sandbox.toolchains import Toolchains
 
@@ -32,7 +32,7 @@ class Unconfined:
         self._checkout = checkout
         self._seen_as = twin.checkout if twin else checkout
         self.workdir = checkout.folder
-        # Not in the slot: a tool in a temporary folder must not find the user's repository above it.
+        # Not in the slot: the path of a socket in a temporary folder must be short.
         self.scratch = Path(tempfile.mkdtemp(prefix="scarsd-")).resolve()
         self.shared = twin.scratch if twin else self.scratch
         self._places: dict[Location, Path] = {"checkout": self.workdir, "home": self.inside("home")}
@@ -84,8 +84,6 @@ class Unconfined:
                 stdin=stdin,
                 stdout=subprocess.PIPE,
                 stderr=subprocess.STDOUT,
-                # If scarsd is killed, the command keeps the slots, so no one leases a tree that is still changing.
-                pass_fds={self._checkout.lock, self._seen_as.lock},
                 start_new_session=True,
             ) as process,
         ):
@@ -104,12 +102,6 @@ class Unconfined:
 
 
 def refuse_leaks(repo: Repository, environment: Environment, toolchains: Toolchains) -> None:
-    """Refuse an environment through which tests would reach the user's files in place of the candidate's."""
-    _refuse_outside_installs(repo, environment, toolchains)
-    _refuse_packages_above(repo, environment)
-
-
-def _refuse_outside_installs(repo: Repository, environment: Environment, toolchains: Toolchains) -> None:
     """Refuse an editable install in an environment that is not shared. Without mounts, it leads to the user's files."""
     copied = _active_outside_venv(repo, environment)
     for prefix in sorted(outside_prefixes(repo, environment, toolchains)):
@@ -133,19 +125,6 @@ def _active_outside_venv(repo: Repository, environment: Environment) -> Path | N
     # Through a link, its scripts could name it in a way that the copy would not correct.
     is_plain = venv == venv.resolve() and not venv.is_relative_to(repo.root)
     return venv if is_plain and (venv / "pyvenv.cfg").is_file() else None
-
-
-def _refuse_packages_above(repo: Repository, environment: Environment) -> None:
-    """Refuse links in the user's `node_modules`: Node searches every folder above, and our checkouts lie below it."""
-    if environment.tests.setup or Path("node_modules") in map(Path, environment.sandbox.share or ()):
-        return
-    for packages in (top / "node_modules" for top in sorted(repo.worktrees) if top in repo.common.parents):
-        for link in filter(Path.is_symlink, (*packages.glob("*"), *packages.glob("@*/*"))):
-            if checkout_above(repo, link.resolve()) and not link.resolve().is_relative_to(packages.resolve()):
-                raise SetupError(
-                    f'{link} points at your checkout, and with sandbox.backend = "none" Node would find it and test '
-                    "your files instead of the candidate's. Add node_modules to sandbox.share, or use bubblewrap."
-                )
 
 
 def _kill_all(session: int, mark: str) -> None:

@@ -1,0 +1,46 @@
+"""Finding out which interpreter a test command starts, by asking the shell that runs it."""
+
+import posixpath
+import re
+import shlex
+from itertools import dropwhile
+
+from scarsd.contracts.decoding import decode
+from scarsd.contracts.text import printable
+from scarsd.workspace.runners.command_line import simple_commands
+from scarsd.workspace.sandbox.shell import Shell
+
+_ANSWER = "interpreter"
+_LONGEST_ANSWER = 1_000
+# Each program, with the argument that has it print its version. pytest would take too long to say.
+_PROGRAMS = {r"(?:python|pypy)[\d.]*t?|node|cargo": "--version", "go": "version", "pytest": ""}
+_RUN_BY_NODE = "npm|npx|pnpm|yarn|corepack|jest|mocha|ava|vitest|tsx|c8|nyc"
+_MOVES_PROGRAMS = re.compile(r"(?:source|\.|cd|pushd|eval)$|PATH=")
+
+
+def ask_for_interpreter(command: str, shell: Shell) -> str:
+    """Return commands to put before `command`. There are none where the answer would be a guess, as with `make`."""
+    for words in simple_commands(command):
+        texts = [word.text for word in words]
+        if any(_MOVES_PROGRAMS.match(text) for text in texts if text == texts[0] or "=" in text):
+            break
+        program = next(dropwhile(lambda text: "=" in text or text in ("env", "exec"), texts), "")
+        if re.fullmatch(_RUN_BY_NODE, posixpath.basename(program)):
+            program = "node"
+        for pattern, argument in _PROGRAMS.items():
+            if re.fullmatch(pattern, posixpath.basename(program)):
+                name, answer = shlex.quote(program), shlex.quote(f"{shell.exchange_inside}/{_ANSWER}")
+                version = f" && {name} {argument}" if argument else ""
+                return f"{{ command -v {name}{version}; }} > {answer} 2> /dev/null\n"
+    return ""
+
+
+def read_interpreter(shell: Shell) -> str | None:
+    """Return the answer, as in `.venv/bin/python (Python 3.12.1)`."""
+    try:
+        answer = shell.read_file(f"{shell.exchange_inside}/{_ANSWER}", _LONGEST_ANSWER)
+    except OSError:
+        return None
+    path, _, version = printable(decode(answer).text).strip().partition("\n")
+    path = path.removeprefix(f"{shell.workdir}/")
+    return f"{path} ({version.splitlines()[0]})" if version else path or None
