@@ -23,6 +23,8 @@ def shell(tmp_path_factory):
         ("npm test", "bin/node (v1)"),
         ("node_modules/.bin/vitest run", "bin/node (v1)"),
         ("absent/python -m pytest", None),
+        ('cd web && PATH="$PWD/node_modules/.bin:$PATH" && yarn unit', "bin/node (v1)"),
+        ("cd api && bin/python3.9 -m pytest", None),
         ("make test", None),
         ("uv run python -m pytest", None),
         (". env/bin/activate && pytest", None),

@@ -15,18 +15,23 @@ _LONGEST_ANSWER = 1_000
 # Each program, with the argument that has it print its version. pytest would take too long to say.
 _PROGRAMS = {r"(?:python|pypy)[\d.]*t?|node|cargo": "--version", "go": "version", "pytest": ""}
 _RUN_BY_NODE = "npm|npx|pnpm|yarn|corepack|jest|mocha|ava|vitest|tsx|c8|nyc"
-_MOVES_PROGRAMS = re.compile(r"(?:source|\.|cd|pushd|eval)$|PATH=")
+# Putting a package's own programs first, as npm does, leaves the interpreter as it was.
+_NEW_PATH = re.compile(r"PATH=(?!(?:[^:]*/node_modules/\.bin:)+\$PATH$)")
 
 
 def ask_for_interpreter(command: str, shell: Shell) -> str:
     """Return commands to put before `command`. There are none where the answer would be a guess, as with `make`."""
+    has_moved = False
     for words in simple_commands(command):
         texts = [word.text for word in words]
-        if any(_MOVES_PROGRAMS.match(text) for text in texts if text == texts[0] or "=" in text):
+        if texts[0] in ("source", ".", "eval") or any(map(_NEW_PATH.match, texts)):
             break
+        has_moved |= texts[0] in ("cd", "pushd")
         program = next(dropwhile(lambda text: "=" in text or text in ("env", "exec"), texts), "")
         if re.fullmatch(_RUN_BY_NODE, posixpath.basename(program)):
             program = "node"
+        if has_moved and "/" in program:
+            break
         for pattern, argument in _PROGRAMS.items():
             if re.fullmatch(pattern, posixpath.basename(program)):
                 name, answer = shlex.quote(program), shlex.quote(f"{shell.exchange_inside}/{_ANSWER}")
