@@ -11,6 +11,8 @@ from scarsd.workspace.mutants.hunks import Hunk, changes_code, code_rows, hunks,
 from scarsd.workspace.mutants.source import Source, words
 from scarsd.workspace.syntax import language_of
 
+_Line = tuple[str, ...]
+
 
 class Found(NamedTuple):
     mutants: list[Mutant]
@@ -27,9 +29,8 @@ class _File(NamedTuple):
 def mutants_of(versions: Mapping[str, tuple[str, str]]) -> Found:
     """Take the old and the new text of each file. One that is absent on a side is empty there."""
     files = [_compare(path, old, new) for path, (old, new) in sorted(versions.items()) if is_hand_written(new or old)]
-    removed = {
-        words(line) for old, _, changed in files for hunk in changed for line in code_rows(old, hunk.old).values()
-    }
+    removed = Counter(line for old, _, changed in files for hunk in changed for line in _lines(old, hunk.old).values())
+    added = Counter(line for _, new, changed in files for hunk in changed for line in _lines(new, hunk.new).values())
     # A single hunk undone is the old code, which the witnesses have rejected already.
     has_several = sum(len(file.hunks) for file in files) > 1
     found: list[tuple[Kind, Mutant]] = []
@@ -37,12 +38,15 @@ def mutants_of(versions: Mapping[str, tuple[str, str]]) -> Found:
     for old, new, changed in files:
         if not (changed and new.text):
             continue
-        if has_several and (old.text or not new.language):
-            found += [(Kind.HUNK, mutant) for mutant in undone(changed, old, new)]
+        for hunk in changed if has_several and (old.text or not new.language) else ():
+            before, after = Counter(_lines(old, hunk.old).values()), Counter(_lines(new, hunk.new).values())
+            is_moved = _mostly_in(before - after, added) or _mostly_in(after - before, removed)
+            if not is_moved and (mutant := undone(hunk, old, new)):
+                found.append((Kind.HUNK, mutant))
         if new.root and new.language:
             # A line that was only moved or indented is not the change's to test.
-            lines = {row: line for hunk in changed for row, line in code_rows(new, hunk.new).items()}
-            found += edits(new, new.language, {row for row, line in lines.items() if words(line) not in removed})
+            rows = {row for hunk in changed for row, line in _lines(new, hunk.new).items() if line not in removed}
+            found += edits(new, new.language, rows)
         elif new.language:
             hunks_only[new.path] = f"it does not parse as {language_of(new.path)}"
         else:
@@ -55,6 +59,14 @@ def _compare(path: str, old_text: str, new_text: str) -> _File:
     old = Source(path, old_text, (row for hunk in found for row in hunk.old))
     new = Source(path, new_text, (row for hunk in found for row in hunk.new))
     return _File(old, new, [hunk for hunk in found if changes_code(hunk, old, new)])
+
+
+def _lines(source: Source, rows: range) -> dict[int, _Line]:
+    return {row: words(code) for row, code in code_rows(source, rows).items()}
+
+
+def _mostly_in(lines: Counter[_Line], others: Counter[_Line]) -> bool:
+    return 2 * (lines & others).total() > lines.total()
 
 
 def _in_order(found: Iterable[tuple[Kind, Mutant]]) -> list[Mutant]:

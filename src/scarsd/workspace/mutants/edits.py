@@ -9,7 +9,7 @@ from ast_grep_py import SgNode
 
 from scarsd.contracts.mutants import Mutant
 from scarsd.workspace.mutants.languages import Language
-from scarsd.workspace.mutants.source import Source, words
+from scarsd.workspace.mutants.source import Source, function_of, words
 from scarsd.workspace.syntax import span
 
 
@@ -34,10 +34,14 @@ class _Edit(NamedTuple):
 
 _BINARY = ("binary_expression", "binary_operator", "boolean_operator", "comparison_operator")
 _BOUNDARIES = {"<": "<=", "<=": "<", ">": ">=", ">=": ">"}
-_OPERATORS = {"+": "-", "-": "+", "*": "+", "/": "*", "//": "*", "%": "*"}
+_OPERATORS = {"+": "-", "-": "+", "*": "+", "/": "*", "//": "*"}
 _OPPOSITES = {"==": "!=", "!=": "==", "===": "!==", "!==": "===", "in": "not in", "is": "is not"}
 # What each operand must be for the other alone to decide.
 _NEUTRAL = {"and": "true", "&&": "true", "or": "false", "||": "false"}
+# A computed value rarely lands on such a boundary, so a test rarely can.
+_FRACTION = re.compile(r"-?\d*\.\d*[1-9]\d*|.*\de-\d+")
+# An operand that binds a name, or that is there so that the next one cannot fail. Often only a type checker needs it.
+_GUARD = re.compile(r":=|(?: is not None| !==? (?:null|undefined|nil))$")
 # Without a cache, code gives the same results.
 _CACHE = re.compile(r"(?i)cache|memo(?!ry)")
 
@@ -123,17 +127,18 @@ def _other_operator(node: SgNode, language: Language) -> Iterator[_Edit]:
         code = f"{left.text()} {other} {right.text()}"
         return _Edit(kind, node, code, code)
 
-    if sign in _BOUNDARIES and not (branch and _is_clamp(branch, left.text(), right.text())):
-        yield swapped(Kind.BOUNDARY, _BOUNDARIES[sign])
+    if sign in _BOUNDARIES:
+        if not _FRACTION.fullmatch(right.text()) and not (branch and _is_clamp(branch, left.text(), right.text())):
+            yield swapped(Kind.BOUNDARY, _BOUNDARIES[sign])
     elif sign in _NEUTRAL and branch:
         for operand in (left, right):
-            if not _is_logical(_unwrapped(operand)) and ":=" not in operand.text():
+            if not _is_logical(_unwrapped(operand)) and not _GUARD.search(operand.text()):
                 yield _always(_NEUTRAL[sign], operand, language)
     elif sign in _NEUTRAL:
         yield _Edit(Kind.CONDITION, node, left.text(), f"{sign} {right.text()}", "removed")
     elif sign in _OPPOSITES and not branch:
         yield swapped(Kind.OPERATOR, _OPPOSITES[sign])
-    elif sign in _OPERATORS and not re.search("[\"'`]", node.text()):
+    elif sign in _OPERATORS and not branch and not re.search("[\"'`]", node.text()):
         yield swapped(Kind.OPERATOR, _OPERATORS[sign])
 
 
@@ -151,7 +156,7 @@ def _is_clamp(branch: SgNode, left: str, right: str) -> bool:
 def _is_removable(statement: SgNode, source: Source) -> bool:
     """Leave out a definition, without which nothing runs, and a statement that holds others."""
     text = statement.text()
-    function = next((each for each in statement.ancestors() if re.search("func|method", each.kind())), None)
+    function = function_of(statement)
     if function is None or statement.find(any=[{"kind": kind} for kind in _blocks(source)]):
         return False
     if source.path.endswith(".py") and (assigned := re.match(r"(\w+)[\w, ]*(?::[^=]*)?=(?!=)", text)):

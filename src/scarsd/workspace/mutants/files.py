@@ -7,6 +7,7 @@ from scarsd.workspace.diff.chores import is_housekeeping, is_lock_or_translation
 from scarsd.workspace.git.globs import bad_pattern
 from scarsd.workspace.runners.manifests import is_manifest
 
+_LARGEST = 1_000_000
 _LEFT_ALONE = re.compile(
     r"""(?x)
     (?:^|/)(?:vendor|_vendor|third_party|node_modules|dist|_*generated_*|migrations
@@ -31,8 +32,8 @@ def is_worth_mutating(path: str) -> bool:
 
 
 def is_hand_written(text: str) -> bool:
-    """Return False for a binary file, a minified one, and one that says at its top that a tool made it."""
-    is_minified = len(text) > 500 * (text.count("\n") + 10)
+    """Return False for a binary file, a huge or minified one, and one that says at its top that a tool made it."""
+    is_minified = len(text) > min(500 * (text.count("\n") + 10), _LARGEST)
     return "\0" not in text and not is_minified and not _GENERATED.search(text[:600])
 
 

@@ -1,13 +1,11 @@
 """Mutants in any language: one hunk of the change, undone."""
 
-from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from typing import NamedTuple
 
 from scarsd.contracts.mutants import Mutant
 from scarsd.contracts.text import counted, storable
 from scarsd.workspace.mutants.source import Source, split_lines, words
-from scarsd.workspace.syntax import parse
 
 
 class Hunk(NamedTuple):
@@ -45,19 +43,29 @@ def changes_code(hunk: Hunk, old: Source, new: Source) -> bool:
     return before != after
 
 
-def undone(changed: Sequence[Hunk], old: Source, new: Source) -> Iterator[Mutant]:
-    """Undo each hunk that can be undone alone."""
-    for hunk in changed:
-        where, restored = new.rows(hunk.new.start, hunk.new.stop), old.text[old.rows(hunk.old.start, hunk.old.stop)]
-        if restored and not restored.endswith("\n") and where.stop < len(new.text):
-            restored += "\n"
-        text = new.text[: where.start] + restored + new.text[where.stop :]
-        if storable(restored) != restored or (new.root and not parse(new.path, storable(text))):
-            continue
-        removed, added = code_rows(old, hunk.old), code_rows(new, hunk.new)
-        row = min(added, default=min(hunk.new.start, len(new.starts) - 2))
-        source, rows, how = (old, removed, "put back") if removed else (new, added, "removed")
-        if rows:
-            more = f"and {counted(len(rows) - 1, 'more line')} " if len(rows) > 1 else ""
-            first = source.text[source.rows(min(rows), min(rows) + 1)]
-            yield new.mutant(row, where, restored, first, more + how)
+def undone(hunk: Hunk, old: Source, new: Source) -> Mutant | None:
+    """Undo a hunk, unless that is sure to break the file or only brings back a definition that nothing uses."""
+    where, restored = new.rows(hunk.new.start, hunk.new.stop), old.text[old.rows(hunk.old.start, hunk.old.stop)]
+    removed, added = code_rows(old, hunk.old), code_rows(new, hunk.new)
+    if storable(restored) != restored or _open_brackets(restored) != _open_brackets(new.text[where]):
+        return None
+    introduced = [name for name in _defined(new, hunk.new) if not old.names[name]]
+    if not (added or removed) or any(new.names[name] > new.text[where].count(name) for name in introduced):
+        return None
+    if any(not new.names[name] for name in _defined(old, hunk.old)) and not added:
+        return None
+    if where.start == len(new.text) and not new.text.endswith("\n"):
+        restored = f"\n{restored}"
+    source, rows, how = (old, removed, "put back") if removed else (new, added, "removed")
+    more = f"and {counted(len(rows) - 1, 'more line')} " if len(rows) > 1 else ""
+    row = min(added, default=min(hunk.new.start, len(new.starts) - 2))
+    return new.mutant(row, where, restored, source.text[source.rows(min(rows), min(rows) + 1)], more + how)
+
+
+def _open_brackets(text: str) -> int:
+    return sum(map(text.count, "([{")) - sum(map(text.count, ")]}"))
+
+
+def _defined(source: Source, rows: range) -> list[str]:
+    """List the names that are defined on these rows and can be used outside them."""
+    return [name for name, row, scope in source.definitions if row in rows and scope not in rows]

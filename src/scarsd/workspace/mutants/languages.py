@@ -20,11 +20,11 @@ class Language:
 
 
 ALL = ""
-# Logging, metrics and messages, and calls that only cost or save time.
+# Logging, metrics and messages, and calls that only cost time, save it or take a lock.
 _QUIET_CALL = (
     r"(?:await |defer )?(?:[\w.]+\.)?_*(?:(?i:(?:\w+_)?(?:log|logger|logging)|console|warnings|metrics|statsd|tracer"
     r"|slog|klog|glog|span)(?:\(\))?\.\w+|\w+Logger\.\w+|getLogger|log|debug|warn|warning|deprecate\w*"
-    r"|(?i:sleep)|reserve|shrink_to_fit|Grow|print|Print(?:f|ln)?|stderr\.write)\("
+    r"|(?i:sleep|r?(?:un)?lock)|reserve|shrink_to_fit|Grow|print|Print(?:f|ln)?|stderr\.write)\("
 )
 _MESSAGE = r"(?:(?:const|let|var) )?\w*(?i:msg|message|hint|help|usage)\w* *[:+]?= *\(?\s*(?:_\(|f)?[\"'`]"
 _VERSION = r"(?:(?:pub|const|let|var) )*(?i:_*version_*)\b[^=\n]*= *[\"'(]"
@@ -99,6 +99,7 @@ _GO = Language(
         "expression_statement": rf"{_QUIET_CALL}|fmt\.Fprint\w*\(os\.Stderr",
         "defer_statement": ALL,
         "call_expression": r"(?:errors\.New|fmt\.Errorf|panic)(\(.*)|make\([^,]*, 0(,.*)",
+        "assignment_statement": "_ =",
         "short_var_declaration": _MESSAGE,
         "const_declaration": _VERSION,
         # An error that is only passed on.

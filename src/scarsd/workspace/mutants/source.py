@@ -2,7 +2,9 @@
 
 import re
 from bisect import bisect_left
+from collections import Counter
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from itertools import accumulate
 
 from ast_grep_py import SgNode
@@ -20,6 +22,11 @@ _PLAIN_NOISE = re.compile(
 )
 # Formatters add and drop the other marks.
 _WORD = re.compile(r"\w+|->|[^\s\w,;:()'\"`\\]")
+_DEFINITION = re.compile(r"_(?:definition|declaration|declarator|item|spec)$|^assignment$")
+# Three words in a row make a string a message for people, unless it is SQL.
+_PROSE = re.compile(r"(?s)(?!.*\b(?:SELECT|FROM|WHERE|INTO|SET|TABLE)\b).*?[A-Za-z]{2}[,:]? [a-z]+ [a-z]{2}")
+_QUOTED = re.compile(r""""(?:[^"\\\n]|\\.)*"|'(?:[^'\\\n]|\\.)*'""")
+_STRINGS = ("string", "template_string", "string_literal", "interpreted_string_literal")
 _SHORT = 80
 
 
@@ -33,6 +40,10 @@ def words(code: str) -> tuple[str, ...]:
     return tuple(word for word in _WORD.findall(code) if word != "->")
 
 
+def function_of(node: SgNode) -> SgNode | None:
+    return next((each for each in node.ancestors() if re.search("func|method", each.kind())), None)
+
+
 class Source:
     """Only the syntax on `rows`, which count from 0, is looked at. A small change to a large file costs little."""
 
@@ -40,13 +51,30 @@ class Source:
         self.path, self.text = path, text
         self.starts = [0, *accumulate(map(len, split_lines(text)))]
         self.language = LANGUAGES.get(language_of(path) or "")
-        self.root = parse(path, storable(text))
+        root = parse(path, storable(text))
+        # Where a bracket is missing, the parser makes up one with no text, and reports no error.
+        self.root = None if root and text and root.find(regex="^$") else root
         self._rows = sorted(rows)
         self._code = list(text)
         self.nodes = list(self._without_noise(self.root)) if self.root else []
         """The nodes on those rows that are not noise, each before its children."""
         for noise in self._other_noise():
             self._blank(noise)
+
+    @cached_property
+    def names(self) -> Counter[str]:
+        """How often each word occurs in the file."""
+        return Counter(re.findall(r"\w+", self.text))
+
+    @cached_property
+    def definitions(self) -> list[tuple[str, int, int]]:
+        """Each name that the nodes define, with its row, and the first row of its function or else -1."""
+        found = []
+        for node in self.nodes:
+            if _DEFINITION.search(node.kind()) and (name := node.field("name") or node.field("left")):
+                function = function_of(node)
+                found.append((name.text(), name.range().start.line, function.range().start.line if function else -1))
+        return [each for each in found if each[0].isidentifier()]
 
     def code(self, where: slice) -> str:
         """Return a part of the text, with spaces in place of noise."""
@@ -70,7 +98,8 @@ class Source:
             nearest = bisect_left(self._rows, where.start.line)
             if nearest == len(self._rows) or self._rows[nearest] > where.end.line:
                 continue
-            pattern = "" if kind.endswith("comment") else patterns.get(kind)
+            is_prose = kind.endswith("comment") or (kind in _STRINGS and _PROSE.match(node.text()))
+            pattern = "" if is_prose else patterns.get(kind)
             if pattern is not None and (noise := re.match(pattern, node.text(), re.DOTALL)):
                 if not noise.lastindex:
                     self._blank(span(node))
@@ -82,6 +111,7 @@ class Source:
     def _other_noise(self) -> Iterator[slice]:
         if not (self.root and self.language):
             yield from (slice(*noise.span()) for noise in _PLAIN_NOISE.finditer(self.text))
+            yield from (slice(*found.span()) for found in _QUOTED.finditer(self.text) if _PROSE.match(found[0]))
         if self.path.endswith(".rs"):
             file = RustFile.parse(self.path, storable(self.text).encode())
             # Where the tests cannot be told from the code, they start at the first sign of one.
