@@ -26,7 +26,9 @@ ALLOWANCE = Allowance(tokens=1000, usd=None, steps=10, seconds=60, command_s=10)
 
 
 def config(**settings):
-    return entries.RunConfig(settings=Settings(**{"roles": ROLES, **settings}), path="/usr/bin")
+    return entries.RunConfig(
+        settings=Settings(**{"roles": ROLES, "mutants": {"limit": 0}, **settings}), path="/usr/bin"
+    )
 
 
 def opened(*, body="It is broken.", proof=None, checked_candidate=None, team=(), **settings):

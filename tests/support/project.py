@@ -68,6 +68,7 @@ class Project(Repo):
         self.env = {"PATH": PATH, "HOME": str(self.home), "LANG": "C.UTF-8", "SCRIPTED_KEY": KEY}
         self.settings = {
             "roles": {"archaeologist": "digger", "tdd": "author", "critic": "judge", "triage": "sorter"},
+            "mutants": {"limit": 0},
             "models": {
                 name: {"id": f"openai/{name}", "api_base": server.url, "api_key_env": "SCRIPTED_KEY"} for name in MODELS
             },

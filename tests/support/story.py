@@ -43,7 +43,9 @@ class Story:
         self.ledger = Ledger(self.repo.state.ledger)
         self.journal = Journal(self.ledger, ticket)
         roles = Roles(**{role.value: f"made-up/{role}" for role in Role})
-        config = entries.RunConfig(settings=Settings(roles=roles, budget=Budget(rounds=rounds)), path="")
+        config = entries.RunConfig(
+            settings=Settings(roles=roles, mutants={"limit": 0}, budget=Budget(rounds=rounds)), path=""
+        )
         request = Ticket(id=ticket, title=title, body="", source=f"tickets/{ticket}.md")
         self.journal.record(
             entries.Opened(rules=CURRENT_RULES, ticket=request, base=project.base, config=config, rubric="r")

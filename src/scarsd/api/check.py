@@ -44,6 +44,7 @@ def prepare_check(
     with_critic: bool = True,
     sandbox: bool = True,
     proof: ProofKind | None = None,
+    pinned: bool = False,
     waive: Sequence[str] = (),
     because: str = "",
     notify: Notify = ignore,
@@ -62,7 +63,9 @@ def prepare_check(
         notify(printable(f"{unread} is not read. Settings go in {FILE_NAME} at the top of the repository."))
     revisions = find_revisions(repo, branch, base, notify)
     with_critic = with_critic and bool(ticket)
-    request = CheckRequest(revisions, with_critic=with_critic, proof=proof, critics=critics, sandbox=sandbox)
+    request = CheckRequest(
+        revisions, with_critic=with_critic, proof=proof, critics=critics, sandbox=sandbox, pinned=pinned
+    )
     if ticket:
         # The base's tracker is used, so that a branch cannot choose where the token goes.
         found = find_ticket(repo, folder, ticket, BytesIO(stdin), lambda: trusted_settings(repo, request).tracker)

@@ -11,7 +11,7 @@ from scarsd import __version__
 from scarsd.battery.case_files import BatteryCase, FileTexts
 from scarsd.battery.trials import Trial
 from scarsd.contracts.base import SetupError, digest
-from scarsd.contracts.settings import Environment, Roles, Sandbox, Settings
+from scarsd.contracts.settings import Environment, MutantSettings, Roles, Sandbox, Settings
 from scarsd.contracts.text import clipped
 from scarsd.contracts.ticket import Ticket
 from scarsd.settings import bundled_pytest
@@ -80,10 +80,12 @@ class CaseRepository:
         secret = (*user.sandbox.hide, *map(str, self._setup.hidden_folders))
         hide = secret if user.sandbox.is_confined else ()
         sandbox = Sandbox(backend=user.sandbox.backend, read=read, hide=hide, share=())
+        # The battery measures what a critic finds by itself, so no survivor may point it to the flaw.
+        settings = Settings(tests=tests, sandbox=sandbox, mutants=MutantSettings(limit=0))
         if trial is None:
-            return Settings(tests=tests, sandbox=sandbox)
+            return settings
         roles, models = Roles(critic=(trial.critic.name,)), {trial.critic.name: trial.critic.model}
-        return Settings(roles=roles, models=models, tests=tests, sandbox=sandbox, budget=user.budget)
+        return settings.model_copy(update={"roles": roles, "models": models, "budget": user.budget})
 
     @cached_property
     def commits(self) -> tuple[str, str]:

@@ -72,6 +72,12 @@ class Repro(Frozen):
     content: Annotated[str, Field(min_length=1, max_length=100_000)]
 
 
+class ProposedMutant(Frozen):
+    path: Prose = Field(description="A source file that the change edits.")
+    old: Prose = Field(description="Text that occurs exactly once in that file.")
+    new: Annotated[str, Field(max_length=8_000, description="The wrong text to put in its place.")]
+
+
 class Finding(Frozen):
     pillar: Pillar
     severity: Literal["blocker", "note"]
@@ -79,6 +85,7 @@ class Finding(Frozen):
     line: int | None = None
     problem: Prose = Field(description="What is wrong, and how you know.")
     repro: Repro | None = Field(default=None, description="A new test file that fails because of this problem.")
+    mutant: ProposedMutant | None = Field(default=None, description="A wrong version that the tests still accept.")
 
 
 class Verdict(Frozen):

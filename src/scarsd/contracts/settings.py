@@ -143,6 +143,21 @@ class Sandbox(Frozen):
         return self.is_confined and not self.network
 
 
+class MutantSettings(Frozen):
+    """How many wrong versions of a change are tried, for how long, and whether a survivor holds the change."""
+
+    require: Switch = False
+    limit: Annotated[int, Field(strict=True, ge=0)] = 10
+    time_s: Seconds = 60
+    ignore: Names = ()
+
+    @model_validator(mode="after")
+    def _some_are_tried(self) -> Self:
+        if self.require and not self.limit:
+            raise ValueError("require is set, but limit is 0, so no mutant would be tried. Raise limit")
+        return self
+
+
 # Without `budget.tokens`, work that costs money is limited in dollars, and other work in tokens.
 DEFAULT_USD = 10.0
 DEFAULT_TOKENS = 5_000_000
@@ -285,6 +300,7 @@ class Settings(Frozen):
     review: ReviewSettings = ReviewSettings()
     tests: Tests = Tests()
     sandbox: Sandbox = Sandbox()
+    mutants: MutantSettings = MutantSettings()
     budget: Budget = Budget()
     stages: dict[str, Stage] = {}
     conditions: dict[str, TeamCondition] = {}

@@ -30,6 +30,7 @@ class SuiteOrder(Frozen):
     environment: Environment
     files: tuple[str, ...] | None = Field(default=None, description="The test files to run, or None for all.")
     attempt: int = Field(default=1, description="Tells a deliberate second run from the cached first.")
+    timeout_s: float | None = Field(default=None, description="A shorter deadline than `tests.timeout_s`.")
     rules: int = Field(default=CURRENT_RULES, description="The rules by which the report is read.")
     failures_since: float = Field(
         default_factory=time.time, description="A cached run that failed is reused only if it ended after this time."

@@ -1,9 +1,10 @@
 """The built-in conditions, their order, and the facts that a proof gives them."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 
+from scarsd.contracts.mutants import Mutant
 from scarsd.contracts.settings import ReviewSettings
 from scarsd.contracts.suite import DiffSummary
 from scarsd.contracts.text import counted, listed
@@ -53,6 +54,7 @@ class Scope:
     review: ReviewSettings | None
     is_check: bool
     conflicted: bool = False
+    requires_pins: bool = False
 
 
 @dataclass(frozen=True)
@@ -135,6 +137,10 @@ def _checks_kept(scope: Scope) -> Requirement:
     return _zero("diff.checks")
 
 
+def _pinned(scope: Scope) -> Requirement | None:
+    return _zero("mutants.survivors") if scope.requires_pins else None
+
+
 def _same_tree(scope: Scope) -> Requirement:
     tree = Digest(scope.tree)
     return all_of(Predicate("tree.tested", "==", tree), Predicate("tree.delivered", "==", tree))
@@ -156,6 +162,7 @@ ORDER: list[list[BuiltIn] | Place] = [
     [
         BuiltIn("tests_kept", "No test was dropped or bent", _tests_kept, since=1),
         BuiltIn("checks_kept", "What does the checking is unchanged", _checks_kept, since=1),
+        BuiltIn("pinned", "The tests reject each wrong version tried", _pinned, since=2),
     ],
     Place.SIGN_OFF,
     [BuiltIn("same_tree", "One tree was tested, reviewed and delivered", _same_tree, since=1, waivable=False)],
@@ -233,6 +240,15 @@ def proof_facts(proof: Proof) -> Iterator[Fact]:
     yield count("kept.removed", proof.removed, "test", "no longer ran")
     yield count("kept.skipped", proof.skipped, "new test", "got skipped")
     yield count("kept.dropped", sorted({*proof.dropped} - {*proof.removed}), "frozen test", "got dropped")
+
+
+def mutant_fact(survivors: Sequence[Mutant], out_of_time: int) -> Fact:
+    """A mutant that the time did not cover may be a survivor, so it leaves the matter unknown."""
+    if survivors:
+        places = [f"{each.path}:{each.line}" for each in survivors]
+        return count("mutants.survivors", places, "line", "could be wrong without a test failing")
+    late = f"The time ran out with {counted(out_of_time, 'mutant')} untried. Raise mutants.time_s"
+    return Fact("mutants.survivors", 0, late if out_of_time else "", complete=not out_of_time)
 
 
 def _why_not_red(proof: Proof) -> str:

@@ -70,12 +70,12 @@ class Square:
         pairs = list(runs)
         self.runs = [run for run, _ in pairs]
         observations = [Observation(run, report, _seen(report, quarantine)) for run, report in pairs if report]
-        self._observations = sorted(observations, key=lambda each: each.run.files is not None)
+        self.observations = sorted(observations, key=lambda each: each.run.files is not None)
 
     @property
     def whole(self) -> Observation | None:
         """The first run of the whole suite that gave a report."""
-        return next((each for each in self._observations if each.run.files is None), None)
+        return next((each for each in self.observations if each.run.files is None), None)
 
     @cached_property
     def exhausted(self) -> bool:
@@ -93,7 +93,7 @@ class Square:
     def seen(self) -> dict[str, Seen]:
         """Each test's result, from the widest run that has it."""
         merged: dict[str, Seen] = {}
-        for observation in reversed(self._observations):
+        for observation in reversed(self.observations):
             merged.update(observation.seen)
         return merged
 
@@ -108,16 +108,16 @@ class Square:
     @cached_property
     def ever_failed(self) -> set[str]:
         """The tests that failed, and the files that did not load, in any run."""
-        return {test for each in self._observations for test, seen in each.seen.items() if seen in ("failed", "broken")}
+        return {test for each in self.observations for test, seen in each.seen.items() if seen in ("failed", "broken")}
 
     @cached_property
     def flaky(self) -> set[str]:
         """Tests whose runs disagree, if only about whether the test exists."""
-        if len(self._observations) < 2:
+        if len(self.observations) < 2:
             return set()
         return {
             test
-            for each in self._observations
+            for each in self.observations
             for test, result in self.seen.items()
             if each.seen.get(test) != result and each.covers(test)
         }
@@ -130,23 +130,23 @@ class Square:
 
     def results(self, test: str) -> set[Seen | None]:
         """Return a test's results in the runs that covered it. None stands for a run that did not find it."""
-        return {each.seen.get(test) for each in self._observations if each.covers(test)}
+        return {each.seen.get(test) for each in self.observations if each.covers(test)}
 
     @property
     def whole_runs(self) -> int:
-        return sum(each.run.files is None for each in self._observations)
+        return sum(each.run.files is None for each in self.observations)
 
     def fails_only_alone(self, test: str) -> bool:
         """Whether a test passes whenever the whole suite runs, but not when its file runs alone."""
-        whole = {each.seen.get(test) for each in self._observations if each.run.files is None}
+        whole = {each.seen.get(test) for each in self.observations if each.run.files is None}
         return whole == {"passed"} and test in self.flaky
 
     def times_run(self, test: str) -> int:
         """Count the runs that would have reported this test."""
-        return sum(each.covers(test) for each in self._observations)
+        return sum(each.covers(test) for each in self.observations)
 
     def message(self, test: str) -> str:
-        for each in self._observations:
+        for each in self.observations:
             if text := each.report.messages.get(test) or each.report.load_errors.get(test):
                 return text
         return self.seen.get(test, "did not run")

@@ -58,11 +58,18 @@ class RunStages:
 
 
 @dataclass(frozen=True)
+class TryMutants:
+    """Run the tests on wrong versions of a proven change."""
+
+    candidate: Candidate
+
+
+@dataclass(frozen=True)
 class Deliver:
     candidate: Candidate
 
 
-Step = Collect | Work | Declare | RunBaseline | AddRepros | Prove | RunStages | Deliver
+Step = Collect | Work | Declare | RunBaseline | AddRepros | Prove | RunStages | TryMutants | Deliver
 
 
 class Reason(StrEnum):
@@ -115,6 +122,7 @@ def _next_for_ticket(state: TicketState) -> Step | Question:
     return (
         _fix_and_prove(state, candidate, gate)
         or _run_stages(state, candidate, gate)
+        or _try_mutants(state, candidate)
         or _review(state, candidate, gate)
         or _deliver(candidate, gate)
     )
@@ -131,7 +139,12 @@ def _next_for_check(state: TicketState, candidate: Candidate) -> Step | Question
     is_proven = all(map(gate.holds, ("red", "green", "no_regression")))
     if not is_proven or gate.fails("reviewed") or (gate.faults and not gate.ready_stages):
         return Question(Reason.UNPROVEN, "The branch is not proven.")
-    return _run_stages(state, candidate, gate) or _review(state, candidate, gate) or _deliver(candidate, gate)
+    return (
+        _run_stages(state, candidate, gate)
+        or _try_mutants(state, candidate)
+        or _review(state, candidate, gate)
+        or _deliver(candidate, gate)
+    )
 
 
 def _plan(state: TicketState) -> Step | Question | None:
@@ -199,6 +212,19 @@ def _run_stages(state: TicketState, candidate: Candidate, gate: GateStatus) -> S
         return _disputed(f"Triage asked for no repair of {', '.join(faults)}.", rulings)
     if unfinished := [name for name in state.gate.stages if state.change.staged(name) and not gate.holds(name)]:
         return Question(Reason.UNFINISHED, f"No result came from {', '.join(unfinished)}, so nothing is known of it.")
+    return None
+
+
+def _try_mutants(state: TicketState, candidate: Candidate) -> Step | None:
+    """Try wrong versions. If they must all be rejected, the tests job gets the survivors once, before any critic."""
+    change, repairs = state.change, state.repairs
+    green = change.proved.proof.squares.get("green") if change.proved else None
+    # With waivers, a tree gets this far though its suite gave no report to compare a mutant's with.
+    if state.tries_mutants and green and green.whole and not change.mutated:
+        return TryMutants(candidate)
+    has_round = state.is_repairable and repairs.results[Job.TESTS] < state.settings.budget.rounds
+    if state.survivors_to_catch and has_round and not repairs.has_had_survivors:
+        return Work(Job.TESTS, repair=True)
     return None
 
 

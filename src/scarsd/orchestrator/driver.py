@@ -12,7 +12,18 @@ from scarsd.execution.concurrency import beside
 from scarsd.execution.executor import Executor, OutOfFunds, Unpriced
 from scarsd.ledger.entries import Declared, Revoked, Stopped
 from scarsd.ledger.journal import Journal
-from scarsd.ledger.next_step import AddRepros, Collect, Declare, Deliver, Prove, RunBaseline, RunStages, Step, Work
+from scarsd.ledger.next_step import (
+    AddRepros,
+    Collect,
+    Declare,
+    Deliver,
+    Prove,
+    RunBaseline,
+    RunStages,
+    Step,
+    TryMutants,
+    Work,
+)
 from scarsd.ledger.state.workers import Refusal
 from scarsd.ledger.store import HeadMoved
 from scarsd.ledger.switch import ActivePromise, AwaitingDeclaration, OpenRequest, RetractedPremise, switch
@@ -21,6 +32,7 @@ from scarsd.orchestrator.steps.assign import assign
 from scarsd.orchestrator.steps.collect import collect, wind_down
 from scarsd.orchestrator.steps.context import StepContext
 from scarsd.orchestrator.steps.deliver import deliver
+from scarsd.orchestrator.steps.mutants import try_mutants
 from scarsd.orchestrator.steps.prove import prove, run_baseline
 from scarsd.orchestrator.steps.repros import add_repros
 from scarsd.orchestrator.steps.stages import run_stages
@@ -86,6 +98,8 @@ async def _perform(context: StepContext, step: Step) -> None:
             await prove(context, step)
         case RunStages(candidate):
             await run_stages(context, candidate)
+        case TryMutants(candidate):
+            await try_mutants(context, candidate)
         case Deliver(candidate):
             deliver(context, candidate)
         case _:

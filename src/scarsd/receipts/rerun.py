@@ -11,19 +11,21 @@ from scarsd.contracts.settings import Environment, Settings
 from scarsd.contracts.suite import SuiteOrder, SuiteRun
 from scarsd.contracts.team import StageOrder
 from scarsd.contracts.text import listed
+from scarsd.gate.mutants import deadline
 from scarsd.gate.square import SquareName
 from scarsd.gate.team import values_read
 from scarsd.gate.truth import Truth
-from scarsd.ledger.entries import Proved, Staged
+from scarsd.ledger.entries import Mutated, Proved, Staged
 from scarsd.ledger.state.gate_status import GateStatus
 from scarsd.ledger.state.ticket import TicketState
 from scarsd.receipts.materials import OnDisk
-from scarsd.receipts.verification import recompute
+from scarsd.receipts.verification import mutant_outcomes, recompute
 from scarsd.storage.state_dir import StateDir
 from scarsd.workspace.diff.split import square_commits
 from scarsd.workspace.diff.summary import summarize_diff
 from scarsd.workspace.git.repository import Repository
 from scarsd.workspace.git.untrusted import remove
+from scarsd.workspace.mutants import apply
 from scarsd.workspace.runs.probe import probe
 from scarsd.workspace.runs.stage import run_stage
 from scarsd.workspace.runs.suite import run_suite
@@ -74,7 +76,7 @@ def stages_run(state: TicketState) -> list[Staged]:
 
 
 def rerun(repo: Repository, state: TicketState, environment: Environment, starting: Callable[[str], None]) -> list[str]:
-    """Repeat each run of the latest proof and each stage, and say what now comes out differently."""
+    """Repeat each run of the latest proof, each mutant and each stage, and say what now comes out differently."""
     assert state.change.proved
     assert state.change.candidate
     base, recorded = state.opened.base, state.change.proved
@@ -97,6 +99,11 @@ def rerun(repo: Repository, state: TicketState, environment: Environment, starti
                 _repeat_suite(scratch, run, commits[name], environment, state.opened.rules) for run in square
             )
         again = Proved(tree=recorded.tree, runs=runs, proof=recompute(runs, with_new_diff, OnDisk(scratch)))
+        mutants: list[str] = []
+        if state.change.mutated and state.change.mutated.trials:
+            starting("mutants")
+            proved_again = replace(state, change=replace(state.change, proved=again))
+            mutants += _repeat_mutants(scratch, proved_again, state.change.mutated, commit, environment)
         stage_runs = {}
         for staged in stages_run(state):
             starting(staged.stage)
@@ -104,15 +111,49 @@ def rerun(repo: Repository, state: TicketState, environment: Environment, starti
     rerun_change = replace(state.change, candidate=candidate, proved=again, stage_runs=stage_runs)
     return [
         *_differences(recorded, again),
+        *mutants,
         *_changed_truths(GateStatus(state), GateStatus(replace(state, change=rerun_change))),
     ]
 
 
-def _repeat_suite(repo: Repository, run: SuiteRun, commit: str, environment: Environment, rules: int) -> SuiteRun:
+def _repeat_suite(
+    repo: Repository, run: SuiteRun, commit: str, environment: Environment, rules: int, timeout_s: float | None = None
+) -> SuiteRun:
     order = SuiteOrder(
-        commit=commit, tree=run.tree, environment=environment, files=run.files, attempt=run.attempt, rules=rules
+        commit=commit,
+        tree=run.tree,
+        environment=environment,
+        files=run.files,
+        attempt=run.attempt,
+        timeout_s=timeout_s,
+        rules=rules,
     )
     return run_suite(repo, order)
+
+
+def _repeat_mutants(
+    repo: Repository, state: TicketState, mutated: Mutated, commit: str, environment: Environment
+) -> Iterator[str]:
+    """Make each mutant again from its edit. A survivor gets the whole suite, so the probe is not taken on trust."""
+    assert state.change.proved
+    timeout_s = deadline(max(run.seconds for run in state.change.proved.runs["green"]))
+    trials = []
+    for trial in (each for each in mutated.trials if each.outcome != "untried"):
+        mutant = trial.mutant
+        tree = None if repo.read(commit, mutant.path) is None else apply(repo, commit, [mutant])
+        if tree is None or any(run.tree != tree for run in trial.runs):
+            yield f"The mutant of {mutant.path}:{mutant.line} was run on a tree that does not come from the change"
+            continue
+        last = trial.runs[-1].model_copy(update={"files": None} if trial.outcome == "survived" else {})
+        wrong = repo.candidate(tree, state.opened.base)
+        run = _repeat_suite(repo, last, wrong, environment, state.opened.rules, timeout_s)
+        trials.append(trial.model_copy(update={"runs": (run,)}))
+    controls = tuple(_repeat_suite(repo, run, commit, environment, state.opened.rules) for run in mutated.controls)
+    again = Mutated(tree=mutated.tree, trials=tuple(trials), controls=controls)
+    for trial, outcome in zip(trials, mutant_outcomes(again, state, OnDisk(repo)), strict=True):
+        if outcome != trial.outcome:
+            verb = "reject" if outcome == "rejected" else "accept"
+            yield f"Run again, the tests {verb} the mutant of {trial.mutant.path}:{trial.mutant.line}"
 
 
 def _repeat_stage(

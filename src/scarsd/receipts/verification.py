@@ -10,6 +10,7 @@ from scarsd.contracts.base import SetupError
 from scarsd.contracts.results import Verdict
 from scarsd.contracts.suite import Report, SuitePart, SuiteRun, file_of
 from scarsd.contracts.transcript import End, parse_line
+from scarsd.gate.mutants import MutantJudge, MutantOutcome, Runs
 from scarsd.gate.proof import Comparison, Proof
 from scarsd.gate.square import Square, SquareName
 from scarsd.gate.truth import Truth
@@ -24,6 +25,7 @@ from scarsd.ledger.entries import (
     Ending,
     Entry,
     Failed,
+    Mutated,
     Passed,
     Proposed,
     Proved,
@@ -114,6 +116,11 @@ def _problems(entry: Entry, before: TicketState, materials: Materials) -> Iterat
             reread(body.run, before, materials)
         case Proved():
             yield from _proof_problems(body, before, materials)
+        case Mutated():
+            yield from _mutant_problems(body, before, materials)
+        case Assigned():
+            for trial in (item.mutant_trial for item in body.items if item.mutant_trial):
+                yield from _mutant_problems(Mutated(tree=body.record.tree, trials=(trial,)), before, materials)
         case Staged():
             yield from stage_problems(body, before, materials)
         case SignedOff() | Objected() | Submitted():
@@ -136,7 +143,7 @@ def _comes_too_late(entry: Entry, delivery: DeliveryState) -> bool:
     """A commit names only the entries before it, so one added later could make it seem to vouch for anything."""
     body = entry.body
     is_verdict = isinstance(body, Responded) and isinstance(body.result, Verdict)
-    is_evidence = is_verdict or isinstance(body, BaselineRan | Proved | Staged | SignedOff | Objected)
+    is_evidence = is_verdict or isinstance(body, BaselineRan | Proved | Mutated | Staged | SignedOff | Objected)
     if isinstance(delivery.end, Delivered | Passed):
         return is_evidence or isinstance(
             body, Assigned | Ending | Waived | ReprosAdded | CaughtUp | Revoked | DeliveryPrepared
@@ -177,6 +184,28 @@ def _proof_problems(proved: Proved, before: TicketState, materials: Materials) -
         whole = proved.model_copy(update={"proof": recomputed})
         if _truths(_with_proof(before, proved)) != _truths(_with_proof(before, whole)):
             yield "it leaves out a finding of the stored reports on which the gate depends"
+
+
+def _mutant_problems(mutated: Mutated, before: TicketState, materials: Materials) -> Iterator[str]:
+    if mutated.tree != before.change.tree or any(run.tree != mutated.tree for run in mutated.controls):
+        yield "its tree is not the candidate's"
+    for trial, outcome in zip(mutated.trials, mutant_outcomes(mutated, before, materials), strict=True):
+        if outcome != trial.outcome:
+            place = f"{trial.mutant.path}:{trial.mutant.line}"
+            yield f"it records the mutant of {place} as {trial.outcome}, and the stored reports give {outcome}"
+
+
+def mutant_outcomes(mutated: Mutated, before: TicketState, materials: Materials) -> list[MutantOutcome]:
+    """Work out each mutant's outcome again from the runner's own reports."""
+
+    def read(runs: Sequence[SuiteRun]) -> Runs:
+        return [(run, reread(run, before, materials)) for run in runs]
+
+    if before.change.proved is None:
+        raise SetupError("it has no proof to compare the mutants with")
+    green, probe = before.change.proved.runs.get("green", ()), [mutated.probe] if mutated.probe else []
+    judge = MutantJudge(read(green), read(mutated.controls), read(probe), before.settings.tests.quarantine)
+    return [judge.outcome(read(trial.runs)) for trial in mutated.trials]
 
 
 def _with_proof(state: TicketState, proved: Proved) -> TicketState:

@@ -70,6 +70,8 @@ def _sentence(body: Body) -> str:
             return f"ran the suite on the untouched code, in {body.run.seconds:.1f} s"
         case entries.Proved():
             return _proof(body.proof)
+        case entries.Mutated():
+            return _mutants(body)
         case entries.Staged(run=run):
             ended = run.problem or (f"failed with status {run.exit_code}" if run.exit_code else "passed")
             return f"the stage {body.stage} {one_line(ended)}" + ("" if run.problem else f", in {run.seconds:.1f} s")
@@ -154,6 +156,18 @@ def _result(
             return f'retracted "{one_line(result.premise, 80)}": {one_line(result.observed)}'
         case _:
             assert_never(result)
+
+
+def _mutants(mutated: entries.Mutated) -> str:
+    if not (mutated.tried or mutated.untried):
+        return "found no line to make a wrong version of"
+    tried = f"tried {counted(mutated.tried, 'wrong version')}"
+    tried += f" and left {mutated.untried:,}" if mutated.untried else ""
+    if not mutated.survivors:
+        return f"{tried}; none survived"
+    first, *others = mutated.survivors
+    more = f" (and {len(others)} more)" if others else ""
+    return f"{tried}; {one_line(f'{first.path}:{first.line}: {first.finding}')}{more}"
 
 
 def _proof(proof: Proof) -> str:

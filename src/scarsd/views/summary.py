@@ -12,7 +12,7 @@ from scarsd.contracts.settings import Role
 from scarsd.contracts.text import printable
 from scarsd.contracts.transcript import Outcome, Usage
 from scarsd.gate.truth import Truth
-from scarsd.ledger.entries import Delivered
+from scarsd.ledger.entries import Delivered, Mutated
 from scarsd.ledger.entries.statements import SignedOff
 from scarsd.ledger.next_step import Question, Reason
 from scarsd.ledger.state.change import ChangeState
@@ -97,6 +97,21 @@ class Notes(Frozen):
     new_dependencies: tuple[str, ...] = ()
 
 
+class Survivor(Frozen):
+    path: str
+    line: int
+    change: str
+
+
+class MutantsSummary(Frozen):
+    """`hunks_only` has the files that were not mutated by syntax, each with the cause."""
+
+    tried: int = 0
+    untried: int = 0
+    survivors: tuple[Survivor, ...] = ()
+    hunks_only: dict[str, str] = {}
+
+
 class Summary(Frozen):
     ticket: str
     title: str
@@ -115,6 +130,7 @@ class Summary(Frozen):
     question: QuestionSummary | None
     next: tuple[NextCommand, ...]
     witnesses: tuple[str, ...]
+    mutants: MutantsSummary
     feedback: tuple[FeedbackReply, ...]
     notes: Notes
     workers: tuple[WorkerSummary, ...]
@@ -149,6 +165,7 @@ def summarize(repo: Repository, state: TicketState) -> Summary:
         question=QuestionSummary(reason=question.reason, text=printable(question.text)) if question else None,
         next=tuple(next_commands(state, gate_status, question, is_running=status == "running")),
         witnesses=state.change.proved.proof.witnesses if state.change.proved else (),
+        mutants=_mutants(state.change.mutated),
         feedback=tuple(_replies(state.delivery.reopening)) if state.delivery.reopening else (),
         notes=_notes(state.change),
         workers=tuple(_worker(repo, worker) for worker in state.history.workers.values()),
@@ -216,6 +233,15 @@ def _replies(reopening: Reopening) -> Iterator[FeedbackReply]:
         fields = feedback.model_dump(include={*FeedbackReply.model_fields})
         action, reason = (decision.action, decision.reason) if decision else (None, None)
         yield FeedbackReply(item=f"F{number}", action=action, reason=reason, **fields)
+
+
+def _mutants(mutated: Mutated | None) -> MutantsSummary:
+    if mutated is None:
+        return MutantsSummary()
+    survivors = tuple(Survivor(path=each.path, line=each.line, change=each.change) for each in mutated.survivors)
+    return MutantsSummary(
+        tried=mutated.tried, untried=mutated.untried, survivors=survivors, hunks_only=mutated.hunks_only
+    )
 
 
 def _notes(change: ChangeState) -> Notes:

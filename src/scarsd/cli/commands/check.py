@@ -33,6 +33,9 @@ def check(
     proof: Annotated[
         ProofChoice, typer.Option(help="With auto, a change that has no code in it needs no failing test.")
     ] = ProofChoice.AUTO,
+    pinned: Annotated[
+        bool, typer.Option("--pinned", help="Hold it if the tests accept a wrong version of a changed line.")
+    ] = False,
     waive: Annotated[list[str] | None, typer.Option(metavar="CONDITION", help="Pass it without this.")] = None,
     because: Annotated[str, typer.Option(metavar="TEXT", help="The reason for a waiver.")] = "",
     markdown: Annotated[bool, typer.Option("--markdown", help="Print Markdown, for a CI summary.")] = False,
@@ -59,6 +62,7 @@ def check(
         with_critic=not no_critic,
         sandbox=not no_sandbox,
         proof=_PROOFS.get(proof),
+        pinned=pinned,
         waive=waive or (),
         because=because,
         notify=frontend.notify,

@@ -16,7 +16,7 @@ from scarsd.contracts.results import Job, Verdict
 from scarsd.contracts.transcript import Call
 from scarsd.ledger import entries
 from scarsd.ledger.entries import Body
-from scarsd.ledger.next_step import AddRepros, Collect, Deliver, Prove, RunBaseline, RunStages, Step, Work
+from scarsd.ledger.next_step import AddRepros, Collect, Deliver, Prove, RunBaseline, RunStages, Step, TryMutants, Work
 from scarsd.ledger.state.history import History
 from scarsd.ledger.state.ticket import TicketState
 from scarsd.views.narration import DOING, narrate
@@ -148,7 +148,7 @@ def _stage(history: History, step: Step) -> str:
             return _STAGE_OF[job]
         case AddRepros() | Prove(reach="red"):
             return "tests"
-        case Prove() | RunStages():
+        case Prove() | RunStages() | TryMutants():
             return "proof"
         case Deliver():
             return "deliver"
@@ -165,6 +165,8 @@ def _own_work(step: Step) -> str:
             return "running old and new tests on old and new code"
         case RunStages():
             return "running your stages"
+        case TryMutants():
+            return "running the tests on wrong versions of the change"
         case Work(job=job):
             return f"waiting for the {job.role} to start"
     return "recording"

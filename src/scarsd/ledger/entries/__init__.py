@@ -9,6 +9,7 @@ from pydantic import Field, JsonValue
 
 from scarsd.contracts.base import Blob, Frozen
 from scarsd.contracts.feedback import Feedback
+from scarsd.contracts.mutants import Mutant
 from scarsd.contracts.record import Record
 from scarsd.contracts.results import Decline, Finding, FixWritten, Job, Plan, Retraction, TestsWritten, Triage, Verdict
 from scarsd.contracts.settings import Environment, Settings, Stage
@@ -17,6 +18,7 @@ from scarsd.contracts.team import StageRun, TeamGate
 from scarsd.contracts.ticket import ProofKind, Ticket
 from scarsd.contracts.transcript import Outcome, Usage
 from scarsd.contracts.versions import FIRST_RULES
+from scarsd.gate.mutants import MutantOutcome
 from scarsd.gate.proof import Proof
 from scarsd.gate.square import SquareName
 from scarsd.ledger.entries.acts import Act
@@ -70,6 +72,12 @@ class RecordedVerdict(Frozen):
     verdict: Verdict
 
 
+class MutantTrial(Frozen):
+    mutant: Mutant
+    outcome: MutantOutcome
+    runs: tuple[SuiteRun, ...]
+
+
 class Item(Frozen):
     """One piece of feedback for Triage."""
 
@@ -77,7 +85,8 @@ class Item(Frozen):
     finding: Finding
     repro_run: SuiteRun | None = None
     repro_fails: tuple[str, ...] = Field(default=(), description="The repro's tests that fail on the candidate.")
-    observed: str = Field(default="", description="What scarsd saw when it tried the repro.")
+    mutant_trial: MutantTrial | None = None
+    observed: str = Field(default="", description="What scarsd saw when it tried the repro or the mutant.")
     feedback: Feedback | None = Field(default=None, description="What came back on a delivery, if no critic raised it.")
     condition: str | None = Field(default=None, description="The team's stage or condition whose failure this is.")
 
@@ -270,6 +279,35 @@ class Proved(_Event):
     proof: Proof
 
 
+class Mutated(_Event):
+    """The tests were run on wrong versions of a proven tree."""
+
+    kind: Literal["mutated"] = "mutated"
+    tree: str
+    trials: tuple[MutantTrial, ...] = ()
+    over_limit: int = Field(default=0, description="How many more mutants there were than `mutants.limit`.")
+    hunks_only: dict[str, str] = Field(default={}, description="The files that were not mutated by syntax, and why.")
+    controls: tuple[SuiteRun, ...] = Field(default=(), description="Runs of the tree itself, on some files.")
+    probe: SuiteRun | None = Field(default=None, description="A whole run in which the mutated files did not parse.")
+
+    def having(self, outcome: MutantOutcome) -> list[Mutant]:
+        return [trial.mutant for trial in self.trials if trial.outcome == outcome]
+
+    @property
+    def survivors(self) -> list[Mutant]:
+        """The first survivor of each line, in the order of the files."""
+        first = {(each.path, each.line): each for each in reversed(self.having("survived"))}
+        return [first[place] for place in sorted(first)]
+
+    @property
+    def tried(self) -> int:
+        return len(self.trials) - len(self.having("untried"))
+
+    @property
+    def untried(self) -> int:
+        return len(self.having("untried")) + self.over_limit
+
+
 class Staged(_Event):
     """One of the team's stages ran."""
 
@@ -321,7 +359,7 @@ class Attested(_Event):
 
 Ending = Proposed | Responded | Declined | Failed
 Declaration = Rejected | Declared | Waived | SignedOff | Objected | Delivered | Passed | Closed
-ObservationEntry = BaselineRan | Proved | Staged | Submitted | Inherited
+ObservationEntry = BaselineRan | Proved | Mutated | Staged | Submitted | Inherited
 Event = ObservationEntry | Resumed | Stopped | ReprosAdded | CaughtUp | Revoked | DeliveryPrepared | Attested
 Body = Opened | Reopened | Assigned | HandedOff | Ending | Declaration | Event | Exchange
 

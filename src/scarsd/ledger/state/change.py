@@ -4,15 +4,16 @@ from dataclasses import dataclass, field
 
 from scarsd.contracts.results import Job
 from scarsd.contracts.suite import SuiteRun
-from scarsd.ledger.entries import Candidate, Proved, Staged, Waived
+from scarsd.ledger.entries import Candidate, Mutated, Proved, Staged, Waived
 
 
 @dataclass
 class ChangeState:
-    # Each new tree replaces these three.
+    # Each new tree replaces these four.
     candidate: Candidate | None = None
     handed_in_by: Job | None = None
     proved: Proved | None = None
+    mutated: Mutated | None = None
 
     baseline: SuiteRun | None = None
     frozen_tree: str | None = None
@@ -46,12 +47,12 @@ class ChangeState:
         return self.stage_runs.get((self.candidate.tree, stage)) if self.candidate else None
 
     def hand_in(self, candidate: Candidate, job: Job | None) -> None:
-        self.candidate, self.handed_in_by, self.proved = candidate, job, None
+        self.candidate, self.handed_in_by, self.proved, self.mutated = candidate, job, None, None
         if job is Job.TESTS:
             self.frozen_tree = candidate.tree
 
     def record_proof(self, proved: Proved) -> None:
-        self.proved, proof = proved, proved.proof
+        self.proved, self.mutated, proof = proved, None, proved.proof
         # Tests that were hidden in red, or written during a repair, are first seen in green.
         seen_failing = {*proof.newly_failing, *proof.witnesses, *proof.regressions} - set(proof.flaky)
         self.frozen_tests |= seen_failing & set(proof.new_tests)

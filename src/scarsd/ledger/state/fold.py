@@ -82,6 +82,8 @@ def _apply(state: TicketState, entry: Entry) -> TicketState:
             transitions.add_repros(state, body.candidate)
         case entries.Proved():
             state.change.record_proof(body)
+        case entries.Mutated():
+            state.change.mutated = body
         case entries.Staged():
             state.change.stage_runs[body.run.tree, body.stage] = body
         case Submitted():

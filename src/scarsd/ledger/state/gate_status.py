@@ -6,7 +6,7 @@ from dataclasses import replace
 from scarsd.contracts.results import Job
 from scarsd.gate.conditions import EvidenceSet, Judgement, Not, Predicate, all_of
 from scarsd.gate.evidence import Digest, Evidence, Insufficient, ObservedAbsent, Present
-from scarsd.gate.rules import Fact, Scope, conditions, count, diff_facts, proof_facts
+from scarsd.gate.rules import Fact, Scope, conditions, count, diff_facts, mutant_fact, proof_facts
 from scarsd.gate.stages import Progress, progress
 from scarsd.gate.team import SIGNED_OFF, team_part
 from scarsd.gate.truth import Truth
@@ -21,7 +21,9 @@ class GateStatus:
         review = None if state.is_check and not state.settings.roles.critic else state.settings.review
         conflicted = bool(state.delivery.branch_base and state.delivery.branch_base.conflicts)
         team = team_part(state.gate)
-        scope = Scope(state.opened.rules, state.proof_kind, tree or "", review, state.is_check, conflicted)
+        scope = Scope(
+            state.opened.rules, state.proof_kind, tree or "", review, state.is_check, conflicted, state.requires_pins
+        )
         stages = conditions(scope, team)
         self._state = state
         self.team = [each.name for each in (*team.stages, *team.conditions)]
@@ -116,6 +118,8 @@ def _evidence(state: TicketState, tree: str | None, waived: list[str]) -> Iterat
         # The first evidence decides, so a run of any other tree goes first.
         for run in sorted(state.change.proved.runs.get("green", ()), key=lambda run: run.tree == tree):
             yield observed(Fact("tree.tested", Digest(run.tree), "Another tree was tested"))
+    if mutated := state.change.mutated:
+        yield observed(mutant_fact(mutated.survivors, len(mutated.having("untried"))), mutated.tree)
     rejections = state.rejections(state.change.candidate.tree)
     yield submitted(Fact("review.standing", len(rejections), ". ".join(map(_objections, rejections))))
     for number, review in enumerate(state.verdicts):

@@ -38,6 +38,8 @@ class RepairState:
     """The worker that last did each job."""
     faulted: set[str] = field(default_factory=set)
     """The workers whose work had to be done again."""
+    has_had_survivors: bool = False
+    """Whether the tests job has had its one try at the mutants that survive."""
     objected: bool = False
     """Whether a repair is owed only because someone refused to sign off."""
     accepted: list[tuple[Item, Decision]] = field(default_factory=list)

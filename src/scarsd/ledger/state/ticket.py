@@ -3,11 +3,13 @@
 from dataclasses import dataclass, field
 
 from scarsd.contracts.base import digest
+from scarsd.contracts.mutants import Mutant
 from scarsd.contracts.results import Decision
 from scarsd.contracts.settings import Environment, Model, Role, Service, Settings
 from scarsd.contracts.suite import file_of
 from scarsd.contracts.team import TeamGate
 from scarsd.contracts.ticket import ProofKind, Ticket
+from scarsd.contracts.versions import FIRST_RULES
 from scarsd.gate.proof import ProofRequirements
 from scarsd.ledger.entries import Candidate, Closed, Opened, RecordedVerdict
 from scarsd.ledger.entries.statements import Objected, SignedOff
@@ -86,6 +88,21 @@ class TicketState:
     def proof_kind(self) -> ProofKind:
         plan = self.planning.plan or self.planning.offer
         return plan.proof if plan else self.ticket.proof or "red_green"
+
+    @property
+    def tries_mutants(self) -> bool:
+        return self.opened.rules > FIRST_RULES and self.settings.mutants.limit > 0
+
+    @property
+    def requires_pins(self) -> bool:
+        """Whether the built-in `pinned` applies. Where it does not, a team's own condition may have that name."""
+        return self.tries_mutants and self.settings.mutants.require
+
+    @property
+    def survivors_to_catch(self) -> list[Mutant]:
+        """The surviving mutants that hold the candidate."""
+        mutated = self.change.mutated
+        return mutated.survivors if mutated and self.requires_pins and not self.change.waiver("pinned") else []
 
     @property
     def against(self) -> str:

@@ -30,6 +30,7 @@ def reopen(state: TicketState, reopened: entries.Reopened) -> None:
     state.delivery.reopenings.append(Reopening(reopened.feedback))
     state.repairs.accepted.clear()
     state.repairs.results.clear()
+    state.repairs.has_had_survivors = False
     state.services.triaged_ids |= {each.outside_id for each in reopened.feedback if each.outside_id}
     continue_from(state, reopened.branch_base)
 
@@ -67,6 +68,8 @@ def end_worker(state: TicketState, ending: entries.Ending, at: float) -> None:
         case entries.Declined():
             state.planning.record_refusal(worker, ending)
         case entries.Responded(result=TestsWritten() | FixWritten(), candidate=Candidate() as candidate):
+            if job is Job.TESTS and state.survivors_to_catch:
+                state.repairs.has_had_survivors = True
             _hand_in(state, candidate, job)
             state.repairs.finish(job, ending.worker, candidate)
         case entries.Responded(result=Triage() as triage):
@@ -146,11 +149,11 @@ def reject(state: TicketState, because: str) -> None:
 
 
 def _is_asking_about_tests(state: TicketState, candidate: Candidate) -> bool:
-    """Whether a person is being asked about edits to the tests, which a fix job could not undo."""
-    if not candidate.diff.test_files:
-        return False
+    """Whether a person is being asked about edits to the tests or gaps in them, which a fix job could not mend."""
     gate_status = GateStatus(state)
-    return gate_status.fails("tests_kept") and "tests_kept" in gate_status.open
+    if state.survivors_to_catch and "pinned" in gate_status.open:
+        return True
+    return bool(candidate.diff.test_files) and gate_status.fails("tests_kept") and "tests_kept" in gate_status.open
 
 
 def sign_off_or_object(state: TicketState, answer: SignedOff | Objected) -> None:

@@ -32,6 +32,7 @@ class CheckRequest:
     proof: ProofKind | None = None
     critics: Sequence[str] = ()
     sandbox: bool = True
+    pinned: bool = False
 
 
 def open_check(repo: Repository, check: CheckRequest, notify: Notify = ignore) -> Opened:
@@ -94,6 +95,10 @@ def _settings(repo: Repository, check: CheckRequest, trusted: str) -> Settings:
     if not check.sandbox:
         # The flag lifts this machine's sandbox, and never a node's.
         settings = settings.model_copy(update={"fleet": Fleet()})
+    if check.pinned:
+        if not settings.mutants.limit:
+            raise SetupError("--pinned needs mutants, and mutants.limit is 0. Raise it, or leave out --pinned.")
+        settings = settings.model_copy(update={"mutants": settings.mutants.model_copy(update={"require": True})})
     return settings if check.with_critic else settings.model_copy(update={"roles": Roles()})
 
 
@@ -106,6 +111,8 @@ def _command(check: CheckRequest) -> str:
         words.append("--no-critic")
     if not check.sandbox:
         words.append("--no-sandbox")
+    if check.pinned:
+        words.append("--pinned")
     if check.proof:
         words += ["--proof", check.proof]
     for critic in check.critics:

@@ -61,6 +61,7 @@ def brief(repo: Repository, state: TicketState, job: Job, model: Model, items: S
             given |= {"met": [name for name in gate_status.team if gate_status.holds(name) and name not in waived]}
             given |= _change(repo, state, model) | {"proof": proof, "blockers": blockers, "waived": waived}
             given |= {"witnesses": _as_they_failed(repo, state, "red", proof.witnesses if proof else ())}
+            given |= {"mutated": state.change.mutated}
             given |= _earlier_reviews(repo, state, model)
             given |= {"feedback": [feedback for each in state.delivery.reopenings for feedback, _ in each.accepted]}
         case Job.TRIAGE:
@@ -84,6 +85,7 @@ def _for_author(state: TicketState, job: Job) -> dict[str, object]:
         "undone": candidate.forbidden_edits if candidate else (),
         "faults": [fault for fault in faults if fault],
         "accepted": state.repairs.accepted,
+        "survivors": state.survivors_to_catch if job is Job.TESTS else (),
         "frozen": state.repairs.repros.values(),
         "disputes": [each for each in state.planning.retracted if each.premise.strip().lower() == "tests"],
         "same_tree": bool(candidate and candidate.tree in judged and job not in state.repairs.owed),

@@ -7,6 +7,7 @@ from scarsd.execution.concurrency import in_thread
 from scarsd.ledger.entries import Candidate, Item, ReprosAdded
 from scarsd.orchestrator.steps.candidates import candidate_of
 from scarsd.orchestrator.steps.context import StepContext
+from scarsd.orchestrator.steps.mutants import with_mutant_tried
 from scarsd.workspace.diff.split import is_test_file
 from scarsd.workspace.git.repository import GitError
 from scarsd.workspace.runs.suite import load_report
@@ -19,7 +20,8 @@ async def items_for_triage(context: StepContext) -> tuple[Item, ...]:
     candidate = context.state.change.candidate
     assert candidate, "only a candidate is ever rejected"
     blockers = [finding for review in context.state.rejections(candidate.tree) for finding in review.verdict.blockers]
-    return tuple([await _try_repro(context, candidate, f"F{at}", each) for at, each in enumerate(blockers, 1)])
+    items = [await _try_repro(context, candidate, f"F{at}", each) for at, each in enumerate(blockers, 1)]
+    return tuple([await with_mutant_tried(context, candidate, item) for item in items])
 
 
 async def _try_repro(context: StepContext, candidate: Candidate, number: str, finding: Finding) -> Item:

@@ -47,7 +47,13 @@ def pinned_stages(repo: Repository, trusted: str, settings: Settings) -> dict[st
 
 def _refuse_reserved_names(settings: Settings) -> None:
     for section, names in (("stages", settings.stages), ("conditions", settings.conditions)):
-        if taken := sorted(reserved_names(CURRENT_RULES) & names.keys()):
+        # The built-in `pinned` exists only on request, so a team that had the name first keeps it until then.
+        if "pinned" in names and settings.mutants.require:
+            raise SetupError(
+                f"{section}.pinned has the name of the condition that --pinned and mutants.require add. "
+                "Rename it, or do without them."
+            )
+        if taken := sorted((reserved_names(CURRENT_RULES) - {"pinned"}) & names.keys()):
             raise SetupError(
                 f"{section}.{taken[0]} has a name that is now built into the gate. Rename it. "
                 "Tickets that are open already keep the old name."

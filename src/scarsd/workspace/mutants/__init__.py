@@ -11,8 +11,11 @@ from scarsd.workspace.mutants.files import generated_patterns, is_worth_mutating
 __all__ = ["Found", "apply", "find_mutants"]
 
 
-def find_mutants(repo: Repository, base: str, commit: str, code_files: Collection[str]) -> Found:
-    """Return the mutants of the lines that changed in these files, in the order in which to try them."""
+def find_mutants(repo: Repository, base: str, commit: str, code_files: Collection[str], *, undo: bool = True) -> Found:
+    """Return the mutants of the lines that changed in these files, in the order in which to try them.
+
+    Without `undo`, none is a hunk undone.
+    """
     paths = [path for path in code_files if is_worth_mutating(path)]
     if not paths:
         return Found([], {})
@@ -20,7 +23,8 @@ def find_mutants(repo: Repository, base: str, commit: str, code_files: Collectio
     old, new = repo.read_many(base, [*paths, ".gitattributes"]), repo.read_many(commit, paths)
     is_generated = matcher(generated_patterns(_text(old.get(".gitattributes", b""))))
     return mutants_of(
-        {path: (_text(old.get(path, b"")), _text(new.get(path, b""))) for path in paths if not is_generated(path)}
+        {path: (_text(old.get(path, b"")), _text(new.get(path, b""))) for path in paths if not is_generated(path)},
+        undo=undo,
     )
 
 

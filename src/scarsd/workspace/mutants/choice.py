@@ -26,7 +26,7 @@ class _File(NamedTuple):
     hunks: list[Hunk]
 
 
-def mutants_of(versions: Mapping[str, tuple[str, str]]) -> Found:
+def mutants_of(versions: Mapping[str, tuple[str, str]], *, undo: bool = True) -> Found:
     """Take the old and the new text of each file. One that is absent on a side is empty there."""
     files = [_compare(path, old, new) for path, (old, new) in sorted(versions.items()) if is_hand_written(new or old)]
     removed = Counter(line for old, _, changed in files for hunk in changed for line in _lines(old, hunk.old).values())
@@ -38,7 +38,7 @@ def mutants_of(versions: Mapping[str, tuple[str, str]]) -> Found:
     for old, new, changed in files:
         if not (changed and new.text):
             continue
-        for hunk in changed if has_several and (old.text or not new.language) else ():
+        for hunk in changed if undo and has_several and (old.text or not new.language) else ():
             before, after = Counter(_lines(old, hunk.old).values()), Counter(_lines(new, hunk.new).values())
             is_moved = _mostly_in(before - after, added) or _mostly_in(after - before, removed)
             if not is_moved and (mutant := undone(hunk, old, new)):

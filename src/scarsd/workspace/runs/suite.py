@@ -114,12 +114,13 @@ def _run(repo: Repository, order: SuiteOrder, cancel: threading.Event | None) ->
             cache = copy_build_cache(repo.state.cache / "build", key, build, shell, tests.timeout_s, cancel)
             command = filled(command, "{cache}", [cache])
         reports = Reports(shell.exchange / _REPORT_NAME, checkout.folder, tests.reports, tests.folder)
-        completed = shell.run(filled(command, "{files}", selected), tests.timeout_s, cancel=cancel, listener=count)
+        timeout_s = min(tests.timeout_s, order.timeout_s or tests.timeout_s)
+        completed = shell.run(filled(command, "{files}", selected), timeout_s, cancel=cancel, listener=count)
         try:
             if completed.obstacle:
                 raise ReportError(f"could not run, because {completed.obstacle}")
             if completed.exit_code is None:
-                raise ReportError(f"timed out after {tests.timeout_s:g} s")
+                raise ReportError(f"timed out after {timeout_s:g} s")
             # Stored without the checkout's path, so that it can be read again anywhere.
             written = [each.stored() for each in reports.collect(completed.exit_code)]
             for folder in dict.fromkeys((str(Path(shell.workdir, tests.folder)), shell.workdir)):

@@ -1,0 +1,51 @@
+"""Reads the runs of a mutant beside those of the change itself, and says whether the tests rejected it."""
+
+import math
+from collections.abc import Collection, Sequence
+from typing import Literal
+
+from scarsd.contracts.suite import Report, SuiteRun, function_of
+from scarsd.gate.square import Observation, Square
+
+MutantOutcome = Literal["rejected", "survived", "untried"]
+Runs = Sequence[tuple[SuiteRun, Report | None]]
+
+
+def deadline(seconds: float) -> int:
+    """Return how long a mutant may run, given how long the same tests took on the change itself."""
+    return math.ceil(5 + 4 * seconds)
+
+
+class MutantJudge:
+    """`green` and `controls` are runs of the change itself: the proof's, and those of further selections of files.
+
+    `probe` is a whole run in which the mutated files did not parse. A test that passed there cannot reach a mutant.
+    """
+
+    def __init__(self, green: Runs, controls: Runs = (), probe: Runs = (), quarantine: Collection[str] = ()) -> None:
+        self._quarantine = quarantine
+        self._passing = Square(green, quarantine).passed
+        self._passing_alone = self._passing & Square([*green, *controls], quarantine).passed
+        self._clean_exits = {run.files for run, _ in (*green, *controls) if run.exit_code == 0}
+        self.reaching = self._passing - Square(probe, quarantine).passed
+        """The tests that a mutant must pass to be a survivor."""
+
+    def outcome(self, runs: Runs) -> MutantOutcome:
+        """A mutant that has passed only some of the tests that can reach it is still untried."""
+        square = Square(runs, self._quarantine)
+        # Without a report, it did not build or did not end.
+        if any(report is None for _, report in runs) or any(map(self._rejects, square.observations)):
+            return "rejected"
+        return "survived" if square.whole or (runs and self.reaching <= square.passed) else "untried"
+
+    def _rejects(self, observation: Observation) -> bool:
+        run, seen = observation.run, observation.seen
+        if run.exit_code != 0 and run.files in self._clean_exits and not observation.report.shows_failure:
+            return True  # Something outside any test objected, such as a type check or an unhandled error.
+        expected = self._passing if run.files is None else self._passing_alone
+        missed = {test for test in expected if seen.get(test) != "passed" and observation.covers(test)}
+        # Some functions give their cases new names in each run, so those are judged by the function.
+        renamed = [(function_of(test), result) for test, result in seen.items() if test not in self._passing]
+        excused = {name for name, result in renamed if result == "passed"}
+        excused -= {name for name, result in renamed if result == "failed"}
+        return any(test in seen or function_of(test) not in excused for test in missed)
