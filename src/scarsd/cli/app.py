@@ -12,6 +12,7 @@ from scarsd import __version__
 COMMANDS = {
     "run": "run",
     "check": "check",
+    "hook": "hook",
     "status": "status",
     "diff": "diff",
     "log": "log",

@@ -4,6 +4,9 @@ import signal
 from collections.abc import AsyncIterator, Callable
 from contextlib import AbstractContextManager
 
+WORKER_VARIABLE = "SCARSD_WORKER"
+"""Set in a worker's environment. The stop hook does nothing there, since scarsd proves a worker's change itself."""
+
 Notify = Callable[[str], None]
 StopRequests = Callable[[], AbstractContextManager[AsyncIterator[int]]]
 """Opens a stream of requests to stop, as signal numbers. It is open only while work can be stopped cleanly."""

@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from scarsd.contracts.base import SetupError
+from scarsd.contracts.frontend import WORKER_VARIABLE
 from scarsd.contracts.settings import Settings
 from scarsd.settings.files import load
 from scarsd.settings.services import token_variables
@@ -28,4 +29,4 @@ def worker_environment(folder: Path) -> dict[str, str]:
     with suppress(SetupError, OSError):  # Whoever needs the settings reports what is wrong with them.
         settings = load(Repository.discover(folder)).settings
     withhold_tokens(settings)
-    return {name: value for name, value in os.environ.items() if name not in _withheld}
+    return {name: value for name, value in os.environ.items() if name not in _withheld} | {WORKER_VARIABLE: "1"}

@@ -35,16 +35,20 @@ def with_role(text: str, role: Role, names: Sequence[str]) -> str:
 
 
 def write_role(path: Path, role: Role, names: Sequence[str]) -> None:
-    """Set a role in a file, which keeps its mode, its line ends and any link to it, but always becomes UTF-8."""
-    target = Path(os.path.realpath(path))
-    old = target.read_bytes() if target.exists() else b""
-    text = with_role(read_file(target, str(path)) if old else "", role, names)
+    text = with_role(read_file(path, str(path)) if path.exists() else "", role, names)
     try:
         tomllib.loads(text)
     except tomllib.TOMLDecodeError:
         raise SetupError(
             f"{path} is laid out in a way that cannot be edited safely. Set roles.{role} by hand."
         ) from None
+    rewrite(path, text)
+
+
+def rewrite(path: Path, text: str) -> None:
+    """Write a person's file, which keeps its mode, its line ends and any link to it, but always becomes UTF-8."""
+    target = Path(os.path.realpath(path))
+    old = target.read_bytes() if target.exists() else b""
     if target.exists() and not os.access(target, os.W_OK):
         raise SetupError(f"{path} is read-only. Make it writable, then try again.")
     mode = target.stat().st_mode if target.exists() else 0o644

@@ -67,6 +67,25 @@ class StateDir:
         return self.folder / "cache" / _UNSEARCHED
 
     @property
+    def suites(self) -> Path:
+        """The cached runs of the suite. They name files in `blobs`."""
+        return self.cache / "suites"
+
+    @property
+    def setup_blobs(self) -> Blobs:
+        """The lock files that `tests.setup` rewrote, which must last as long as its cached result."""
+        return Blobs(self.folder / "blobs")
+
+    @property
+    def turns(self) -> Path:
+        """What the stop hook remembers of coding agents' turns."""
+        return self.cache / "turns"
+
+    @property
+    def locks(self) -> Path:
+        return self.folder / "locks"
+
+    @property
     def running(self) -> Path:
         """Each run of the suite keeps a file here while it lasts, which says how far it has got."""
         return self.cache / "running"
@@ -93,7 +112,7 @@ class StateDir:
 
     def outbox_lock(self, ticket: str) -> Path:
         """The one process that is pushing or posting for the ticket holds this lock."""
-        return self.folder / "locks" / f"{ticket}.outbox"
+        return self.locks / f"{ticket}.outbox"
 
     @property
     def fleet(self) -> Path:
@@ -108,4 +127,4 @@ class StateDir:
 
     def ticket_lock(self, ticket: str) -> Path:
         """The one process that drives the ticket holds this lock."""
-        return self.folder / "locks" / f"{ticket}.lock"
+        return self.locks / f"{ticket}.lock"

@@ -13,7 +13,14 @@ from scarsd.workspace.git.repository import Repository
 
 
 def commit_checkout(repo: Repository, leave_out: Collection[str] = ()) -> str:
-    """Return a commit, on no branch, with what `git add --all && git commit` would store.
+    """Return a commit of `checkout_tree`, on no branch."""
+    # In the middle of a merge, what the other side brings is no part of the change.
+    parents = [commit for name in ("HEAD", "MERGE_HEAD") if (commit := repo.resolve(name))]
+    return repo.commit(checkout_tree(repo, leave_out), parents, "Uncommitted changes")
+
+
+def checkout_tree(repo: Repository, leave_out: Collection[str] = ()) -> str:
+    """Return the tree that `git add --all && git commit` would store.
 
     Of the untracked files, `leave_out`, caches, virtual environments and nested repositories are left out.
     """
@@ -27,10 +34,7 @@ def commit_checkout(repo: Repository, leave_out: Collection[str] = ()) -> str:
         untracked = split_names(repo.git("ls-files", "-z", "--others", "--exclude-standard", env=env))
         new = [path for path in _without_leftovers(untracked) if path not in leave_out]
         repo.git("update-index", "--add", "--replace", "-z", "--stdin", input=join_names(new), env=env)
-        tree = repo.git("write-tree", env=env).decode().strip()
-    # In the middle of a merge, what the other side brings is no part of the change.
-    parents = [commit for name in ("HEAD", "MERGE_HEAD") if (commit := repo.resolve(name))]
-    return repo.commit(tree, parents, "Uncommitted changes")
+        return repo.git("write-tree", env=env).decode().strip()
 
 
 def _without_leftovers(untracked: Collection[str]) -> list[str]:

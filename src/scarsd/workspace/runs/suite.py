@@ -42,7 +42,7 @@ def run_suite(repo: Repository, order: SuiteOrder, cancel: threading.Event | Non
         return merge_runs(repo.state.blobs, order, [(each, run_suite(repo, each, cancel)) for each in orders])
     question = order.model_dump_json(exclude={"commit", "failures_since"})
     key = f"{_CACHE_FORMAT} {question} {fingerprint(repo.root, order.environment)}"
-    entry = repo.state.cache / "suites" / digest(key)
+    entry = repo.state.suites / digest(key)
     with wait_for_lock(entry.with_suffix(".lock"), cancel):
         with suppress(FileNotFoundError, ValueError):
             cached = SuiteRun.model_validate_json(entry.read_bytes())

@@ -156,7 +156,7 @@ class SetupRecipe:
             except OSError:
                 continue
             if content != self._repo.read(self._commit, path) and len(content) < _LARGEST_LOCK_FILE:
-                rewritten[path] = self._repo.state.blobs.put(content)
+                rewritten[path] = self._repo.state.setup_blobs.put(content)
         return rewritten
 
 

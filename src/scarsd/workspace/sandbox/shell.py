@@ -109,7 +109,7 @@ class Shell(BareShell):
         # Without a network, a worker has no other way to bring a lock file up to date.
         for path, blob in self._installation.lock_files.items():
             with suppress(OSError):
-                self.write_file(path, self._repo.state.blobs.get(blob))
+                self.write_file(path, self._repo.state.setup_blobs.get(blob))
             self._inputs[path] = self._stamp(path)
         updated = "".join(
             f", and updated {path}" for path in (*self._installation.lock_files, *self._keep_new_go_sums())
