@@ -2,6 +2,8 @@
 
 from scarsd.contracts.base import Frozen
 
+STILL_PASS = "your tests still pass with"
+
 
 class Mutant(Frozen):
     """One edit of a file of the candidate: its bytes from `start` to `end` give way to `replacement`."""
@@ -23,7 +25,7 @@ class Mutant(Frozen):
     @property
     def finding(self) -> str:
         """What to tell a reader if it survives."""
-        return f"your tests still pass with `{self.code}` {self.how}".rstrip()
+        return f"{STILL_PASS} `{self.code}` {self.how}".rstrip()
 
     def overlaps(self, other: "Mutant") -> bool:
         """Return whether the two edits touch, so that they cannot be made together."""

@@ -2,10 +2,12 @@
 
 import re
 
+from scarsd.contracts.mutants import STILL_PASS
 from scarsd.gate.truth import Truth
 from scarsd.ledger.state.gate_status import GateStatus
 from scarsd.ledger.state.ticket import TicketState
 from scarsd.views.cautions import CAUTIONS_HEADING
+from scarsd.views.mutants import MutantsReport, mutants_report
 from scarsd.views.outcome import NOTES, current_reviews, in_words
 from scarsd.views.squares import HEADINGS, square_rows
 from scarsd.views.summary import Summary
@@ -29,6 +31,8 @@ def as_markdown(summary: Summary, state: TicketState) -> str:
     blocks.append(_table(("", "Condition", ""), rows))
     if state.change.proved:
         blocks.append(_table(HEADINGS, square_rows(state.change.proved.proof)))
+    if mutants := mutants_report(state.change):
+        blocks.append(_mutants(mutants))
     lists = [("Tests that fail without the change and pass with it", summary.witnesses)]
     lists.append((TESTED_HEADING, tuple(each.in_words for each in summary.tested_with)))
     lists += [(NOTES[kind], names) for kind, names in summary.notes]
@@ -39,6 +43,14 @@ def as_markdown(summary: Summary, state: TicketState) -> str:
         lists.append(("Next", tuple(f"{each.command} # {each.does}" for each in summary.next)))
     blocks += [_list(title, items) for title, items in lists if items]
     return "\n\n".join(blocks)
+
+
+def _mutants(mutants: MutantsReport) -> str:
+    rows = [
+        f"- {_code(f'{each.path}:{each.line}')}: {STILL_PASS} {_code(each.code)} {each.how}".rstrip()
+        for each in mutants.survivors
+    ]
+    return "\n".join([f"**{mutants.heading}**", "", *rows, *(f"- {_code(each)}" for each in mutants.remarks)]).rstrip()
 
 
 def _code(text: str) -> str:

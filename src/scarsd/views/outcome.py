@@ -15,6 +15,7 @@ from scarsd.ledger.state.gate_status import GateStatus
 from scarsd.ledger.state.ticket import TicketState
 from scarsd.storage.dispatches import read_dispatch
 from scarsd.storage.locks import is_held
+from scarsd.views.mutants import MutantsReport, mutants_report
 from scarsd.views.pull_request import pull_lines
 from scarsd.views.squares import square_rows
 from scarsd.views.summary import SignOff, Summary, Waiver, is_served, spent_so_far, summarize
@@ -64,6 +65,7 @@ class TicketReport:
     witnesses: dict[str, str]
     """Each test, with the remark to print after it."""
     claim: str | None
+    mutants: MutantsReport | None
     repaired: list[Finding]
     reviews: list[RecordedVerdict]
     reviews_going_on: list[str]
@@ -85,6 +87,7 @@ def describe(repo: Repository, state: TicketState) -> TicketReport:
         stage_outputs=list(_stage_outputs(repo, summary, state)) if shows_gate else [],
         witnesses={test: _witness_remark(test, summary, state) for test in summary.witnesses},
         claim=_claim(state),
+        mutants=mutants_report(state.change),
         repaired=list(_repaired(state, reviews)) if state.change.candidate else [],
         reviews=reviews,
         reviews_going_on=[] if summary.status == "running" else reviews_going_on(repo, state),

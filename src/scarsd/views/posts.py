@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 from textwrap import dedent
 
 from scarsd.contracts.feedback import Feedback
+from scarsd.contracts.mutants import STILL_PASS
 from scarsd.contracts.results import Decision
 from scarsd.contracts.text import counted
 from scarsd.gate.proof import Proof
@@ -27,6 +28,7 @@ from scarsd.trackers.posts import (
     TableBlock,
 )
 from scarsd.views.cautions import CAUTIONS_HEADING, cautions
+from scarsd.views.mutants import mutants_report
 from scarsd.views.outcome import is_counter_offer
 from scarsd.views.summary import sign_offs_of, waivers_of
 from scarsd.views.tested import TESTED_HEADING, tested_with
@@ -59,6 +61,7 @@ def receipt_in_brief(state: TicketState, commit: str, changes: Sequence[Change])
         Paragraph(f"The plan, in a model's words: {summary}" if summary else ""),
         Bullets(_shortened(files)),
         *(_proof(state.change.proved.proof) if state.change.proved else ()),
+        *_mutants(state.change),
         # Not the interpreter, whose path may lead through the user's home folder.
         *_section(TESTED_HEADING, [(Code(each.command),) for each in tested_with(state)]),
         *_section("Who reviewed", list(_reviewers(state))),
@@ -141,6 +144,17 @@ def _proof(proof: Proof) -> Iterator[PostBlock]:
             counts = (tally.passed, tally.failed, tally.skipped, tally.broken)
             rows.append((title + ("" if tally.whole else " (some files)"), *(f"{count:,}" for count in counts)))
     yield TableBlock(("Run by scarsd", "Passed", "Failed", "Skipped", "Load errors"), rows)
+
+
+def _mutants(change: ChangeState) -> Iterator[PostBlock]:
+    if mutants := mutants_report(change):
+        rows: list[Inline] = [
+            (Code(f"{each.path}:{each.line}"), f": {STILL_PASS} ", Code(each.code), f" {each.how}".rstrip())
+            for each in mutants.survivors
+        ]
+        yield Heading(mutants.heading) if rows else Paragraph(f"{mutants.heading}.")
+        if rows or mutants.remarks:
+            yield Bullets([*_shortened(rows), *mutants.remarks])
 
 
 def _reviewers(state: TicketState) -> Iterator[Inline]:

@@ -4,24 +4,28 @@ import json
 import re
 from collections.abc import Sequence
 from posixpath import normpath
+from typing import Literal
 from urllib.parse import quote
 
 from scarsd import __version__
-from scarsd.contracts.results import Finding, Pillar
+from scarsd.contracts.mutants import Mutant
+from scarsd.contracts.results import Pillar
 from scarsd.ledger.entries import Entry
 from scarsd.ledger.state.change import ChangeState
 from scarsd.ledger.state.fold import fold
+from scarsd.ledger.state.ticket import TicketState
 from scarsd.receipts.materials import Materials
 from scarsd.views.findings import FindingOutcome, finding_outcomes
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
-_RULES: dict[Pillar, str] = {
+_RULES: dict[Pillar | Literal["pinned"], str] = {
     "intent": "The change does what the ticket asks.",
     "verification": "The tests would catch a wrong change.",
     "architecture": "The change fits the code around it.",
     "blast_radius": "The change breaks nothing that depends on it.",
     "reviewer_defense": "The change answers what a maintainer would ask.",
     "immune_defenses": "The change repeats no mistake that a scar records.",
+    "pinned": "The tests reject a wrong version of each changed line.",
 }
 
 
@@ -29,31 +33,49 @@ def render(entries: Sequence[Entry], materials: Materials) -> str:
     state = fold(entries)
     rules = [{"id": pillar, "shortDescription": {"text": text}} for pillar, text in _RULES.items()]
     results = [_result(state.change, outcome) for outcome in finding_outcomes(state) if outcome.current]
+    mutated = state.change.mutated
+    results += [_survivor(state, mutant) for mutant in (mutated.survivors if mutated else ())]
+    # An empty list would say that something looked and found nothing. With a critic still to come, it is too early.
+    has_looked = bool(results or state.verdicts or (mutated and mutated.tried and state.delivery.end))
     run: dict[str, object] = {
         "tool": {"driver": {"name": "scarsd", "version": __version__, "rules": rules}},
         "automationDetails": {"id": f"scarsd/{state.ticket.id}/"},
-        "invocations": [{"executionSuccessful": bool(results or state.verdicts)}],
+        "invocations": [{"executionSuccessful": has_looked}],
         "properties": {"ticket": state.ticket.id, "tree": state.change.tree},
     }
-    # An empty list would say that a critic looked and found nothing.
-    if results or state.verdicts:
+    if has_looked:
         run["results"] = results
     return json.dumps({"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}, indent=2) + "\n"
 
 
 def _result(change: ChangeState, outcome: FindingOutcome) -> dict[str, object]:
-    finding, waiver = outcome.finding, change.waiver("reviewed")
-    waived = [waiver[1].because] if waiver and finding.severity == "blocker" else []
+    finding = outcome.finding
     triage = outcome.decision.model_dump(include={"action", "reason"}) if outcome.decision else None
     return {
         "ruleId": finding.pillar,
         "ruleIndex": list(_RULES).index(finding.pillar),
         "level": "error" if finding.severity == "blocker" else "note",
         "message": {"text": _literal(finding.problem)},
-        "locations": _locations(finding),
-        "suppressions": [{"kind": "external", "status": "accepted", "justification": because} for because in waived],
+        "locations": _locations(finding.path, finding.line),
+        "suppressions": _suppressions(change, "reviewed") if finding.severity == "blocker" else [],
         "properties": {"critic": outcome.by, "triage": triage},
     }
+
+
+def _survivor(state: TicketState, mutant: Mutant) -> dict[str, object]:
+    return {
+        "ruleId": "pinned",
+        "ruleIndex": list(_RULES).index("pinned"),
+        "level": "error" if state.requires_pins else "warning",
+        "message": {"text": _literal(f"This line could be wrong: {mutant.finding}.")},
+        "locations": _locations(mutant.path, mutant.line),
+        "suppressions": _suppressions(state.change, "pinned") if state.requires_pins else [],
+    }
+
+
+def _suppressions(change: ChangeState, condition: str) -> list[dict[str, str]]:
+    waiver = change.waiver(condition)
+    return [{"kind": "external", "status": "accepted", "justification": waiver[1].because}] if waiver else []
 
 
 def _literal(text: str) -> str:
@@ -62,12 +84,12 @@ def _literal(text: str) -> str:
     return re.sub(r"[\\\[\]]", r"\\\g<0>", text) if "](" in text else text
 
 
-def _locations(finding: Finding) -> list[dict[str, object]]:
-    """Locate a finding. A model wrote its path, so one outside the repository gets no location."""
-    path = normpath(finding.path)
+def _locations(path: str, line: int | None) -> list[dict[str, object]]:
+    """Locate a finding. A model may have written its path, so one outside the repository gets no location."""
+    path = normpath(path)
     if path == "." or path.startswith("/") or path.split("/")[0] == "..":
         return []
     place: dict[str, object] = {"artifactLocation": {"uri": quote(path), "uriBaseId": "%SRCROOT%"}}
-    if finding.line and 0 < finding.line < 2**31:
-        place["region"] = {"startLine": finding.line}
+    if line and 0 < line < 2**31:
+        place["region"] = {"startLine": line}
     return [{"physicalLocation": place}]

@@ -128,7 +128,10 @@ def test_moved_code_is_not_the_changes_to_test():
 def test_file_with_no_syntax_gets_hunks_only_and_says_why():
     found = mutants_of({"a.py": ("def f(:\n  1\n", "def f(:\n  2 > 1\n"), "b.rb": ("1\n", "3 > 1\n")})
     assert [mutant.change for mutant in found.mutants] == ["`1` put back"] * 2
-    assert found.hunks_only == {"a.py": "it does not parse as python", "b.rb": "scarsd has no mutants for its language"}
+    assert found.hunks_only == {
+        "a.py": "it does not parse as python",
+        "b.rb": "scarsd has no mutants for this language",
+    }
 
 
 def test_order_is_fixed_and_takes_the_files_in_turn():

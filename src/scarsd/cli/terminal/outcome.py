@@ -15,6 +15,7 @@ from scarsd.contracts.text import clipped, counted, listed
 from scarsd.gate.truth import Truth
 from scarsd.ledger.entries import Proposed
 from scarsd.views.cautions import CAUTIONS_HEADING
+from scarsd.views.mutants import MutantsReport
 from scarsd.views.next_commands import NextCommand
 from scarsd.views.outcome import NOTES, ConditionRow, TicketReport, is_counter_offer
 from scarsd.views.squares import HEADINGS
@@ -44,6 +45,8 @@ def print_outcome(console: Console, report: TicketReport) -> None:
             hang(console, "  ", output.shortened, "dim")
         hang(console, "  ", output.text)
     _witnesses(console, report)
+    if report.mutants:
+        _mutants(console, report.mutants)
     _feedback(console, summary)
     _findings(console, report)
     _bullets(console, "Worth a look", [f"{NOTES[kind]}: {listed(names)}" for kind, names in summary.notes if names])
@@ -162,6 +165,16 @@ def _witnesses(console: Console, report: TicketReport) -> None:
         hang(console, "  ", f"and {more:,} more, which --json lists", "dim")
     if report.claim:
         hang(console, "  ", report.claim, "dim")
+
+
+def _mutants(console: Console, mutants: MutantsReport) -> None:
+    console.print()
+    hang(console, "", mutants.heading, "bold" if mutants.survivors else "")
+    for each in mutants.survivors:
+        place = plain(one_line(_place(each.path, each.line)), "yellow")
+        hang(console, "  ", Text.assemble(place, ": ", plain(each.finding)))
+    for remark in mutants.remarks:
+        hang(console, "  ", remark, "dim")
 
 
 def _feedback(console: Console, summary: Summary) -> None:

@@ -17,6 +17,7 @@ from scarsd.execution.concurrency import in_thread, tasks
 from scarsd.gate.mutants import MutantJudge, MutantOutcome, deadline
 from scarsd.ledger.entries import Candidate, Item, MutantTrial, Mutated
 from scarsd.orchestrator.steps.context import StepContext
+from scarsd.settings.projects import is_inside
 from scarsd.workspace.git.globs import matcher
 from scarsd.workspace.mutants import apply, find_mutants
 from scarsd.workspace.mutants.proposed import place_mutant
@@ -76,7 +77,11 @@ def _choose(context: StepContext, candidate: Candidate) -> tuple[list[Mutant], d
     """List the mutants in the order to try them, after any that a critic had accepted on an earlier tree."""
     state = context.state
     is_ignored = matcher(state.settings.mutants.ignore)
-    files = [path for path in candidate.diff.code_files if not is_ignored(path)]
+    # A project whose tests do not run would have nothing but survivors.
+    folders = [each.folder for each in state.settings.tests.each]
+    files = [
+        path for path in candidate.diff.code_files if not is_ignored(path) and any(is_inside(path, f) for f in folders)
+    ]
     # A refactor is meant to behave like the code that it replaces, so no test could object to undoing a part.
     found = find_mutants(context.repo, context.base, candidate.commit, files, undo=state.proof_kind == "red_green")
     proposals = (item.finding.mutant for item, _ in state.repairs.accepted if item.mutant_trial)

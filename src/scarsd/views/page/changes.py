@@ -1,10 +1,11 @@
-"""Prepares the diff, with each finding under the line that it is about."""
+"""Prepares the diff, with each finding and surviving mutant under the line that it is about."""
 
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from posixpath import normpath
 
+from scarsd.contracts.mutants import Mutant
 from scarsd.ledger.state.ticket import TicketState
 from scarsd.views.findings import FindingOutcome, finding_outcomes
 from scarsd.views.page.syntax import Pieces, coloured
@@ -37,6 +38,7 @@ class DiffRow:
     pieces: Pieces
     old: int | None = None
     new: int | None = None
+    survivor: Mutant | None = None
     findings: list[PlacedFinding] = field(default_factory=list)
 
 
@@ -70,6 +72,11 @@ def change_of(repo: Repository, state: TicketState) -> Diff:
             diff.files.append(DiffFile(change, change.path in tests, rows[:room], cut or len(rows) > room))
             room = max(room - len(rows), 0)
         diff.unshown = len(changes) - len(diff.files)
+    survivors = state.change.mutated.survivors if state.change.mutated else []
+    at_line = {(each.path, each.line): each for each in survivors}
+    for file in diff.files:
+        for row in file.rows:
+            row.survivor = at_line.get((file.change.path, row.new or 0))
     for outcome in finding_outcomes(state):
         _place(repo, diff, outcome)
     return diff

@@ -12,6 +12,7 @@ from scarsd.ledger.journal import Journal
 from scarsd.ledger.state.gate_status import GateStatus
 from scarsd.receipts.materials import OnDisk
 from scarsd.receipts.verification import violations
+from scarsd.views.mutants import mutants_report
 from scarsd.views.outcome import NOTES, situation
 from scarsd.views.page.changes import change_of
 from scarsd.views.page.proof import squares, stage_outputs, stage_rows, witnesses
@@ -44,6 +45,7 @@ def render(repo: Repository, journal: Journal) -> str:
         squares=squares(state.change),
         witnesses=witnesses(state, materials),
         notes=[(NOTES[kind], names) for kind, names in summary.notes if names],
+        mutants=mutants_report(state.change),
         stages=stage_rows(gate_status),
         outputs=stage_outputs(state, materials),
         change=change_of(repo, state),

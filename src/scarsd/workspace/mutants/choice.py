@@ -50,7 +50,7 @@ def mutants_of(versions: Mapping[str, tuple[str, str]], *, undo: bool = True) ->
         elif new.language:
             hunks_only[new.path] = f"it does not parse as {language_of(new.path)}"
         else:
-            hunks_only[new.path] = "scarsd has no mutants for its language"
+            hunks_only[new.path] = "scarsd has no mutants for this language"
     return Found(_in_order(found), hunks_only)
 
 
