@@ -91,7 +91,7 @@ def prove(request):
 
 
 def judged(proof, kind="red_green"):
-    facts = [*proof_facts(proof), Fact("diff.files", 1), Fact("kept.repros", 0)]
+    facts = [*proof_facts(proof), Fact("diff.files", 1), Fact("kept.repros", 0), Fact("kept.assertions", 0)]
     evidence_set = EvidenceSet(
         [Evidence(fact.key, fact.value, "tree", 0, complete=fact.complete) for fact in facts], "tree", 0
     )
@@ -178,6 +178,13 @@ def test_a_test_hidden_in_red_is_a_weak_witness(prove):
     proof = prove(red={NEW: None, "t/new.py": BROKEN})
     assert proven(proof)
     assert proof.weak_witnesses == (NEW,)
+
+
+@pytest.mark.parametrize(("rules", "unplanned"), [(1, ()), (2, (OLD,))])
+def test_in_a_check_a_weak_witness_excuses_no_changed_expectation(prove, rules, unplanned):
+    red = {OLD: None, OTHER: None, "t/old.py": BROKEN}
+    proof = prove(red=red, replay={OLD: F}, new=False, changed_files=("t/old.py",), is_check=True, rules=rules)
+    assert (proof.weak_witnesses, proof.unplanned) == ((OLD,), unplanned)
 
 
 def test_a_red_run_that_hangs_twice_hides_every_test(prove):

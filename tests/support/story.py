@@ -102,7 +102,7 @@ class Story:
         )
         return self
 
-    def fixed(self, code=b"FIXED = 1\n", **found):
+    def fixed(self, code=b"FIXED = 1\n", assertions=(), **found):
         """Take the ticket as far as its proof, which finds nothing wrong but `found`."""
         self.planned()
         tree = self.repo.with_files(self.project.base, {"a.py": code})
@@ -110,7 +110,7 @@ class Story:
         quiet = dict.fromkeys(("test_files", "runnable", "checks_changed", "shrunk_tests", "changed_doctests"), ())
         diff = DiffSummary(
             code_files=("a.py",), has_code=True, lines_changed=1, new_dependencies=("left-pad",), **quiet
-        )
+        ).model_copy(update={"assertions": assertions})
         candidate = entries.Candidate(commit=commit, tree=tree, diff=diff, clean=commit)
         tests, fix = results.TestsWritten(summary="Tests", new_tests=3), results.FixWritten(summary="Fix")
         self.end(self.assign(Job.TESTS), entries.Responded, result=tests, candidate=candidate)

@@ -4,6 +4,7 @@ import pytest
 
 from scarsd.cli.terminal.outcome import print_outcome
 from scarsd.contracts.settings import TeamCondition
+from scarsd.contracts.suite import AssertionChange
 from scarsd.contracts.team import TeamGate
 from scarsd.ledger.entries import Resumed
 from scarsd.ledger.entries.statements import Submitted
@@ -74,6 +75,14 @@ def test_every_view_shows_every_caution(project, view):
     text = VIEWS[view](Story(project).fixed(witnesses=(WITNESS,), weak_witnesses=(WITNESS,)).disputed("Off by one"))
     assert "rejection of this tree still stands" in text
     assert "none was seen to fail an assertion" in text
+
+
+@pytest.mark.parametrize("view", VIEWS)
+def test_every_view_shows_assertions_old_beside_new(project, view):
+    place = {"path": "tests/test_a.py", "test": "test_a", "line": 3}
+    changes = AssertionChange(**place, old="assert gone", new=None), AssertionChange(**place, old="was", new="loosened")
+    text = VIEWS[view](Story(project).fixed(assertions=changes))
+    assert all(part in text for part in ("test_a", "assert gone", "loosened"))
 
 
 def test_a_critics_words_stay_text_in_markdown(project):

@@ -80,6 +80,20 @@ class SuiteRun(Frozen):
     parts: tuple[SuitePart, ...] = Field(default=(), description="With `tests.suites`, what `report` is merged from.")
 
 
+class AssertionChange(Frozen):
+    """An assertion of an old test, and what a change made of it."""
+
+    path: str
+    test: str = Field(description="The test or helper that had it, without the file.")
+    line: int = Field(description="In the new file: where the new form is, or else where the test starts.")
+    old: str
+    new: str | None = Field(description="None if it was lost.")
+
+    @property
+    def name(self) -> str:
+        return f"{self.path}::{self.test}"
+
+
 class DiffSummary(Frozen):
     """What a candidate changes, read from git alone."""
 
@@ -94,7 +108,8 @@ class DiffSummary(Frozen):
     has_code: bool = Field(description="Whether a change to a code file is anything but a chore.")
     lines_changed: int
     checks_changed: tuple[str, ...] = Field(description="What does the checking and was changed, each in a phrase.")
-    shrunk_tests: tuple[str, ...] = Field(description="Old test files that lost lines.")
+    shrunk_tests: tuple[str, ...] = Field(description="Old test files that lost more than imports and comments.")
+    assertions: tuple[AssertionChange, ...] = Field(default=(), description="Those that were lost or edited.")
     changed_doctests: tuple[str, ...] = Field(description="Code files whose embedded tests changed.")
     new_dependencies: tuple[str, ...] = Field(description="Each as `name (manifest)`.")
 

@@ -14,6 +14,7 @@ from scarsd.contracts.base import Frozen
 from scarsd.contracts.suite import file_of, function_of
 from scarsd.contracts.ticket import ProofKind
 from scarsd.contracts.versions import CURRENT_RULES
+from scarsd.gate.missing_names import wants_a_name
 from scarsd.gate.square import Seen, Square, SquareName, Tally, named
 
 _MESSAGES_KEPT = 20
@@ -186,6 +187,15 @@ class Comparison:
         }
 
     @cached_property
+    def weak_witnesses(self) -> set[str]:
+        """Witnesses that red never took as far as an assertion, so that a stub might satisfy them."""
+        weak = self.witnesses & self.hidden_witnesses
+        if self.requirements.rules >= 2:
+            files = self.requirements.changed_files
+            weak |= {test for test in self.witnesses if wants_a_name(self.red.message(test), file_of(test), files)}
+        return weak - self.already_failing
+
+    @cached_property
     def unfixed(self) -> set[str]:
         """Tests that must pass in green, and did not. A skipped or absent test has not passed."""
         must_pass = self.newly_failed | self.newly_broken | self.already_failing | set(self.requirements.repro_tests)
@@ -240,7 +250,10 @@ class Comparison:
         if not changed:
             return set()
         if self.requirements.is_check:
-            announced, passing = changed, self.witnesses
+            announced, passing = (
+                changed,
+                self.witnesses - (self.weak_witnesses if self.requirements.rules >= 2 else set()),
+            )
         else:
             announced, passing = named(self.requirements.changed_tests, changed), self.green.passed
         functions = {function_of(test) for test in passing}
@@ -356,7 +369,7 @@ class Comparison:
             update={
                 "extent": "whole",
                 "witnesses": _sorted(self.witnesses),
-                "weak_witnesses": _sorted((self.witnesses & self.hidden_witnesses) - self.already_failing),
+                "weak_witnesses": _sorted(self.weak_witnesses),
                 "changed_expectations": _sorted(self.changed_expectations),
                 "unplanned": _sorted(self.unplanned),
                 "removed": _sorted(self.removed),

@@ -6,12 +6,13 @@ from enum import Enum, auto
 
 from scarsd.contracts.mutants import Mutant
 from scarsd.contracts.settings import ReviewSettings
-from scarsd.contracts.suite import DiffSummary
+from scarsd.contracts.suite import DiffSummary, function_of
 from scarsd.contracts.text import counted, listed
 from scarsd.contracts.ticket import ProofKind
 from scarsd.gate.conditions import Predicate, Quorum, Requirement, all_of, any_of
 from scarsd.gate.evidence import Digest, Policy, Value
 from scarsd.gate.proof import Proof
+from scarsd.gate.square import named
 
 # scarsd cannot observe a critic's verdict or a person's decision for itself, so these are accepted as submitted.
 _SUBMITTED = Policy(submitted=True)
@@ -130,7 +131,8 @@ def _reviewed(scope: Scope) -> Requirement | None:
 
 
 def _tests_kept(scope: Scope) -> Requirement:
-    return all_of(*map(_zero, ("kept.unplanned", "kept.removed", "kept.skipped", "kept.dropped", "kept.repros")))
+    keys = ("kept.unplanned", "kept.removed", "kept.skipped", "kept.dropped", "kept.repros")
+    return all_of(*map(_zero, (*keys, "kept.assertions") if scope.rules >= 2 else keys))
 
 
 def _checks_kept(scope: Scope) -> Requirement:
@@ -213,6 +215,13 @@ def diff_facts(diff: DiffSummary) -> Iterator[Fact]:
     yield Fact("diff.checks", len(diff.checks_changed), f"The change touches {listed(diff.checks_changed)}")
 
 
+def assertions_fact(diff: DiffSummary, planned: Collection[str]) -> Fact:
+    """Count the old tests that lost an assertion, other than those that the plan says will change."""
+    tests = {each.name for each in diff.assertions if each.new is None}
+    unplanned = tests - named([*planned, *map(function_of, planned)], tests)
+    return count("kept.assertions", sorted(unplanned), "old test", "lost an assertion")
+
+
 def proof_facts(proof: Proof) -> Iterator[Fact]:
     if red := proof.squares.get("red"):
         # A suite that gives no report at all without the fix counts as one failure.
@@ -236,7 +245,8 @@ def proof_facts(proof: Proof) -> Iterator[Fact]:
     if proof.exit_code:
         disagreement += ": look for an error outside any test, or coverage under a threshold"
     yield Fact("green.exit_agrees", proof.exit_agrees, disagreement)
-    yield count("kept.unplanned", proof.unplanned, "old test", "rejected the new code, unannounced")
+    unplanned = [f"{test} (now a weak witness)" if test in proof.weak_witnesses else test for test in proof.unplanned]
+    yield count("kept.unplanned", unplanned, "old test", "rejected the new code, unannounced")
     yield count("kept.removed", proof.removed, "test", "no longer ran")
     yield count("kept.skipped", proof.skipped, "new test", "got skipped")
     yield count("kept.dropped", sorted({*proof.dropped} - {*proof.removed}), "frozen test", "got dropped")

@@ -6,9 +6,10 @@ from scarsd.contracts.mutants import STILL_PASS
 from scarsd.gate.truth import Truth
 from scarsd.ledger.state.gate_status import GateStatus
 from scarsd.ledger.state.ticket import TicketState
+from scarsd.views.assertions import ASSERTIONS_HEADING, as_diff
 from scarsd.views.cautions import CAUTIONS_HEADING
 from scarsd.views.mutants import MutantsReport, mutants_report
-from scarsd.views.outcome import NOTES, current_reviews, in_words
+from scarsd.views.outcome import current_reviews, in_words, titled_notes
 from scarsd.views.squares import HEADINGS, square_rows
 from scarsd.views.summary import Summary
 from scarsd.views.tested import TESTED_HEADING
@@ -33,9 +34,11 @@ def as_markdown(summary: Summary, state: TicketState) -> str:
         blocks.append(_table(HEADINGS, square_rows(state.change.proved.proof)))
     if mutants := mutants_report(state.change):
         blocks.append(_mutants(mutants))
+    if summary.assertions:
+        blocks += [f"**{ASSERTIONS_HEADING}**", _diff(as_diff(summary.assertions, _LISTED))]
     lists = [("Tests that fail without the change and pass with it", summary.witnesses)]
     lists.append((TESTED_HEADING, tuple(each.in_words for each in summary.tested_with)))
-    lists += [(NOTES[kind], names) for kind, names in summary.notes]
+    lists += titled_notes(summary)
     for review in current_reviews(state):
         found = tuple(f"{each.severity} in {each.path}: {each.problem}" for each in review.verdict.findings)
         lists.append((f"Found by {_code(review.model)}, whose verdict is {review.verdict.verdict}", found))
@@ -57,6 +60,12 @@ def _code(text: str) -> str:
     line = one_line(text, 1000)
     ticks = "`" * (1 + max(map(len, re.findall("`+", line)), default=0))
     return f"{ticks} {line} {ticks}"
+
+
+def _diff(lines: list[str]) -> str:
+    text = "\n".join(lines)
+    fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
+    return f"{fence}diff\n{text}\n{fence}"
 
 
 def _table(headings: tuple[str, str, str], rows: list[tuple[str, str, str]]) -> str:

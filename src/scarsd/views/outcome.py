@@ -24,7 +24,7 @@ from scarsd.workspace.git.repository import Repository
 
 _OUTPUT_LINES = 15
 NOTES = {
-    "weak_witnesses": "Could not load without the fix, so never seen to fail an assertion",
+    "weak_witnesses": "Could not load or lacked a name without the fix, so never seen to fail an assertion",
     "flaky": "Flaky, so no witness",
     "changed_expectations": "Old tests that reject the new code",
     "shrunk_tests": "Old test files that lost lines",
@@ -112,6 +112,13 @@ def situation(summary: Summary, state: TicketState) -> str:
     running = [worker for worker in summary.workers if worker.outcome is None]
     at_work = [f"{worker.role} ({worker.model}{f' on {worker.node}' if worker.node else ''})" for worker in running]
     return f"At work: {', '.join(at_work)}." if at_work else "Running tests, or waiting for its turn."
+
+
+def titled_notes(summary: Summary) -> list[tuple[str, tuple[str, ...]]]:
+    """List the notes under their headings. A file whose assertions are shown is not also said to have lost lines."""
+    shown = {each.path for each in summary.assertions}
+    notes = dict(summary.notes) | {"shrunk_tests": tuple(p for p in summary.notes.shrunk_tests if p not in shown)}
+    return [(NOTES[kind], names) for kind, names in notes.items() if names]
 
 
 def in_words(gate_status: GateStatus, name: str) -> str:

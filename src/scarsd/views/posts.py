@@ -27,6 +27,7 @@ from scarsd.trackers.posts import (
     PostBlock,
     TableBlock,
 )
+from scarsd.views.assertions import ASSERTIONS_HEADING, as_diff
 from scarsd.views.cautions import CAUTIONS_HEADING, cautions
 from scarsd.views.mutants import mutants_report
 from scarsd.views.outcome import is_counter_offer
@@ -64,6 +65,7 @@ def receipt_in_brief(state: TicketState, commit: str, changes: Sequence[Change])
         *_mutants(state.change),
         # Not the interpreter, whose path may lead through the user's home folder.
         *_section(TESTED_HEADING, [(Code(each.command),) for each in tested_with(state)]),
+        *_assertions(state.change),
         *_section("Who reviewed", list(_reviewers(state))),
         *_section("Worth a look", list(_notes(state.change))),
         Paragraph(f"Conditions met: {', '.join(held)}."),
@@ -134,7 +136,7 @@ def _proof(proof: Proof) -> Iterator[PostBlock]:
     yield Heading("Proof")
     if proof.witnesses:
         yield Paragraph("These tests fail without the change, and pass with it:")
-        remarks = dict.fromkeys(proof.weak_witnesses, " (weak: without the change it could not load)")
+        remarks = dict.fromkeys(proof.weak_witnesses, " (weak: without the change it could not load, or lacked a name)")
         yield Bullets(_shortened([(Code(test), remarks.get(test, "")) for test in proof.witnesses]))
     else:
         yield Paragraph("No test was seen to fail without the change and pass with it.")
@@ -157,6 +159,12 @@ def _mutants(change: ChangeState) -> Iterator[PostBlock]:
             yield Bullets([*_shortened(rows), *mutants.remarks])
 
 
+def _assertions(change: ChangeState) -> Iterator[PostBlock]:
+    if change.candidate and (changes := change.candidate.diff.assertions):
+        yield Heading(ASSERTIONS_HEADING)
+        yield CodeBlock("\n".join(as_diff(changes, _LISTED)))
+
+
 def _reviewers(state: TicketState) -> Iterator[Inline]:
     for review in state.verdicts:
         yield "The model ", Code(review.model), f": {review.verdict.verdict}"
@@ -171,7 +179,8 @@ def _notes(change: ChangeState) -> Iterator[Inline]:
         proof, diff = change.proved.proof, change.candidate.diff
         yield from ((Code(test), " is an old test that rejects the new code") for test in proof.changed_expectations)
         yield from ((Code(name), " is a new dependency") for name in diff.new_dependencies)
-        yield from ((Code(path), " is an old test file that lost lines") for path in diff.shrunk_tests)
+        shrunk = (path for path in diff.shrunk_tests if all(each.path != path for each in diff.assertions))
+        yield from ((Code(path), " is an old test file that lost lines") for path in shrunk)
         yield from ((Code(path), " has embedded tests that changed") for path in diff.changed_doctests)
         yield from ((Code(test), " is flaky") for test in proof.flaky)
 

@@ -18,7 +18,7 @@ from scarsd.receipts.materials import Materials
 from scarsd.views.findings import FindingOutcome, finding_outcomes
 
 _SCHEMA = "https://docs.oasis-open.org/sarif/sarif/v2.1.0/errata01/os/schemas/sarif-schema-2.1.0.json"
-_RULES: dict[Pillar | Literal["pinned"], str] = {
+_RULES: dict[Pillar | Literal["pinned", "tests_kept"], str] = {
     "intent": "The change does what the ticket asks.",
     "verification": "The tests would catch a wrong change.",
     "architecture": "The change fits the code around it.",
@@ -26,6 +26,7 @@ _RULES: dict[Pillar | Literal["pinned"], str] = {
     "reviewer_defense": "The change answers what a maintainer would ask.",
     "immune_defenses": "The change repeats no mistake that a scar records.",
     "pinned": "The tests reject a wrong version of each changed line.",
+    "tests_kept": "Old tests keep their assertions.",
 }
 
 
@@ -35,6 +36,7 @@ def render(entries: Sequence[Entry], materials: Materials) -> str:
     results = [_result(state.change, outcome) for outcome in finding_outcomes(state) if outcome.current]
     mutated = state.change.mutated
     results += [_survivor(state, mutant) for mutant in (mutated.survivors if mutated else ())]
+    results += _lost_assertions(state.change)
     # An empty list would say that something looked and found nothing. With a critic still to come, it is too early.
     has_looked = bool(results or state.verdicts or (mutated and mutated.tried and state.delivery.end))
     run: dict[str, object] = {
@@ -76,6 +78,21 @@ def _survivor(state: TicketState, mutant: Mutant) -> dict[str, object]:
 def _suppressions(change: ChangeState, condition: str) -> list[dict[str, str]]:
     waiver = change.waiver(condition)
     return [{"kind": "external", "status": "accepted", "justification": waiver[1].because}] if waiver else []
+
+
+def _lost_assertions(change: ChangeState) -> list[dict[str, object]]:
+    return [
+        {
+            "ruleId": "tests_kept",
+            "ruleIndex": list(_RULES).index("tests_kept"),
+            "level": "warning",
+            "message": {"text": _literal(f"{each.test} lost an assertion: {each.old}")},
+            "locations": _locations(each.path, each.line),
+            "suppressions": _suppressions(change, "tests_kept"),
+        }
+        for each in (change.candidate.diff.assertions if change.candidate else ())
+        if each.new is None
+    ]
 
 
 def _literal(text: str) -> str:

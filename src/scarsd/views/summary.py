@@ -9,6 +9,7 @@ from pydantic import Field
 from scarsd.contracts.base import Frozen
 from scarsd.contracts.results import Job
 from scarsd.contracts.settings import Role
+from scarsd.contracts.suite import AssertionChange
 from scarsd.contracts.text import printable
 from scarsd.contracts.transcript import Outcome, Usage
 from scarsd.gate.truth import Truth
@@ -133,6 +134,7 @@ class Summary(Frozen):
     mutants: MutantsSummary
     feedback: tuple[FeedbackReply, ...]
     notes: Notes
+    assertions: tuple[AssertionChange, ...] = ()
     workers: tuple[WorkerSummary, ...]
     spent: Usage
 
@@ -168,6 +170,7 @@ def summarize(repo: Repository, state: TicketState) -> Summary:
         mutants=_mutants(state.change.mutated),
         feedback=tuple(_replies(state.delivery.reopening)) if state.delivery.reopening else (),
         notes=_notes(state.change),
+        assertions=state.change.candidate.diff.assertions if state.change.candidate else (),
         workers=tuple(_worker(repo, worker) for worker in state.history.workers.values()),
         spent=sum((spent_so_far(repo, worker) for worker in state.history.running), state.history.spent),
     )

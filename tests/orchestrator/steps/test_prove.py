@@ -62,6 +62,21 @@ def test_where_every_witness_is_weak_the_critic_is_told(project):
     assert "EVERY WITNESS IS WEAK" in project.briefs("verdict")[0]
 
 
+@pytest.mark.parametrize(("planned", "status"), [([], "waiting"), (["tests/test_loans.py::test_label"], "delivered")])
+def test_a_lost_assertion_asks_a_person_unless_the_plan_names_its_test(project, planned, status):
+    cut_off = OLD_TESTS.replace("def test_label():\n", "def test_label():\n    return\n")
+    inside = "def test_is_late():\n    from library.loans import is_late\n\n    assert is_late(1)\n"
+    project.script["plan"] = [plan(changed_tests=planned)]
+    project.script["tests"] = [writes_tests({"tests/test_loans.py": cut_off, "tests/test_late.py": inside})]
+    project.script["fix"] = [fix(FIXED + "\n\ndef is_late(days):\n    return True\n")]
+
+    outcome = project.run().ends(status)
+
+    assert list(outcome.open) == ([] if planned else ["tests_kept"])
+    assert outcome.json["notes"]["weak_witnesses"] == ["tests/test_late.py::test_is_late"]
+    assert '== "Dune" (lost)' in project.briefs("verdict")[0]
+
+
 def test_a_planned_change_of_expectation_needs_no_person(project):
     project.script["plan"] = [plan(changed_tests=["tests/test_loans.py::test_label"])]
     project.script["tests"] = [writes_tests({"tests/test_loans.py": OLD_TESTS.replace('"Dune"', '"DUNE"')})]

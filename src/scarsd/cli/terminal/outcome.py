@@ -14,15 +14,17 @@ from scarsd.contracts.results import Finding
 from scarsd.contracts.text import clipped, counted, listed
 from scarsd.gate.truth import Truth
 from scarsd.ledger.entries import Proposed
+from scarsd.views.assertions import ASSERTIONS_HEADING, as_diff
 from scarsd.views.cautions import CAUTIONS_HEADING
 from scarsd.views.mutants import MutantsReport
 from scarsd.views.next_commands import NextCommand
-from scarsd.views.outcome import NOTES, ConditionRow, TicketReport, is_counter_offer
+from scarsd.views.outcome import ConditionRow, TicketReport, is_counter_offer, titled_notes
 from scarsd.views.squares import HEADINGS
 from scarsd.views.summary import Summary
 from scarsd.views.text import one_line, spend
 
 _WITNESSES_SHOWN = 8
+_ASSERTIONS_SHOWN = 8
 _PREMISES = {"established": Truth.TRUE, "contradicted": Truth.FALSE, "unknown": Truth.UNKNOWN}
 
 
@@ -49,7 +51,8 @@ def print_outcome(console: Console, report: TicketReport) -> None:
         _mutants(console, report.mutants)
     _feedback(console, summary)
     _findings(console, report)
-    _bullets(console, "Worth a look", [f"{NOTES[kind]}: {listed(names)}" for kind, names in summary.notes if names])
+    _assertions(console, summary)
+    _bullets(console, "Worth a look", [f"{title}: {listed(names)}" for title, names in titled_notes(summary)])
     print_reviews_going_on(console, report.reviews_going_on)
     if summary.workers:
         console.print()
@@ -175,6 +178,16 @@ def _mutants(console: Console, mutants: MutantsReport) -> None:
         hang(console, "  ", Text.assemble(place, ": ", plain(each.finding)))
     for remark in mutants.remarks:
         hang(console, "  ", remark, "dim")
+
+
+def _assertions(console: Console, summary: Summary) -> None:
+    if summary.assertions:
+        _heading(console, ASSERTIONS_HEADING)
+    for line in as_diff(summary.assertions, _ASSERTIONS_SHOWN):
+        if style := {"- ": "red", "+ ": "green"}.get(line[:2]):
+            hang(console, plain(f"    {line[:2]}", style), line[2:], style)
+        else:
+            hang(console, "  ", line)
 
 
 def _feedback(console: Console, summary: Summary) -> None:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from scarsd.contracts.results import Job
 from scarsd.gate.conditions import EvidenceSet, Judgement, Not, Predicate, all_of
 from scarsd.gate.evidence import Digest, Evidence, Insufficient, ObservedAbsent, Present
-from scarsd.gate.rules import Fact, Scope, conditions, count, diff_facts, mutant_fact, proof_facts
+from scarsd.gate.rules import Fact, Scope, assertions_fact, conditions, count, diff_facts, mutant_fact, proof_facts
 from scarsd.gate.stages import Progress, progress
 from scarsd.gate.team import SIGNED_OFF, team_part
 from scarsd.gate.truth import Truth
@@ -136,6 +136,7 @@ def _candidate_facts(state: TicketState, candidate: Candidate) -> Iterator[Fact]
     yield count("kept.repros", candidate.altered_repros, "critic's test file", "got changed")
     yield count("merge.markers", candidate.unresolved, "file", "kept conflict markers")
     yield from diff_facts(candidate.diff)
+    yield assertions_fact(candidate.diff, state.planning.plan.plan.changed_tests if state.planning.plan else ())
     delivered = state.delivery.intent.tree if state.delivery.intent else candidate.tree
     yield Fact("tree.delivered", Digest(delivered), "Another tree would be delivered")
 

@@ -19,6 +19,7 @@ from scarsd.ledger.state.gate_status import GateStatus
 from scarsd.ledger.state.ticket import TicketState
 from scarsd.orchestrator.steps.grouping import Group, grouped
 from scarsd.orchestrator.steps.scars import scars_for
+from scarsd.views.assertions import as_diff
 from scarsd.workspace.git.repository import GitError, Repository
 from scarsd.workspace.runs.suite import load_report
 
@@ -187,5 +188,5 @@ def _templates() -> "jinja2.Environment":
         keep_trailing_newline=True,
     )
     templates.filters |= {"fenced": _fenced, "listed": listed, "clipped": clipped, "one_line": _one_line}
-    templates.filters |= {"grouped": grouped, "tallied": _tallied}
+    templates.filters |= {"grouped": grouped, "tallied": _tallied, "as_diff": as_diff}
     return templates

@@ -12,8 +12,9 @@ from scarsd.ledger.journal import Journal
 from scarsd.ledger.state.gate_status import GateStatus
 from scarsd.receipts.materials import OnDisk
 from scarsd.receipts.verification import violations
+from scarsd.views.assertions import ASSERTIONS_HEADING
 from scarsd.views.mutants import mutants_report
-from scarsd.views.outcome import NOTES, situation
+from scarsd.views.outcome import situation, titled_notes
 from scarsd.views.page.changes import change_of
 from scarsd.views.page.proof import squares, stage_outputs, stage_rows, witnesses
 from scarsd.views.page.timeline import timeline
@@ -44,8 +45,9 @@ def render(repo: Repository, journal: Journal) -> str:
         violations=violations(entries, materials),
         squares=squares(state.change),
         witnesses=witnesses(state, materials),
-        notes=[(NOTES[kind], names) for kind, names in summary.notes if names],
         mutants=mutants_report(state.change),
+        notes=titled_notes(summary),
+        assertions_heading=ASSERTIONS_HEADING,
         stages=stage_rows(gate_status),
         outputs=stage_outputs(state, materials),
         change=change_of(repo, state),

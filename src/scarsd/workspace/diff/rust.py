@@ -83,6 +83,15 @@ class RustFile:
         return macros if any(_FOR_TESTS.search("".join(macro.split())) for macro in macros) else []
 
     @property
+    def tests_in_place(self) -> str:
+        """The text without the code, and with each test on the line where it was."""
+        kept, rest = [], self.root.text
+        for test in self.tests:
+            code, _, rest = rest.partition(test)
+            kept += ["\n" * code.count("\n"), test]
+        return "".join(kept)
+
+    @property
     def code(self) -> bytes:
         return _joined(self.root, _emptied(self.root)).text.strip().encode()
 
