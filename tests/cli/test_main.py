@@ -25,7 +25,7 @@ def test_help_and_status_import_nothing_heavy(project, args):
     done = run(*args, python=["-X", "importtime"])
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert (done.returncode, "typer" in imported) == (0, True)
-    assert not imported & {"trio", "jinja2", "litellm"}
+    assert not imported & {"trio", "jinja2", "litellm", "mcp"}
 
 
 def test_a_setup_error_is_one_message_and_exit_2(project):

@@ -83,9 +83,9 @@ def _settings_below_top(repo: Repository, folder: Path) -> list[Path]:
     return [file.relative_to(repo.root) for file in files if file.exists()]
 
 
-async def run_check(check: PreparedCheck, frontend: Frontend | None = None) -> RunResult:
+async def run_check(check: PreparedCheck, frontend: Frontend | None = None, agent: str | None = None) -> RunResult:
     """Run the tests, and the critic if there is one, and record the result."""
     with closing(Ledger(check.repo.state.ledger)) as ledger:
         journal = Journal(ledger, check.opened.ticket.id)
-        ticket_run = TicketRun(journal, check.opened, fresh=True, waivers=check.waivers)
+        ticket_run = TicketRun(journal, check.opened, fresh=True, waivers=check.waivers, agent=agent)
         return await drive_tickets(check.repo, [ticket_run], frontend or Frontend())

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import trio
@@ -44,6 +44,14 @@ class RunOptions:
     """The name of a file of feedback."""
     stdin: bytes = b""
     """The text of the ticket or the feedback that is named `-`."""
+    agent: str | None = None
+    """The coding agent that asks, as the ledger is to name it."""
+
+
+def setting_flags(rounds: int | None, **pools: Sequence[str] | None) -> dict[str, object]:
+    """Turn `--rounds` and each role's models into `RunOptions.flags`."""
+    flags: dict[str, object] = {f"roles.{role}": list(pool) for role, pool in pools.items() if pool}
+    return flags if rounds is None else flags | {"budget.rounds": rounds}
 
 
 @dataclass(frozen=True)
@@ -119,7 +127,7 @@ def _prepared(
     """Check every ticket before the first one spends anything."""
     needs_keys = not is_held(repo.state.daemon_lock)
     request = RunRequest(
-        options.flags, options.base, options.fresh, options.plan_only, options.pull, needs_keys, notify
+        options.flags, options.base, options.fresh, options.plan_only, options.pull, needs_keys, notify, options.agent
     )
     intake = Intake(repo, ledger, folder, request, options.stdin)
     ticket_runs: dict[str, TicketRun] = {}
@@ -131,7 +139,7 @@ def _prepared(
                 ticket_run = intake.reopen(journal, options.feedback)
             else:
                 ticket_run = intake.start_or_resume(journal, name)
-            ticket_runs[journal.ticket] = planner.add_to(ticket_run)
+            ticket_runs[journal.ticket] = replace(planner.add_to(ticket_run), agent=options.agent)
     yield list(ticket_runs.values())
     # Meanwhile another process may have opened another file of the same name.
     for ticket_run in ticket_runs.values():

@@ -5,8 +5,6 @@ from collections.abc import Iterator
 from contextlib import closing, contextmanager
 from pathlib import Path
 
-import structlog
-
 from scarsd.battery.case_repository import CaseRepository
 from scarsd.battery.trials import Trial, TrialResult, read_result
 from scarsd.contracts.base import SetupError
@@ -27,6 +25,7 @@ from scarsd.orchestrator.steps.assign import assign
 from scarsd.orchestrator.steps.briefs import instructions
 from scarsd.orchestrator.steps.collect import collect
 from scarsd.orchestrator.steps.context import StepContext
+from scarsd.storage.log import logging_to
 from scarsd.workspace.diff.summary import summarize_diff
 
 
@@ -61,11 +60,7 @@ class TrialRunner:
 
 @contextmanager
 def open_trial_runner(log: Path, user_folder: Path) -> Iterator[TrialRunner]:
-    with log.open("a") as file, closing(Zygote(log, user_folder)) as zygote:
-        structlog.configure(
-            processors=[structlog.processors.TimeStamper(fmt="iso"), structlog.processors.JSONRenderer()],
-            logger_factory=structlog.WriteLoggerFactory(file),
-        )
+    with logging_to(log), closing(Zygote(log, user_folder)) as zygote:
         yield TrialRunner(zygote)
 
 

@@ -55,16 +55,14 @@ def _restart_in_utf8() -> NoReturn:
 
 
 def _exit_with_error(error: Exception) -> NoReturn:
-    from scarsd.contracts.base import SetupError, explain
+    from scarsd.contracts.base import correctable, explain
     from scarsd.contracts.text import printable
 
-    if isinstance(error, ExceptionGroup) and error.split((SetupError, OSError))[1] is None:
-        _exit_with_error(error.exceptions[0])
-    if not isinstance(error, SetupError | OSError):
+    if (cause := correctable(error)) is None:
         raise error
     # Whatever standard output could not take must not be tried again on the way out.
     os.dup2(os.open(os.devnull, os.O_WRONLY), 1)
-    if isinstance(error, BrokenPipeError):
+    if isinstance(cause, BrokenPipeError):
         sys.exit(1)
-    print(f"scarsd: {printable(explain(error))}", file=sys.stderr)
+    print(f"scarsd: {printable(explain(cause))}", file=sys.stderr)
     sys.exit(2)

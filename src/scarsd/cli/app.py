@@ -23,6 +23,7 @@ COMMANDS = {
     "evidence": "evidence",
     "stop": "stop",
     "serve": "serve",
+    "mcp": "mcp",
     "node": "node",
     "gc": "gc",
     "verify": "verify",

@@ -25,6 +25,13 @@ class SetupError(Exception):
     """Bad usage, settings, ticket or environment. The message names the cause and the remedy."""
 
 
+def correctable(error: BaseException) -> SetupError | OSError | None:
+    """Return the error, or the first of a group, if the user can correct all of it. Anything else is a bug."""
+    if isinstance(error, ExceptionGroup) and error.split((SetupError, OSError))[1] is None:
+        return correctable(error.exceptions[0])
+    return error if isinstance(error, SetupError | OSError) else None
+
+
 def explain(error: SetupError | OSError) -> str:
     """Describe an error as its cause and its remedy, followed by any notes that were added to it."""
     return "\n".join([_cause_and_remedy(error), *getattr(error, "__notes__", ())])

@@ -7,7 +7,6 @@ from functools import partial
 from weakref import WeakValueDictionary
 
 import psutil
-import structlog
 import trio
 
 from scarsd.contracts.record import Process, Record
@@ -21,6 +20,7 @@ from scarsd.ledger.state.ticket import TicketState
 from scarsd.storage.blobs import write_atomically
 from scarsd.storage.dispatches import read_dispatch
 from scarsd.storage.locks import is_held, wait_until_free
+from scarsd.storage.log import logging_to
 from scarsd.storage.state_dir import WorkerDir
 from scarsd.storage.transcripts import file_digest, last_line
 from scarsd.workspace.git.repository import Repository
@@ -118,11 +118,7 @@ class LocalExecutor:
 
 @asynccontextmanager
 async def local_executor(repo: Repository, zygote: Zygote, suites: int | None = None) -> AsyncIterator[Executor]:
-    with repo.state.log.open("a") as file:
-        structlog.configure(
-            processors=[structlog.processors.TimeStamper(fmt="iso"), structlog.processors.JSONRenderer()],
-            logger_factory=structlog.WriteLoggerFactory(file),
-        )
+    with logging_to(repo.state.log):
         try:
             yield LocalExecutor(repo, zygote, suites)
         finally:

@@ -6,13 +6,11 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-import structlog
 import trio
 
 from scarsd.contracts.base import SetupError
 from scarsd.execution.environment import worker_environment
-
-log = structlog.get_logger()
+from scarsd.storage.log import log
 
 
 class Zygote:
@@ -71,7 +69,7 @@ class Zygote:
         for _ in range(2):  # If one is killed during its import, another may still work.
             process = self.spawn()
             if not self._warm:
-                # Not in `spawn`, which may come before the log has a file, and would then print into `--json`.
+                # Not in `spawn`, which may come before the log has a file.
                 log.info("waiting for the zygote", pid=process.pid)
                 self._warm = bool(await _read_line(process))
             if self._warm:

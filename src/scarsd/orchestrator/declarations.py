@@ -19,10 +19,10 @@ def person(repo: Repository) -> str:
     return f"person {repo.email() or getpass.getuser()}"
 
 
-def declare(repo: Repository, journal: Journal, *bodies: Body) -> None:
-    """Record what a person said about the ticket as it was just read."""
+def declare(repo: Repository, journal: Journal, *bodies: Body, agent: str | None = None) -> None:
+    """Record what a person, or else `agent`, said about the ticket as it was just read."""
     try:
-        journal.decide(*bodies, seen=journal.head, actor=person(repo))
+        journal.decide(*bodies, seen=journal.head, actor=agent or person(repo))
     except HeadMoved:
         name = journal.ticket
         raise SetupError(f"{name} has just moved on. Look at `scarsd status {name}`, and decide again.") from None

@@ -3,7 +3,6 @@
 from contextlib import suppress
 from typing import assert_never
 
-import structlog
 import trio
 
 from scarsd.contracts.base import SetupError, explain
@@ -36,9 +35,8 @@ from scarsd.orchestrator.steps.mutants import try_mutants
 from scarsd.orchestrator.steps.prove import prove, run_baseline
 from scarsd.orchestrator.steps.repros import add_repros
 from scarsd.orchestrator.steps.stages import run_stages
+from scarsd.storage.log import log
 from scarsd.workspace.git.repository import Repository
-
-log = structlog.get_logger()
 
 
 async def drive_or_stop(repo: Repository, executor: Executor, journal: Journal) -> None:

@@ -70,7 +70,8 @@ class Session:
                 await self._admit(ticket_run, lock)
             else:
                 if ticket_run.exchanges and ticket_run.journal.links and not ticket_run.restarts:
-                    ticket_run.journal.record(*ticket_run.exchanges)  # Whoever drives it does the pushing.
+                    # Whoever drives it does the pushing.
+                    ticket_run.journal.record(*ticket_run.exchanges, actor=ticket_run.actor)
                 elsewhere.append(ticket_run)
         return elsewhere
 
@@ -110,12 +111,12 @@ class Session:
             self.locks.pop(journal.ticket).close()
             return
         if isinstance(body, Reopened):
-            reopen(self._repo, journal, body, *ticket_run.exchanges)
+            reopen(self._repo, journal, body, *ticket_run.exchanges, agent=ticket_run.agent)
         elif body:
             opening = body if ticket_run.fresh or not journal.links else Resumed(config=body.config)
-            journal.record(opening, *ticket_run.exchanges)
+            journal.record(opening, *ticket_run.exchanges, actor=ticket_run.actor)
         elif ticket_run.exchanges:
-            journal.record(*ticket_run.exchanges)
+            journal.record(*ticket_run.exchanges, actor=ticket_run.actor)
         if ticket_run.waivers:
             declare(self._repo, journal, *ticket_run.waivers)
         self._admitted[journal.ticket] = journal

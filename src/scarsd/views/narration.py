@@ -1,5 +1,6 @@
 """Describes each ledger entry in one sentence."""
 
+from collections.abc import Iterable
 from typing import assert_never
 
 from scarsd.contracts.results import Decline, FixWritten, Job, Plan, Retraction, TestsWritten, Triage, Verdict
@@ -10,6 +11,7 @@ from scarsd.gate.proof import Proof
 from scarsd.ledger import entries
 from scarsd.ledger.entries import Body, Candidate, services, statements
 from scarsd.views.text import one_line
+from scarsd.workspace.runs.progress import RunProgress
 
 DOING = {
     Job.PLAN: "checking the ticket against code and history",
@@ -30,6 +32,11 @@ def narrate(body: Body) -> str:
     ran = body.run if isinstance(body, entries.BaselineRan | entries.Staged) else body
     node = ran.node if isinstance(ran, entries.Ending | SuiteRun | StageRun) else None
     return f"{_sentence(body)} (on {node})" if node else _sentence(body)
+
+
+def tests_done(runs: Iterable[RunProgress]) -> str:
+    counts = (f"{run.square} {run.done:,}{f'/{run.total:,}' if run.total else ''}" for run in runs)
+    return f"tests done: {', '.join(counts)}"
 
 
 def _sentence(body: Body) -> str:

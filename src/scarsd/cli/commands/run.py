@@ -28,18 +28,11 @@ def run(
     """Start or resume tickets."""
     import trio
 
-    from scarsd.api.run import RunOptions, detach_tickets, plan_run, run_tickets
+    from scarsd.api.run import RunOptions, detach_tickets, plan_run, run_tickets, setting_flags
     from scarsd.cli.terminal import running
     from scarsd.cli.terminal.screen import print_notice
 
-    given = {
-        "roles.archaeologist": archaeologist,
-        "roles.tdd": tdd,
-        "roles.critic": critic,
-        "roles.triage": triage,
-        "budget.rounds": rounds,
-    }
-    flags = {key: value for key, value in given.items() if value not in (None, [])}
+    flags = setting_flags(rounds, archaeologist=archaeologist, tdd=tdd, critic=critic, triage=triage)
     options = RunOptions(flags, base, fresh, plan_only, pr, rebase, feedback, running.read_stdin(*tickets, feedback))
     if dry_run:
         running.print_planned(plan_run(Path.cwd(), tickets, options, print_notice), as_json=as_json)

@@ -10,7 +10,7 @@ from rich.console import Console
 from rich.live import Live
 from rich.text import Text
 
-from scarsd.api.progress import ProgressEvent, ProgressFeed, RunProgress, watch_progress
+from scarsd.api.progress import ProgressEvent, ProgressFeed, watch_progress
 from scarsd.cli.terminal.screen import hang, plain
 from scarsd.contracts.results import Job, Verdict
 from scarsd.contracts.transcript import Call
@@ -19,7 +19,7 @@ from scarsd.ledger.entries import Body
 from scarsd.ledger.next_step import AddRepros, Collect, Deliver, Prove, RunBaseline, RunStages, Step, TryMutants, Work
 from scarsd.ledger.state.history import History
 from scarsd.ledger.state.ticket import TicketState
-from scarsd.views.narration import DOING, narrate
+from scarsd.views.narration import DOING, narrate, tests_done
 from scarsd.views.text import clock, one_line, spend
 from scarsd.views.tool_calls import action
 
@@ -49,7 +49,7 @@ async def show_progress(folder: Path, tickets: Sequence[str], console: Console) 
             runs = feed.test_runs(ticket) if now - counted_at.get(ticket, 0) >= _REPEAT_S else []
             if any(now - run.started >= _LONG_RUN_S for run in runs):
                 counted_at[ticket] = now
-                print_line(ticket, now, "scarsd", _tests_done(runs))
+                print_line(ticket, now, "scarsd", tests_done(runs))
 
     def print_events(events: Iterable[ProgressEvent]) -> None:
         for event in events:
@@ -104,12 +104,7 @@ def _rows(feed: ProgressFeed, state: TicketState, step: Step, began: float) -> I
     if not running:
         yield Text.assemble("  ", ("scarsd", "bold"), (f"  {_own_work(step)}", "dim"))
     if runs := feed.test_runs(state.ticket.id):
-        yield Text(f"  {_tests_done(runs)}", "dim")
-
-
-def _tests_done(runs: Iterable[RunProgress]) -> str:
-    counts = (f"{run.square} {run.done:,}{f'/{run.total:,}' if run.total else ''}" for run in runs)
-    return f"tests done: {', '.join(counts)}"
+        yield Text(f"  {tests_done(runs)}", "dim")
 
 
 def _colour(body: Body) -> str:

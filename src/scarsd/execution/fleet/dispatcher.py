@@ -9,7 +9,6 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
-import structlog
 import trio
 
 from scarsd import __version__
@@ -24,10 +23,10 @@ from scarsd.execution.fleet.server import Server
 from scarsd.execution.fleet.transport import GitTransport, PayloadFiles, clone_id, ref_of
 from scarsd.storage.dispatches import amend_dispatch, read_dispatch, write_dispatch
 from scarsd.storage.locks import is_held
+from scarsd.storage.log import log
 from scarsd.workspace.git.repository import Repository
 
 T = TypeVar("T")
-log = structlog.get_logger()
 _RETRY_S = 1
 _NODE_LIST_S = 2
 _BATCH_S = 3

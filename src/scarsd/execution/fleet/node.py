@@ -8,7 +8,6 @@ from collections.abc import Callable, Coroutine
 from contextlib import suppress
 from typing import Any
 
-import structlog
 import trio
 
 from scarsd import __version__
@@ -27,11 +26,11 @@ from scarsd.execution.local import local_executor
 from scarsd.execution.zygote import Zygote
 from scarsd.settings.resolve import require_keys, resolve_environment, resolve_models
 from scarsd.storage.locks import claim
+from scarsd.storage.log import log
 from scarsd.workspace.git.repository import Repository
 from scarsd.workspace.runs.probe import probe, probe_sandbox
 from scarsd.workspace.sandbox.activation import activated_path
 
-log = structlog.get_logger()
 _NAME = re.compile(r"\w[\w.-]{0,63}", re.ASCII)
 _OUTCOMES = {
     "answered": "handed in",

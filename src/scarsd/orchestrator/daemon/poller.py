@@ -9,7 +9,6 @@ import traceback
 from collections.abc import Callable
 from dataclasses import dataclass
 
-import structlog
 import trio
 
 from scarsd.contracts.base import SetupError, explain
@@ -26,11 +25,11 @@ from scarsd.orchestrator.daemon.labels import LabelOptions, LabelReader
 from scarsd.orchestrator.daemon.request_limit import RequestLimit, next_look_s, next_try_s
 from scarsd.orchestrator.pull_requests.post import note_service_error, send_outbox
 from scarsd.orchestrator.pull_requests.watcher import PullRequestWatcher
+from scarsd.storage.log import log
 from scarsd.trackers.connections import Connections
 from scarsd.trackers.errors import Throttled
 from scarsd.workspace.git.repository import Repository
 
-log = structlog.get_logger()
 _TICK_S = 0.25
 _REMIND_S = 3600
 

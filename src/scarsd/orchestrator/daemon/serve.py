@@ -6,7 +6,6 @@ from collections.abc import AsyncIterator, Iterator
 from contextlib import contextmanager, suppress
 from typing import BinaryIO, Protocol
 
-import structlog
 import trio
 
 from scarsd.contracts.base import SetupError, explain
@@ -26,10 +25,10 @@ from scarsd.orchestrator.daemon.limits import LimitedExecutor, SpendCap
 from scarsd.orchestrator.driver import drive_or_stop, halt
 from scarsd.settings.resolve import require_keys
 from scarsd.storage.locks import claim, try_lock
+from scarsd.storage.log import log
 from scarsd.trackers.services import require_token
 from scarsd.workspace.git.repository import Repository
 
-log = structlog.get_logger()
 _POLL_S = 0.05
 _WARM_S = 3
 _RETRY_S = 5

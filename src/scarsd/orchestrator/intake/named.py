@@ -106,7 +106,7 @@ class Intake:
     def _feedback(self, file: str) -> list[Feedback]:
         name = "The feedback on standard input" if file == "-" else f"The feedback in {file}"
         text = read_stream(BytesIO(self._stdin), name) if file == "-" else read_file(self._folder / file, name)
-        if feedback := split_feedback(text, person(self._repo).removeprefix("person ")):
+        if feedback := split_feedback(text, self._request.agent or person(self._repo).removeprefix("person ")):
             return feedback
         raise SetupError(
             f"{name} is empty. Write what should change, as prose or as a list with an entry for each point."

@@ -46,14 +46,14 @@ def for_pull(repo: Repository, state: TicketState, target: str, feedback: Sequen
     return _reopened(repo, state, current_branch_base(repo, state, target), feedback, RunRequest())
 
 
-def reopen(repo: Repository, journal: Journal, reopened: Reopened, *then: Body) -> None:
+def reopen(repo: Repository, journal: Journal, reopened: Reopened, *then: Body, agent: str | None = None) -> None:
     """Record the reopening, unless another process has changed the ticket since it was read."""
     state = journal.state
     if not isinstance(state.delivery.end, Delivered) or state.delivery.end.commit != reopened.delivered:
         raise SetupError(
             f"{journal.ticket} has just moved on. Look at `scarsd status {journal.ticket}`, and try again."
         )
-    declare(repo, journal, reopened, *then)
+    declare(repo, journal, reopened, *then, agent=agent)
 
 
 def _unfinished_feedback(state: TicketState) -> tuple[Feedback, ...] | None:

@@ -43,6 +43,7 @@ class RunRequest:
     # The daemon's workers get their keys from the daemon, which checks its own.
     needs_keys: bool = True
     notify: Notify = ignore
+    agent: str | None = None
 
 
 class Opener:

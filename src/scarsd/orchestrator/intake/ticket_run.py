@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from scarsd.contracts.settings import Fleet
-from scarsd.ledger.entries import Opened, Reopened, Resumed, Waived
+from scarsd.ledger.entries import ORCHESTRATOR, Opened, Reopened, Resumed, Waived
 from scarsd.ledger.entries.services import Exchange
 from scarsd.ledger.journal import Journal
 
@@ -20,6 +20,12 @@ class TicketRun:
     waivers: Sequence[Waived] = ()
     exchanges: Sequence[Exchange] = ()
     """Requests to the forge, such as for a pull request."""
+    agent: str | None = None
+    """The coding agent that asked for this, as the ledger names it, if no person did."""
+
+    @property
+    def actor(self) -> str:
+        return self.agent or ORCHESTRATOR
 
     @property
     def priority(self) -> int:

@@ -3,8 +3,6 @@
 from collections.abc import Sequence
 from typing import TypedDict
 
-import structlog
-
 from scarsd.contracts.record import Record
 from scarsd.contracts.results import Decline, FixWritten, Plan, Retraction, TestsWritten
 from scarsd.contracts.transcript import End, Usage
@@ -15,8 +13,7 @@ from scarsd.ledger.state.workers import Worker
 from scarsd.orchestrator.steps.candidates import hand_in
 from scarsd.orchestrator.steps.context import StepContext
 from scarsd.orchestrator.steps.plans import check_citations, jobs_for
-
-log = structlog.get_logger()
+from scarsd.storage.log import log
 
 
 class _CommonFields(TypedDict):
