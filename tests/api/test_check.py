@@ -1,5 +1,6 @@
 """`scarsd check` on branches that scarsd did not write."""
 
+import json
 import subprocess
 import sys
 
@@ -188,3 +189,18 @@ def test_a_server_can_check_from_another_folder_and_thread_without_any_output(pr
 
     assert (result.exit_code, result.reports[0].summary.status) == (0, "passed")
     assert capsys.readouterr() == ("", "")
+
+
+def test_reports_annotate_a_critics_finding_and_do_not_outlast_their_check(project, tmp_path):
+    branch(project, HONEST)
+    project.script["verdict"] = [reject("100% wrong\n::notice::really", path="./library/loans.py", line=2)]
+    reports = tmp_path / "reports"
+
+    outcome = check(project, "--ticket", "T-1", "--reports", str(reports), "--json").ends("refused")
+
+    assert json.loads((reports / "summary.json").read_text()) == outcome.json
+    finding = "::error title=scarsd%3A a critic's blocker,file=library/loans.py,line=2::100%25 wrong ::notice::really"
+    assert finding in (reports / "annotations.txt").read_text().splitlines()
+    check(project, "--reports", str(reports / "summary.md")).is_refusal("Give --reports a folder")
+    check(project, "--reports", str(reports), "--base", "absent").is_refusal("absent")
+    assert not any(reports.iterdir())

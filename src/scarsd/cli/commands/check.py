@@ -40,17 +40,23 @@ def check(
     because: Annotated[str, typer.Option(metavar="TEXT", help="The reason for a waiver.")] = "",
     markdown: Annotated[bool, typer.Option("--markdown", help="Print Markdown, for a CI summary.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print one object.")] = False,
+    reports: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Also write JSON, Markdown and GitHub's annotations here.")
+    ] = None,
 ) -> None:
     """Prove your uncommitted work, or a branch that anyone wrote."""
     import trio
 
     from scarsd.api.check import prepare_check, run_check
+    from scarsd.cli.terminal.reports import clear_reports, write_reports
     from scarsd.cli.terminal.running import print_result, read_stdin, terminal_frontend
     from scarsd.contracts.base import SetupError
     from scarsd.views.markdown import as_markdown
 
     if markdown and as_json:
         raise SetupError("--markdown and --json both take standard output. Choose one.")
+    if reports:
+        clear_reports(reports)
     frontend = terminal_frontend(stderr=True)
     prepared = prepare_check(
         Path.cwd(),
@@ -68,6 +74,8 @@ def check(
         notify=frontend.notify,
     )
     result = trio.run(run_check, prepared, frontend)
+    if reports and result.reports:
+        write_reports(reports, result.reports[0].summary, result.states[0])
     if markdown and result.reports:
         print(as_markdown(result.reports[0].summary, result.states[0]))
     else:
