@@ -191,8 +191,8 @@ def test_a_server_can_check_from_another_folder_and_thread_without_any_output(pr
     assert capsys.readouterr() == ("", "")
 
 
-def test_reports_annotate_a_critics_finding_and_do_not_outlast_their_check(project, tmp_path):
-    branch(project, HONEST)
+def test_reports_annotate_findings_and_assertions_and_do_not_outlast_their_check(project, tmp_path):
+    branch(project, HONEST | {"tests/test_loans.py": OLD_TESTS.replace("== 0", "<= 0")})
     project.script["verdict"] = [reject("100% wrong\n::notice::really", path="./library/loans.py", line=2)]
     reports = tmp_path / "reports"
 
@@ -200,7 +200,8 @@ def test_reports_annotate_a_critics_finding_and_do_not_outlast_their_check(proje
 
     assert json.loads((reports / "summary.json").read_text()) == outcome.json
     finding = "::error title=scarsd%3A a critic's blocker,file=library/loans.py,line=2::100%25 wrong ::notice::really"
-    assert finding in (reports / "annotations.txt").read_text().splitlines()
+    edit = "::notice title=scarsd%3A an assertion was edited,file=tests/test_loans.py,line=5::It was: "
+    assert {finding, edit + "assert loans.fee(0) == 0"} <= {*(reports / "annotations.txt").read_text().splitlines()}
     check(project, "--reports", str(reports / "summary.md")).is_refusal("Give --reports a folder")
     check(project, "--reports", str(reports), "--base", "absent").is_refusal("absent")
     assert not any(reports.iterdir())

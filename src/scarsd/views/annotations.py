@@ -21,6 +21,12 @@ def annotations(summary: Summary, state: TicketState) -> Iterator[str]:
     for finding in (outcome.finding for outcome in finding_outcomes(state) if outcome.current):
         level = "error" if finding.severity == "blocker" and "reviewed" in holding else "notice"
         yield _command(level, f"a critic's {finding.severity}", finding.problem, finding.path, finding.line)
+    for old in summary.assertions:
+        if old.new is None:
+            level = "error" if "tests_kept" in holding else "notice"
+            yield _command(level, "an assertion was lost", f"{old.test} had: {old.old}", old.path, old.line)
+        else:
+            yield _command("notice", "an assertion was edited", f"It was: {old.old}", old.path, old.line)
     for survivor in summary.mutants.survivors:
         level = "error" if "pinned" in holding else "warning"
         message = f"The tests also pass with this wrong version: {survivor.change}"
