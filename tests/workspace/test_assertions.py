@@ -99,6 +99,13 @@ def test_a_gutted_helper_is_one_finding():
     assert [(each.test, each.new) for each in ChangedTests(old, new).assertions] == [("same", None)]
 
 
+def test_a_rust_macro_is_a_helper():
+    old = "macro_rules! near { ($a:expr) => { assert!($a < 1); }; }\n#[test]\nfn a() { near!(f()); }"
+    for cut, test in (("assert!($a < 1);", "near"), ("near!(f());", "a")):
+        (change,) = ChangedTests({"a.rs": old}, {"a.rs": old.replace(cut, "")}).assertions
+        assert (change.test, change.new) == (test, None)
+
+
 def test_a_message_may_be_checked_by_raises_itself():
     old = "def test_a():\n    with raises(E) as caught:\n        f()\n    assert str(caught.value) == WHY\n"
     new = "def test_a():\n    with raises(E, match=WHY):\n        f()\n"

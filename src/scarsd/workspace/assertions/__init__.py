@@ -113,11 +113,8 @@ class _Version:
     def _count(self, helper: str, other: "_Version") -> int:
         if helper in self._helpers and helper not in self._weights:
             self._weights[helper] = 0  # It may call itself.
-            key = self._helpers[helper]
-            found = self.assertions(key, other)
-            is_macro = self.functions[key][0].node.kind() == "macro_definition"
-            in_macro = _source(self.functions[key]).count("assert") if is_macro else 0
-            self._weights[helper] = in_macro + sum(self.weight(each, other) for each in found)
+            found = self.assertions(self._helpers[helper], other)
+            self._weights[helper] = sum(self.weight(each, other) for each in found)
         return self._weights.get(helper, 0)
 
 

@@ -119,6 +119,9 @@ class _Walk:
         kind, helper = node.kind(), None
         if kind == "assert_statement":
             compared = ("assert", *tokens(statements(node)[0]))
+        elif kind == "token_tree" and (call := _call_in_macro(node)):
+            line = node.range().start.line + 1
+            return Assertion(self._file.path, line, " ".join(f"{call}{node.text()}".split()), (call, *tokens(node)))
         elif kind not in CALLS and kind not in MEMBERS:
             return None
         elif re.fullmatch(self._language.fails, name := dotted(node)):
@@ -219,6 +222,13 @@ def _is_vacuous(node: SgNode) -> bool:
         return bool(_VACUOUS.fullmatch("".join(node.text().split())))
     claim = statements(node)[0]
     return bool(_truth(claim) or claim.kind() in ("tuple", "string") or re.fullmatch(r"(\d+) == \1", claim.text()))
+
+
+def _call_in_macro(given: SgNode) -> str | None:
+    """Return the asserting macro that takes these arguments. Inside a Rust macro there are only tokens, not calls."""
+    bang = given.prev()
+    name = bang.prev() if bang and bang.text() == "!" else None
+    return f"{name.text()}!" if name and "assert" in name.text() else None
 
 
 def _watched(call: SgNode) -> list[SgNode]:
