@@ -45,6 +45,7 @@ def test_each_language_gets_the_same_mutants_and_each_parses(path):
     [
         ("if a and b: go()", {"`a` always true", "`b` always true", "`a and b` always false"}),
         ("if a or b: go()", {"`a` always false", "`b` always false", "`a or b` always true"}),
+        ("if a: c = a", {"`a` always false"}),
         ("c = 1 if a else 2", {"`a` always true", "`a` always false"}),
         ("c = [x for x in a if x]", {"`x` always true", "`x` always false"}),
         ("c = a or b", {"`or b` removed"}),
@@ -91,6 +92,7 @@ def test_boundary_of_a_clamp_makes_no_difference(lines):
         ("a.py", function("go(a)"), function("go(a)  # Why.").replace("(a, b)", "(a: int, b: str) -> None")),
         ("a.py", function("fail('It is too big')"), function("fail('That is too large')")),
         ("a.py", function("raise E('big')"), function("raise E(f'{a}')")),
+        ("a.js", "let a = b || 0\n", "let a = b\n"),
         ("a.py", "def unused():\n    go()\n", "\n"),
         ("a.ts", "let a: A = go(b as B)\n", "let a: C = go(b as D);\n"),
         ("a.rb", "go 1 # One\nfail 'It is too big'\n", "go 1 # Uno\nfail 'That is too large'\n"),

@@ -73,8 +73,9 @@ def _in_order(found: Iterable[tuple[Kind, Mutant]]) -> list[Mutant]:
     """Put the most telling first, but spread them, so that the first few cover many lines and every file."""
     on_line, in_file = Counter[tuple[str, int]](), Counter[str]()
     scores, turns = {}, {}
-    for kind, mutant in sorted(found, key=lambda each: each[0]):
-        scores[mutant] = kind + 2 * on_line[mutant.path, mutant.line]
+    for number, (kind, mutant) in enumerate(sorted(found, key=lambda each: each[0])):
+        # Each further hunk ranks lower, or a change with many would get no other kind.
+        scores[mutant] = (number if kind is Kind.HUNK else kind) + 2 * on_line[mutant.path, mutant.line]
         on_line[mutant.path, mutant.line] += 1
     for mutant in sorted(scores, key=scores.__getitem__):
         turns[mutant] = in_file[mutant.path]

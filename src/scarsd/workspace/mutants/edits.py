@@ -42,6 +42,7 @@ _NEUTRAL = {"and": "true", "&&": "true", "or": "false", "||": "false"}
 _FRACTION = re.compile(r"-?\d*\.\d*[1-9]\d*|.*\de-\d+")
 # An operand that binds a name, or that is there so that the next one cannot fail. Often only a type checker needs it.
 _GUARD = re.compile(r":=|(?: is not None| !==? (?:null|undefined|nil))$")
+_NAME = re.compile(r"[\w.]+")
 # Without a cache, code gives the same results.
 _CACHE = re.compile(r"(?i)cache|memo(?!ry)")
 
@@ -87,9 +88,12 @@ def _forced(branch: SgNode, source: Source, language: Language) -> Iterator[_Edi
     if binds_name or _only_guards_noise(condition, source, language):
         return
     # Of `a and b`, each operand is forced to true. That leaves only "always false" to try on the whole.
-    tried = _NEUTRAL.get(condition.children()[1].text()) if _is_logical(condition) else None
+    skipped = _NEUTRAL.get(condition.children()[1].text()) if _is_logical(condition) else None
+    # `if items: use(items)` mostly just saves work.
+    if branch.kind() == "if_statement" and not branch.field("alternative") and _NAME.fullmatch(condition.text()):
+        skipped = "true" if branch.text().count(condition.text()) > 1 else None
     for value in ("false", "true"):
-        if value != tried and condition.text() != language.forced[value]:
+        if value != skipped and condition.text() != language.forced[value]:
             yield _always(value, condition, language)
 
 

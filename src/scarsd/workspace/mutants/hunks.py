@@ -44,7 +44,7 @@ def changes_code(hunk: Hunk, old: Source, new: Source) -> bool:
 
 
 def undone(hunk: Hunk, old: Source, new: Source) -> Mutant | None:
-    """Undo a hunk, unless that is sure to break the file or only brings back a definition that nothing uses."""
+    """Undo a hunk, unless that is sure to break the file, or the hunk looks like tidying up."""
     where, restored = new.rows(hunk.new.start, hunk.new.stop), old.text[old.rows(hunk.old.start, hunk.old.stop)]
     removed, added = code_rows(old, hunk.old), code_rows(new, hunk.new)
     if storable(restored) != restored or _open_brackets(restored) != _open_brackets(new.text[where]):
@@ -54,12 +54,20 @@ def undone(hunk: Hunk, old: Source, new: Source) -> Mutant | None:
         return None
     if any(not new.names[name] for name in _defined(old, hunk.old)) and not added:
         return None
+    if new.language and len(added) == len(removed) == 1 and _is_shortened(*removed.values(), *added.values()):
+        return None
     if where.start == len(new.text) and not new.text.endswith("\n"):
         restored = f"\n{restored}"
     source, rows, how = (old, removed, "put back") if removed else (new, added, "removed")
     more = f"and {counted(len(rows) - 1, 'more line')} " if len(rows) > 1 else ""
     row = min(added, default=min(hunk.new.start, len(new.starts) - 2))
     return new.mutant(row, where, restored, source.text[source.rows(min(rows), min(rows) + 1)], more + how)
+
+
+def _is_shortened(old: str, new: str) -> bool:
+    """Return whether a line only lost some of its code, which was most often dead."""
+    remaining = iter(words(old))
+    return all(word in remaining for word in words(new))
 
 
 def _open_brackets(text: str) -> int:
