@@ -22,6 +22,8 @@ class Kind(IntEnum):
     STATEMENT = 3
     OPERATOR = 4
     RESULT = 5
+    GUARD = 6
+    """An operand before the last `and`. Often it only repeats what is known by then."""
 
 
 class _Edit(NamedTuple):
@@ -41,7 +43,7 @@ _NEUTRAL = {"and": "true", "&&": "true", "or": "false", "||": "false"}
 # A computed value rarely lands on such a boundary, so a test rarely can.
 _FRACTION = re.compile(r"-?\d*\.\d*[1-9]\d*|.*\de-\d+")
 # An operand that binds a name, or that is there so that the next one cannot fail. Often only a type checker needs it.
-_GUARD = re.compile(r":=|(?: is not None| !==? (?:null|undefined|nil))$")
+_GUARD = re.compile(r":=|^(?:isinstance|hasattr|typeof)\b| instanceof |(?: is not None| !==? (?:null|undefined|nil))$")
 _NAME = re.compile(r"[\w.]+")
 # Without a cache, code gives the same results.
 _CACHE = re.compile(r"(?i)cache|memo(?!ry)")
@@ -97,10 +99,10 @@ def _forced(branch: SgNode, source: Source, language: Language) -> Iterator[_Edi
             yield _always(value, condition, language)
 
 
-def _always(value: str, node: SgNode, language: Language) -> _Edit:
+def _always(value: str, node: SgNode, language: Language, kind: Kind = Kind.CONDITION) -> _Edit:
     replacement = language.forced[value].format(node.text())
     replacement = f"({replacement})" if " " in replacement else replacement
-    return _Edit(Kind.CONDITION, node, replacement, node.text(), f"always {value}")
+    return _Edit(kind, node, replacement, node.text(), f"always {value}")
 
 
 def _is_logical(node: SgNode) -> bool:
@@ -137,7 +139,8 @@ def _other_operator(node: SgNode, language: Language) -> Iterator[_Edit]:
     elif sign in _NEUTRAL and branch:
         for operand in (left, right):
             if not _is_logical(_unwrapped(operand)) and not _GUARD.search(operand.text()):
-                yield _always(_NEUTRAL[sign], operand, language)
+                is_guard = _NEUTRAL[sign] == "true" and span(operand).stop < span(_condition(branch)).stop
+                yield _always(_NEUTRAL[sign], operand, language, Kind.GUARD if is_guard else Kind.CONDITION)
     elif sign in _NEUTRAL:
         yield _Edit(Kind.CONDITION, node, left.text(), f"{sign} {right.text()}", "removed")
     elif sign in _OPPOSITES and not branch:
