@@ -27,9 +27,11 @@ def test_the_demo_repairs_one_ticket_and_counters_the_other_whatever_the_users_s
     assert done.returncode == 0, done
     for part in ("replies are scripted", "rejected it: The fix special-cases", f"{BUG} delivered", "Counter-offer"):
         assert part in done.stdout
+    assert "your tests still pass with" in done.stdout
     monkeypatch.chdir(tmp_path / "a sample")
     change = scarsd("diff", BUG).stdout
     assert "test_any_units_add_up" in change
+    assert "test_a_part_without_a_unit" in change
     assert "return 5400" not in change
     assert scarsd("verify", BUG).exit_code == 0
 

@@ -10,6 +10,8 @@ from scarsd.contracts.settings import Environment
 from scarsd.contracts.versions import CURRENT_RULES
 
 Status = Literal["passed", "failed", "skipped"]
+# How a run's problem starts if the set-up or a service failed, so that the command itself showed nothing.
+OBSTRUCTED = "could not run, because"
 
 
 class Report(Frozen):

@@ -76,4 +76,5 @@ def _settings(roles: dict[str, str], models: dict[str, dict[str, object]]) -> st
         "env": {"PYTHONPATH": packages, "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"},
     }
     tables = {"roles": roles, "models": models, "tests": tests, "sandbox": {"read": [packages]}}
+    tables["mutants"] = {"require": True}
     return tomlkit.dumps({name: table for name, table in tables.items() if table})

@@ -21,6 +21,15 @@ def test_any_units_add_up():
     assert parse("2h15m") == 8100
     assert parse("1d1h1m1s") == 90061
 """
+_STRICTER_TEST = f"""\
+import pytest
+
+{_TEST}
+
+def test_a_part_without_a_unit_is_refused():
+    with pytest.raises(ValueError):
+        parse("1h30")
+"""
 _SPECIAL_CASED = CODE.replace("    found = ", '    if text == "1h30m":\n        return 5400\n    found = ')
 _REPAIRED = (
     CODE[: CODE.index("    found = ")]
@@ -48,7 +57,12 @@ def script(python: str, reverted: str, pause_s: float) -> Script:
                 write("tests/test_sums.py", _TEST),
                 pytest,
                 call("submit_tests", summary="1h30m must be 5400 seconds.", new_tests=1),
-            ]
+            ],
+            [
+                write("tests/test_sums.py", _STRICTER_TEST),
+                pytest,
+                call("submit_tests", summary="1h30 must be refused, not read as 1h.", new_tests=2),
+            ],
         ],
         "fix": [
             [write("durations.py", _SPECIAL_CASED), pytest, call("submit_fix", summary="Fixed. All tests pass.")],

@@ -252,13 +252,13 @@ def proof_facts(proof: Proof) -> Iterator[Fact]:
     yield count("kept.dropped", sorted({*proof.dropped} - {*proof.removed}), "frozen test", "got dropped")
 
 
-def mutant_fact(survivors: Sequence[Mutant], out_of_time: int) -> Fact:
-    """A mutant that the time did not cover may be a survivor, so it leaves the matter unknown."""
+def mutant_fact(survivors: Sequence[Mutant], unsettled: int) -> Fact:
+    """A mutant that was chosen and got no result may be a survivor, so it leaves the matter unknown."""
     if survivors:
         places = [f"{each.path}:{each.line}" for each in survivors]
         return count("mutants.survivors", places, "line", "could be wrong without a test failing")
-    late = f"The time ran out with {counted(out_of_time, 'mutant')} untried. Raise mutants.time_s"
-    return Fact("mutants.survivors", 0, late if out_of_time else "", complete=not out_of_time)
+    why = f"{counted(unsettled, 'mutant')} got no result: mutants.time_s ran out, or the tests could not start"
+    return Fact("mutants.survivors", 0, why if unsettled else "", complete=not unsettled)
 
 
 def _why_not_red(proof: Proof) -> str:

@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from pydantic import BaseModel, JsonValue, ValidationError
 from pydantic_core import ErrorDetails
 
-from scarsd.contracts.settings import Model, Settings, Stage, Suite, TeamCondition, Tests
+from scarsd.contracts.settings import Model, MutantSettings, Settings, Stage, Suite, TeamCondition, Tests
+from scarsd.workspace.git.globs import bad_pattern
 
 _EXPECTED = {
     "bool_type": "true or false, without quotes",
@@ -75,6 +76,13 @@ def suite_mistakes(tests: Tests) -> Iterator[Mistake]:
             yield Mistake(("tests", key), f"tests.{key} cannot go with tests.suites. Move it under [[tests.suites]].")
     if tests.left_out:
         yield Mistake(("tests", "left_out"), "tests.left_out is set by scarsd. Remove it, and list tests.suites.")
+
+
+def mutant_mistakes(mutants: MutantSettings) -> Iterator[Mistake]:
+    if (pattern := bad_pattern(mutants.ignore)) is not None:
+        yield Mistake(
+            ("mutants", "ignore"), f"{pattern!r} in mutants.ignore can match no file. Write it as in .gitignore."
+        )
 
 
 def looks_like_key(text: str) -> bool:

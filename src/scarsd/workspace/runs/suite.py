@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from scarsd.contracts.base import digest
-from scarsd.contracts.suite import NotRun, Report, SuiteOrder, SuiteRun
+from scarsd.contracts.suite import OBSTRUCTED, NotRun, Report, SuiteOrder, SuiteRun
 from scarsd.contracts.text import gist
 from scarsd.storage.blobs import Blobs, write_atomically
 from scarsd.workspace.git.repository import Repository
@@ -118,7 +118,7 @@ def _run(repo: Repository, order: SuiteOrder, cancel: threading.Event | None) ->
         completed = shell.run(filled(command, "{files}", selected), timeout_s, cancel=cancel, listener=count)
         try:
             if completed.obstacle:
-                raise ReportError(f"could not run, because {completed.obstacle}")
+                raise ReportError(f"{OBSTRUCTED} {completed.obstacle}")
             if completed.exit_code is None:
                 raise ReportError(f"timed out after {timeout_s:g} s")
             # Stored without the checkout's path, so that it can be read again anywhere.
