@@ -20,6 +20,8 @@ _LEFT_ALONE = re.compile(
     # Types, looks, and the output of tools.
     | \.(?:pyi|d\.[cm]?ts|test-d\.ts|s?css|less|svg|map|min\.js|pb\.go|(?:gen|generated|bench|stories)\.\w+)$
     | _pb2(?:_grpc)?\.py$
+    # Built for one platform only.
+    | _(?:windows|darwin|\w+bsd|plan9|js|wasm)\.go$
     """
 )
 _GENERATED = re.compile(r"(?im)^\W+.*(?:@generated|\bdo not edit\b|\bauto-?generated\b|\bautomatically generated\b)")

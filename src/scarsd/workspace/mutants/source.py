@@ -99,7 +99,7 @@ class Source:
             if nearest == len(self._rows) or self._rows[nearest] > where.end.line:
                 continue
             is_prose = kind.endswith("comment") or (kind in _STRINGS and _PROSE.match(node.text()))
-            pattern = "" if is_prose else patterns.get(kind)
+            pattern = "" if is_prose or _is_for_one_platform(node) else patterns.get(kind)
             if pattern is not None and (noise := re.match(pattern, node.text(), re.DOTALL)):
                 if not noise.lastindex:
                     self._blank(span(node))
@@ -112,6 +112,8 @@ class Source:
         if not (self.root and self.language):
             yield from (slice(*noise.span()) for noise in _PLAIN_NOISE.finditer(self.text))
             yield from (slice(*found.span()) for found in _QUOTED.finditer(self.text) if _PROSE.match(found[0]))
+        if language_of(self.path) in ("c", "cpp"):
+            yield from _conditionally_compiled(self.text)
         if self.path.endswith(".rs"):
             file = RustFile.parse(self.path, storable(self.text).encode())
             # Where the tests cannot be told from the code, they start at the first sign of one.
@@ -120,3 +122,19 @@ class Source:
 
     def _blank(self, where: slice) -> None:
         self._code[where] = ["\n" if character == "\n" else " " for character in self._code[where]]
+
+
+def _conditionally_compiled(text: str) -> Iterator[slice]:
+    """Yield what lies between `#if` and `#endif`, which the tests' build may leave out. `#ifndef` guards a header."""
+    opened = []
+    for directive in re.finditer(r"(?m)^[ \t]*#[ \t]*(if\w*|endif)", text):
+        if directive[1] != "endif":
+            opened.append(directive)
+        elif opened and (start := opened.pop())[1] != "ifndef":
+            yield slice(start.start(), directive.end())
+
+
+def _is_for_one_platform(node: SgNode) -> bool:
+    """Return whether a Rust item has an attribute such as `#[cfg(windows)]`."""
+    before = node.prev() if node.kind().endswith("_item") else None
+    return before is not None and bool(re.match(r"#\[cfg\(.*\b(?:windows|unix|target_\w+)\b", before.text()))
