@@ -102,6 +102,19 @@ def test_a_failed_stage_comes_with_its_output(project, send):
     assert "\n    line too long\n" in reason
 
 
+@pytest.mark.slow
+def test_a_survivor_is_told_to_the_person_and_blocks_only_if_the_settings_say_so(project, send):
+    project.configure(mutants={"limit": 10})
+    loose = {CODE: SOURCE.replace("0 if days_late < 2", "0 if days_late < 1 or days_late > 90")}
+    project.write(loose | {"tests/test_late.py": NEW_TEST})
+    reply = send()
+    assert list(reply) == ["systemMessage"]
+    assert f"wrong version: {CODE}:2 (" in reply["systemMessage"]
+
+    project.configure(mutants={"require": True})
+    assert f"{CODE}:2" in send()["reason"]
+
+
 def test_only_the_agents_own_work_is_checked(project, send, checks):
     project.git("switch", "-qc", "theirs")
     project.commit({"library/theirs.py": "A = 1\n"})

@@ -10,6 +10,7 @@ from scarsd.api.turns import current_tree, note_start, repository_at, turn_chang
 from scarsd.contracts.base import SetupError, explain
 from scarsd.contracts.decoding import decode
 from scarsd.contracts.text import clipped, printable
+from scarsd.gate.truth import Truth
 from scarsd.hook.agents import END_EVENTS, SETTINGS_FILES, START_EVENTS
 from scarsd.hook.memory import Memory, remembering
 from scarsd.workspace.git.repository import Repository
@@ -84,7 +85,8 @@ def _judge(repo: Repository, memory: Memory) -> Reply:
     from scarsd.hook.messages import for_agent, for_person
 
     report = check_turn(repo, change)
-    if report.summary.status != "refused":
+    # A person could waive `pinned`, but the agent can meet it with more tests.
+    if report.summary.status != "refused" and report.summary.conditions.get("pinned") is not Truth.FALSE:
         memory.settled = None if report.summary.status == "stalled" else tree
         return {"systemMessage": for_person(report)}
     memory.unproven[tree] = for_person(report)

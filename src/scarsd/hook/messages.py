@@ -12,6 +12,7 @@ _REMEDIES = {
     "red": "Add a test that fails on the old code and passes on yours.",
     "green": "Make the code pass the new tests.",
     "no_regression": "Repair the code, and do not delete, skip or weaken a test.",
+    "pinned": "Add tests that fail on those wrong versions.",
 }
 _WAY_OUT = (
     "If the change is meant to be as it is, such as a refactor that alters no behaviour, say so and finish "
@@ -34,7 +35,7 @@ def for_person(report: TicketReport) -> str:
     # The findings were worded for whoever wrote the change.
     findings = " ".join(map(_finding, _unmet(report))).replace("your fix", "the change")
     if summary.status == "passed":
-        return f"scarsd: {_what_passed(report)}"
+        return f"scarsd: {_what_passed(report)}{_survivors(report)}"
     if summary.status == "waiting":
         return f"scarsd: this turn's change needs your decision. {findings} `scarsd check` shows how to settle it."
     if summary.status == "refused":
@@ -52,6 +53,13 @@ def _what_passed(report: TicketReport) -> str:
         f"this turn's change is proven. {counted(len(witnesses), 'test')} {how} without it and passed with it "
         f"({one_line(listed(witnesses, 2))}), and nothing else broke."
     )
+
+
+def _survivors(report: TicketReport) -> str:
+    found = [f"{each.path}:{each.line} ({each.change})" for each in report.summary.mutants.survivors]
+    if not found:
+        return ""
+    return f" The tests also pass on {counted(len(found), 'wrong version')}: {one_line(listed(found, 2), 300)}."
 
 
 def _unmet(report: TicketReport) -> list[ConditionRow]:
