@@ -4,6 +4,7 @@ import pytest
 
 from scarsd.contracts.base import SetupError
 from scarsd.workspace.git.checkouts import lease
+from scarsd.workspace.runs.unfetched import refuse_unfetched_changes, unfetched_as_not_run
 from tests.support.programs import need
 from tests.support.repos import Repo
 from tests.support.shells import open_shell, output
@@ -38,7 +39,21 @@ def test_an_edit_is_kept_and_does_not_reach_the_users_copy(repo):
         assert output(shell, "git status --short; tail -c 3 data/*.bin") == "old"
 
 
-def test_content_that_was_not_fetched_is_refused(repo):
+def test_content_that_was_not_fetched_stays_a_pointer_and_is_named_unless_it_is_documentation(repo):
+    later = repo.commit({"docs/.gitattributes": "*.png filter=lfs -text\n", "docs/shot.png": b"\0png"})
     shutil.rmtree(repo.root / ".git/lfs/objects")
-    with pytest.raises(SetupError, match=r"data/a b\.bin.*git lfs fetch"):
-        repo.repository.refuse_unsupported(repo.base)
+
+    refuse_unfetched_changes(repo.repository, repo.base, later)
+
+    with lease(repo.repository, later) as checkout:
+        assert (checkout.folder / "data/a b.bin").read_text().startswith("version ")
+        assert checkout.snapshot() == repo.repository.tree_of(later)
+    (note,) = unfetched_as_not_run(repo.repository, later)
+    assert note.what.endswith("of data/a b.bin")
+
+
+def test_a_change_to_a_file_whose_old_content_was_not_fetched_is_refused(repo):
+    shutil.rmtree(repo.root / ".git/lfs/objects")
+    later = repo.commit({"data/a b.bin": b"\0new"})
+    with pytest.raises(SetupError, match=rf"data/a b\.bin.*git lfs fetch origin {repo.base}$"):
+        refuse_unfetched_changes(repo.repository, repo.base, later)

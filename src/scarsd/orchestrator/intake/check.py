@@ -21,6 +21,7 @@ from scarsd.settings.files import FILE_NAME, load
 from scarsd.trackers.files import ticket_id
 from scarsd.workspace.diff.summary import summarize_diff
 from scarsd.workspace.git.repository import Repository
+from scarsd.workspace.runs.unfetched import refuse_unfetched_changes
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,7 @@ def open_check(repo: Repository, check: CheckRequest, notify: Notify = ignore) -
         )
     for commit in (base, tip):
         repo.refuse_unsupported(commit)
+    refuse_unfetched_changes(repo, base, tip)
     roles = [Role.CRITIC] if check.with_critic else []
     config = ready_config(repo, base, _settings(repo, check, trusted), roles, tip=tip, notify=notify)
     # The branch's own commits stay out of it, because their messages are the author's prose.

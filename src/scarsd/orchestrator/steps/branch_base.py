@@ -10,6 +10,7 @@ from scarsd.orchestrator.steps.candidates import candidate_of, owner_of, unresol
 from scarsd.orchestrator.steps.team_gate import pinned_stages
 from scarsd.workspace.git.merge import merge
 from scarsd.workspace.git.repository import Repository
+from scarsd.workspace.runs.unfetched import refuse_unfetched_changes
 
 
 def current_branch_base(repo: Repository, state: TicketState, target: str | None) -> BranchBase:
@@ -100,6 +101,7 @@ def _branch_base(
     # As with any candidate, the branch's own commits stay out of it: their messages are an author's prose.
     commit = repo.candidate(tree, base)
     repo.refuse_unsupported(commit)
+    refuse_unfetched_changes(repo, base, commit)
     repo.keep(f"candidates/{tip}", tip)
     stages = state.gate.stages if base == state.opened.base else pinned_stages(repo, base, state.settings)
     moved = replace(state, opened=state.opened.moved(base, stages), delivery=replace(state.delivery, branch_base=None))

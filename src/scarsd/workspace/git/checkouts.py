@@ -208,7 +208,8 @@ class Checkout:
         """Replace each LFS pointer with its content. The next sweep sees a changed file, and puts the pointer back."""
         attributes = (self.folder / path for path in self._listing().files if path.endswith(".gitattributes"))
         if any(file.is_file() and not file.is_symlink() and b"filter=lfs" in file.read_bytes() for file in attributes):
-            self._lfs_objects = lfs_objects(self._repo.common, self.commit)
+            objects = lfs_objects(self._repo.common, self.commit)
+            self._lfs_objects = {path: content for path, content in objects.items() if content.is_file()}
             for path, content in self._lfs_objects.items():
                 shutil.copyfile(content, self.folder / path)
 

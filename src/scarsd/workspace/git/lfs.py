@@ -8,8 +8,6 @@ from collections.abc import Mapping
 from functools import lru_cache
 from pathlib import Path
 
-from scarsd.contracts.base import SetupError
-from scarsd.contracts.text import listed, storable
 from scarsd.workspace.git.program import run_git
 
 _OID_LINE = "^oid sha256:[0-9a-f]{64}$"
@@ -17,7 +15,7 @@ _OID_LINE = "^oid sha256:[0-9a-f]{64}$"
 
 @lru_cache(maxsize=4)  # One for each square.
 def lfs_objects(git_dir: Path, commit: str) -> Mapping[str, Path]:
-    """Map each of a commit's LFS files to its fetched content. Refuse a commit of which some was not fetched."""
+    """Map each of a commit's LFS files to the place of its content, which is there only if it was fetched."""
     with tempfile.TemporaryDirectory(prefix="scarsd-") as empty:
         # With an empty work tree, git takes the attributes from the index, and so from this commit.
         env = {
@@ -34,13 +32,7 @@ def lfs_objects(git_dir: Path, commit: str) -> Mapping[str, Path]:
         plain = ("--no-color", "--no-line-number", "--no-column", "--no-recurse-submodules", "--text", "-z")
         pointers = git("grep", "--cached", *plain, "-E", _OID_LINE, "--", ":(attr:filter=lfs)")
         store = git_dir / (git("config", "--type=path", "lfs.storage").strip() or "lfs") / "objects"
-    objects = {path: store / oid[:2] / oid[2:4] / oid for path, oid in re.findall(r"([^\0]+)\0.*:(\w+)\n", pointers)}
-    if missing := [storable(path) for path, content in objects.items() if not content.is_file()]:
-        raise SetupError(
-            f"Your clone lacks the Git LFS content of {listed(missing)}, so tests would read only a pointer. "
-            f"Fetch it: git lfs fetch origin {commit[:12]}"
-        )
-    return objects
+    return {path: store / oid[:2] / oid[2:4] / oid for path, oid in re.findall(r"([^\0]+)\0.*:(\w+)\n", pointers)}
 
 
 def has_content(file: Path, lfs_object: Path) -> bool:

@@ -13,7 +13,6 @@ from typing import Literal, Self
 from scarsd.contracts.base import SetupError
 from scarsd.contracts.text import storable
 from scarsd.storage.state_dir import StateDir
-from scarsd.workspace.git.lfs import lfs_objects
 from scarsd.workspace.git.program import GitError, join_names, run_git, split_names, start_of_git_output
 
 __all__ = ["Change", "GitError", "Repository"]
@@ -256,8 +255,6 @@ class Repository:
             clone.refuse_unsupported(pin)
         for path in (path for path in entries if path.rpartition("/")[2] == ".gitattributes"):
             attributes = self.read(commit, path) or b""
-            if b"filter=lfs" in attributes:
-                lfs_objects(self.common, commit)
             if _GIT_CRYPT.search(attributes):
                 raise SetupError(
                     f"{storable(path)} stores files through git-crypt, whose content scarsd cannot "

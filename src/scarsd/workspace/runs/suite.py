@@ -1,6 +1,7 @@
 """Running the test suite on one tree, in the sandbox, and caching the result."""
 
 import os
+import re
 import shlex
 import threading
 from contextlib import suppress
@@ -22,16 +23,18 @@ from scarsd.workspace.runs.progress import publishing_progress
 from scarsd.workspace.runs.reports import Reports
 from scarsd.workspace.runs.several import merge_runs, projects_left_out, split_order
 from scarsd.workspace.runs.turns import wait_for_turn
+from scarsd.workspace.runs.unfetched import unfetched_as_not_run
 from scarsd.workspace.sandbox.fingerprint import fingerprint
 from scarsd.workspace.sandbox.process import wait_for_lock
 from scarsd.workspace.sandbox.shell import Shell, shell_at
 
 # Raise this when the same order would be run differently. The rules that read its report are in the key already.
-_CACHE_FORMAT = 5
+_CACHE_FORMAT = 6
 _REPORT_NAME = "report.xml"
 # Linux allows one argument 128 KiB, and the whole command is one argument to the shell.
 _SELECTION_BYTES = 60_000
 _CAUSE_LENGTH = 200
+_VENV_PROGRAMS = re.compile(r"(?<!\S)((?:\.\.?/)*\.?venv/bin)/")
 
 
 def run_suite(repo: Repository, order: SuiteOrder, cancel: threading.Event | None = None) -> SuiteRun:
@@ -42,14 +45,15 @@ def run_suite(repo: Repository, order: SuiteOrder, cancel: threading.Event | Non
         return merge_runs(repo.state.blobs, order, [(each, run_suite(repo, each, cancel)) for each in orders])
     question = order.model_dump_json(exclude={"commit", "failures_since"})
     key = f"{_CACHE_FORMAT} {question} {fingerprint(repo.root, order.environment)}"
-    entry = repo.state.suites / digest(key)
+    unfetched = unfetched_as_not_run(repo, order.commit)
+    entry = repo.state.suites / digest(key + "".join(each.what for each in unfetched))
     with wait_for_lock(entry.with_suffix(".lock"), cancel):
         with suppress(FileNotFoundError, ValueError):
             cached = SuiteRun.model_validate_json(entry.read_bytes())
             if is_reusable(cached, entry.stat().st_mtime, order, repo.state.blobs):
                 return cached
         with wait_for_turn(repo, order.environment.sandbox, cancel):
-            run = _run(repo, order, cancel)
+            run = _run(repo, order, unfetched, cancel)
         write_atomically(entry, run.model_dump_json().encode())
         return run
 
@@ -81,7 +85,7 @@ def _selection(order: SuiteOrder) -> tuple[str, ...] | None:
     return tuple(sorted(set(order.files)))
 
 
-def _run(repo: Repository, order: SuiteOrder, cancel: threading.Event | None) -> SuiteRun:
+def _run(repo: Repository, order: SuiteOrder, unfetched: list[NotRun], cancel: threading.Event | None) -> SuiteRun:
     tests, blobs = order.environment.tests, repo.state.blobs
     runner = runner_named(tests.runner)
     project = Project.of(repo, order.commit, tests)
@@ -95,7 +99,7 @@ def _run(repo: Repository, order: SuiteOrder, cancel: threading.Event | None) ->
 
     raw: list[bytes] = []
     report = problem = None
-    not_run = list(runner.not_run(project))
+    not_run = [*runner.not_run(project), *unfetched]
     with (
         shell_at(repo, order.commit, order.environment) as (checkout, shell),
         publishing_progress(repo.state, order, shell.exchange / _REPORT_NAME) as count,
@@ -104,6 +108,7 @@ def _run(repo: Repository, order: SuiteOrder, cancel: threading.Event | None) ->
         command = (
             _enter(project)
             + ask_for_interpreter(template, shell)
+            + _activate(template)
             + _amend_scripts(template, runner, project, shell)
             + runner.prepare(runner.expand(template, project))
         )
@@ -159,6 +164,12 @@ def _enter(project: Project) -> str:
         return ""
     programs = ":".join(f"$PWD/{up}node_modules/.bin" for up in project.folders_up)
     return f'cd {shlex.quote(f"./{project.tests.folder}")} || exit\nPATH="{programs}:$PATH"\n'
+
+
+def _activate(command: str) -> str:
+    """Put the environment that a command names on PATH, or a test that starts the project's program finds another."""
+    named = _VENV_PROGRAMS.search(command)
+    return f'PATH="$PWD/{named[1]}:$PATH"\n' if named else ""
 
 
 def _amend_scripts(command: str, runner: Runner, project: Project, shell: Shell) -> str:
