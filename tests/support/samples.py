@@ -118,6 +118,8 @@ def _commonjs(runner, head, check):
 JEST = _commonjs("jest", "", "expect(DUE).toBe(WANTED)")
 MOCHA = _commonjs("mocha", 'const assert = require("assert");\n', "assert.equal(DUE, WANTED)")
 AVA = _commonjs("ava", 'const it = require("ava");\n', "t.is(DUE, WANTED)")
+_TAPE = _commonjs("tape", 'const it = require("tape");\n', "t.equal(DUE, WANTED); t.end()")
+TAPE = replace(_TAPE, files={**_TAPE.files, "package.json": '{"scripts": {"test": "tape test/*.js"}}'})
 GO = Sample(
     runner="go",
     programs=("go",),

@@ -41,7 +41,7 @@ def sample_project(new_project, request, build_caches):
         project.env["PATH"] = os.pathsep.join([*folders, PATH])
         if "cargo" in sample.programs:
             project.env["RUSTUP_HOME"] = os.environ.get("RUSTUP_HOME", str(Path.home() / ".rustup"))
-        if sample.runner in ("vitest", "jest", "mocha", "ava"):
+        if sample.runner in ("vitest", "jest", "mocha", "ava", "tape"):
             modules = request.getfixturevalue("node_modules")
             shutil.copytree(modules, project.root / "node_modules", symlinks=True, copy_function=os.link)
         project.configure(tests={"env": {"PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1"}})

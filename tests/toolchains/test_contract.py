@@ -23,8 +23,9 @@ class Row:
     """A file whose only test ends the process with status 0."""
 
 
-def javascript(sample, impatient, head, it="it"):
-    mixed = f'{it}("fails", () => {{ throw Error("too few") }});\n{it}("passes", (...t) => {{ t[0]?.pass?.() }});\n'
+def javascript(sample, impatient, head, it="it", end=""):
+    mixed = f'{it}("fails", () => {{ throw Error("too few") }});\n'
+    mixed += f'{it}("passes", (...t) => {{ t[0]?.pass?.(); {end} }});\n'
     return Row(
         sample,
         impatient,
@@ -57,6 +58,7 @@ ROWS = [
     javascript(samples.JEST, "npx jest --bail 1 -i", ""),
     javascript(samples.MOCHA, "npx mocha --bail --parallel", ""),
     javascript(samples.AVA, "npx ava --fail-fast --serial", 'const it = require("ava");'),
+    javascript(samples.TAPE, "npx tape 'test/*.js'", 'const it = require("tape");', end="t[0].end()"),
     Row(
         samples.GO,
         "go test -failfast ./...",

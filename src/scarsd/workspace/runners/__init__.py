@@ -22,13 +22,14 @@ from scarsd.workspace.runners.mocha import Mocha
 from scarsd.workspace.runners.node import NodeTest
 from scarsd.workspace.runners.npm import Npm
 from scarsd.workspace.runners.pytest import Pytest
+from scarsd.workspace.runners.tape import Tape
 from scarsd.workspace.runners.unittest import Unittest
 from scarsd.workspace.runners.vitest import Vitest
 
 __all__ = ["REPORT_LIMIT", "ReportError", "Runner", "portable", "read_report", "resolve_tests", "runner_named"]
 
 # A new runner is listed here. JUnit comes last, since it accepts any command.
-RUNNERS: list[Runner] = [Unittest(), Pytest(), Vitest(), NodeTest(), Go(), Cargo(), Jest(), Mocha(), Ava()]
+RUNNERS: list[Runner] = [Unittest(), Pytest(), Vitest(), NodeTest(), Go(), Cargo(), Jest(), Mocha(), Ava(), Tape()]
 _NPM = Npm([runner for runner in RUNNERS if isinstance(runner, JavaScript)])
 RUNNERS += [_NPM, JUnit(tuple(RUNNERS))]
 REPORT_LIMIT = 64 * 2**20

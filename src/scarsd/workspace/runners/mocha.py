@@ -19,7 +19,7 @@ _GIVEN_NAME = re.compile(rf"(?i)(?<![\w.*-])(?:\*[._-]?(?:test|spec|mocha)s?|tes
 class Mocha(JavaScriptTool):
     name = "mocha"
     program = r"(?:_|ts-)?mocha(?:\.js)?"
-    config_files = (".mocharc", ".mocharc.*", "mocha.opts")
+    config_files: tuple[str, ...] = (".mocharc", ".mocharc.*", "mocha.opts")
     loading_keys = "require|file|import|loader|reporter|ui"
 
     def prepare(self, command: str) -> str:

@@ -32,7 +32,7 @@ class Vitest(javascript.JavaScript):
             return None
         if (script := javascript.script(project, folder, "test")) and len(_invocations(script)) == 1:
             return script
-        if invocations(script or "", "jest|_?mocha|ava") or invocations(script or "", "node|tsx", then="--test"):
+        if invocations(script or "", "jest|_?mocha|ava|tape") or invocations(script or "", "node|tsx", then="--test"):
             return None  # Vitest is kept for something else, such as benchmarks.
         manifest = posixpath.join(folder, "package.json")
         uses_it = "vitest" in dependencies(manifest, project.text(manifest))

@@ -14,7 +14,7 @@ _ANSWER = "interpreter"
 _LONGEST_ANSWER = 1_000
 # Each program, with the argument that has it print its version. pytest would take too long to say.
 _PROGRAMS = {r"(?:python|pypy)[\d.]*t?|node|cargo": "--version", "go": "version", "pytest": ""}
-_RUN_BY_NODE = "npm|npx|pnpm|yarn|corepack|jest|mocha|ava|vitest|tsx|c8|nyc"
+_RUN_BY_NODE = "npm|npx|pnpm|yarn|corepack|jest|mocha|ava|tape|vitest|tsx|c8|nyc"
 # Putting a package's own programs first, as npm does, leaves the interpreter as it was.
 _NEW_PATH = re.compile(r"PATH=(?!(?:[^:]*/node_modules/\.bin:)+\$PATH$)")
 
