@@ -112,6 +112,13 @@ def everywhere(tests):
     return dict.fromkeys(("baseline", "red", "green", "replay"), tests)
 
 
+@pytest.mark.parametrize(("rules", "named"), [(1, ()), (CURRENT_RULES, (OLD,))])
+def test_a_test_that_fails_in_every_square_is_named_and_holds_nothing_back(prove, rules, named):
+    proof = prove(**everywhere({OLD: F}), rules=rules)
+    assert proven(proof)
+    assert proof.still_failing == named
+
+
 def test_a_witness_fails_in_red_and_passes_in_green(prove):
     proof = prove()
     assert proven(proof)

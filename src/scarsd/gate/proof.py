@@ -54,6 +54,7 @@ class Proof(Frozen):
     removed: TestNames = ()
     skipped: TestNames = ()
     dropped: TestNames = ()
+    still_failing: TestNames = ()
     exit_code: int | None = None
     exit_agrees: bool = True
     messages: dict[str, str] = {}
@@ -120,6 +121,11 @@ class Comparison:
     def newly_failed(self) -> set[str]:
         """Tests that fail in red, and did not fail in baseline."""
         return self.red.having("failed") - self.baseline.ever_failed - self._flaky_on_old_code
+
+    @cached_property
+    def still_failing(self) -> set[str]:
+        """Tests that fail in baseline and in green, and so could show no regression."""
+        return self.baseline.having("failed") & self.green.having("failed") if self.requirements.rules >= 2 else set()
 
     @cached_property
     def newly_broken(self) -> set[str]:
@@ -368,6 +374,7 @@ class Comparison:
         return found.model_copy(
             update={
                 "extent": "whole",
+                "still_failing": _sorted(self.still_failing),
                 "witnesses": _sorted(self.witnesses),
                 "weak_witnesses": _sorted(self.weak_witnesses),
                 "changed_expectations": _sorted(self.changed_expectations),

@@ -34,6 +34,8 @@ def cautions(state: TicketState, gate_status: GateStatus) -> Iterator[str]:
         yield "No test had to fail without this change. It is held only to breaking nothing."
     if proof and proof.witnesses and proof.weak_witnesses == proof.witnesses:
         yield "The new tests could not load or lacked a name without the change, so none was seen to fail an assertion."
+    if proof and proof.still_failing:
+        yield f"Failed both with and without the change, and so showed nothing: {listed(proof.still_failing)}."
     for each in not_run(state):
         yield f"Did not run: {each.what}, because {each.why}."
     if not state.settings.sandbox.is_confined:

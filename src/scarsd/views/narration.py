@@ -1,6 +1,6 @@
 """Describes each ledger entry in one sentence."""
 
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import assert_never
 
 from scarsd.contracts.results import Decline, FixWritten, Job, Plan, Retraction, TestsWritten, Triage, Verdict
@@ -34,7 +34,9 @@ def narrate(body: Body) -> str:
     return f"{_sentence(body)} (on {node})" if node else _sentence(body)
 
 
-def tests_done(runs: Iterable[RunProgress]) -> str:
+def tests_done(runs: Sequence[RunProgress]) -> str:
+    if not any(run.done for run in runs):
+        return f"building or starting the tests: {', '.join(dict.fromkeys(run.square for run in runs))}"
     counts = (f"{run.square} {run.done:,}{f'/{run.total:,}' if run.total else ''}" for run in runs)
     return f"tests done: {', '.join(counts)}"
 

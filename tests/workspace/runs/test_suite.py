@@ -186,6 +186,16 @@ def test_a_result_is_reused_until_the_attempt_or_a_shared_folder_differs(tmp_pat
     assert observe(repo, **how)[1] != first[1]
 
 
+@pytest.mark.parametrize("backend", ["bubblewrap", "none"])
+def test_the_environment_that_the_command_names_is_on_path(tmp_path, backend):
+    repo = Repo(tmp_path, {".gitignore": ".venv/\n"})
+    for name, script in {"run": 'exec shop "$1"', "shop": UNIQUE.replace("{junit}", "$1")}.items():
+        repo.write({f".venv/bin/{name}": f"#!/bin/sh\n{script}\n"})
+        (repo.root / ".venv/bin" / name).chmod(0o755)
+    _, report = observe(repo, command=".venv/bin/run {junit}", sandbox={"share": [".venv"], "backend": backend})
+    assert list(report.cases.values()) == ["passed"]
+
+
 def test_a_cached_result_whose_report_was_deleted_is_run_again(tmp_path):
     repo = Repo(tmp_path)
     run, report = observe(repo, command=UNIQUE)
