@@ -21,10 +21,11 @@ _DOCUMENTATION = re.compile(
     r"|(?:^|/)(?:README|LICEN[CS]E|COPYING|NOTICE|AUTHORS|CONTRIBUT(?:ORS|ING)|CHANGE(?:S|LOG)|HISTORY|NEWS|TODO)"
     r"(?:-[A-Za-z0-9]+)?(?:\.txt)?$|(?:^|/)(?:changelog\.d|newsfragments)/[^/]*(?<!\.py)$"
 )
-# Pictures, and what only git, an editor or a forge reads.
+# Pictures, and what only git, an editor, a forge or a release tool reads.
 _INERT = re.compile(
     r"(?i:^(?:docs?/.*|[^/]*)\.(?:png|jpe?g|gif|svg|webp|ico)$)"
     r"|(?:^|/)(?:\.gitignore|\.editorconfig|\.prettierrc|\.mailmap|\.git-blame-ignore-revs|CODEOWNERS|CITATION\.cff)$"
+    r"|(?:^|/)(?:\.bumpversion\.(?:cfg|toml)|tbump\.toml|\.cz\.toml|\.?release-please-(?:manifest|config)\.json)$"
     r"|^\.(?:github|vscode)/.*\.(?:ya?ml|json|png|svg)$|^(?:mkdocs|\.readthedocs|\.gitlab-ci|\.pre-commit-config)\.ya?ml$"
 )
 _LOCK_FILE = re.compile(
@@ -39,6 +40,7 @@ _TRANSLATION = re.compile(
 
 _NUMBER = r"v?\d+\.\d+[\w.+-]*"
 _VERSION_FILE = re.compile(r"(?i)_*(?:version|about)_*(?:\.\w+)?|setup\.py")
+_SPHINX_SETTINGS = re.compile(r"(?:^|/)docs?/(?:source/)?conf\.py$")
 _VERSION_TABLES: dict[str, list[tuple[str, ...]]] = {
     "pyproject.toml": [("project",), ("tool", "poetry")],
     "Cargo.toml": [("package",), ("workspace", "package")],
@@ -89,10 +91,14 @@ def is_chore_edit(path: str, old: bytes, new: bytes, *, strict: bool = False) ->
 def _without_version(path: str, text: str) -> str:
     """Blank the project's version. Outside a file that is made for it, `version` could be that of anything."""
     name = "__version__"
-    if _VERSION_FILE.fullmatch(posixpath.basename(path)):
-        name = "(?i:_*version_*)"
+    if _SPHINX_SETTINGS.search(path):
+        name = "(?:version|release)"
+    elif _VERSION_FILE.fullmatch(posixpath.basename(path)):
+        # A constant counts too, if it is passed on as in `setup(version=SHOP_VERSION)`.
+        constants = re.findall(r"\bversion=(\w+)\s*[,)]", text)
+        name = f"(?:{'|'.join(['(?i:_*version_*)', *constants])})"
         text = re.sub(rf"\A{_NUMBER}\s*\Z", "", text)
-    return re.sub(rf"""(\b{name}(?: *: *&?\w+)? *= *)(["']){_NUMBER}\2""", r'\1""', text)
+    return re.sub(rf"""(\b{name}(?: *: *&?\w+)? *= *u?)(["']){_NUMBER}\2""", r'\1""', text)
 
 
 def _meaning(path: str, text: str, strict: bool) -> Iterator[object]:
