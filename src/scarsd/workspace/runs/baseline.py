@@ -21,7 +21,7 @@ from scarsd.workspace.sandbox.process import last_lines
 
 _SHELL_CANNOT_RUN = (126, 127)
 _FETCH_REMEDY = (
-    'The sandbox has no network. Fetch the dependencies with tests.setup, as in "go mod download all" or "cargo fetch".'
+    'The sandbox has no network. Run "go mod download all" or "cargo fetch" first, or make that your tests.setup.'
 )
 _SOMETHING_MISSING = re.compile(
     r"(?:No module named|cannot import name|Cannot find (?:module|package)|Failed to (?:load|resolve))[^\n(]*"
