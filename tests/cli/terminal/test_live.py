@@ -62,12 +62,12 @@ def test_a_terminal_shows_the_stage_the_model_its_last_action_and_the_spend(proj
     assert "\x1b[2J" not in text
 
 
-@pytest.mark.parametrize("terminal", [True, False])
 def test_runs_in_which_no_test_has_ended_are_said_to_be_building():
     runs = [RunProgress(ticket="T-1", square="mutant", started=0, done=0, total=None)] * 2
     assert narration.tests_done(runs) == "building or starting the tests: mutant"
 
 
+@pytest.mark.parametrize("terminal", [True, False])
 def test_a_long_run_shows_its_tests_done_once_and_not_another_tickets_or_a_dead_one(project, terminal):
     story = Story(project).fixed()
     folder = story.repo.state.running
