@@ -148,3 +148,7 @@ def test_order_is_fixed_and_takes_the_files_in_turn():
 def test_deep_nesting_and_control_characters_do_no_harm():
     found = changes("a.js", "", f"function f() {{ go('\x1b[2J', {'[' * 2000}{']' * 2000}) }}\n")
     assert found == [f"`go('\\x1b[2J', {'[' * 65}…` removed"]
+
+
+def test_last_tie_break_of_a_chain_is_not_removed():
+    assert changes("a.js", "", "let order = byName || bySize || byAge\n") == ["`|| bySize` removed"]

@@ -142,7 +142,9 @@ def _other_operator(node: SgNode, language: Language) -> Iterator[_Edit]:
                 is_guard = _NEUTRAL[sign] == "true" and span(operand).stop < span(_condition(branch)).stop
                 yield _always(_NEUTRAL[sign], operand, language, Kind.GUARD if is_guard else Kind.CONDITION)
     elif sign in _NEUTRAL:
-        yield _Edit(Kind.CONDITION, node, left.text(), f"{sign} {right.text()}", "removed")
+        # The third or a later fallback of a chain, such as a sort's last tie-break, rarely decides anything.
+        if not _is_logical(left):
+            yield _Edit(Kind.CONDITION, node, left.text(), f"{sign} {right.text()}", "removed")
     elif sign in _OPPOSITES and not branch:
         yield swapped(Kind.OPERATOR, _OPPOSITES[sign])
     elif sign in _OPERATORS and not branch and not re.search("[\"'`]", node.text()):
