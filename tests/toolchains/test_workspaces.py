@@ -39,6 +39,24 @@ def test_each_member_runs_on_a_fresh_build_past_anothers_failure(sample_project)
     assert run.exit_code == 1
 
 
+def test_tests_of_a_prompt_can_send_control_keys(sample_project):
+    test = """import { createInterface } from "node:readline";
+import { PassThrough } from "node:stream";
+import { expect, it } from "vitest";
+it("moves left", () => {
+  const prompt = createInterface({ input: new PassThrough(), terminal: true });
+  prompt.write("ab");
+  prompt.write(null, { name: "left" });
+  expect(prompt.cursor).toBe(1);
+});
+it("differs", () => expect({ a: 1 }).toEqual({ a: 2 }));
+"""
+    _, report = run_once(sample_project(VITEST, {"test/a.test.js": test}))
+
+    assert report.cases["test/a.test.js::moves left"] == "passed"
+    assert "[3" not in report.messages["test/a.test.js::differs"]  # No remains of a colour.
+
+
 def test_a_member_that_writes_no_report_leaves_the_run_without_one(sample_project):
     run, report = run_once(workspace(sample_project, "true || node --test"), needs_report=False)
 

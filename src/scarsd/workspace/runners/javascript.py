@@ -43,7 +43,8 @@ class JavaScript(Runner):
         return "; ".join([*builds, command])
 
     def expand(self, command: str, project: Project) -> str:
-        return expanded(command, project)
+        # On a dumb terminal, Node's readline ignores the arrow keys and others that tests of a prompt send.
+        return ("" if "TERM" in project.tests.env else "export TERM=xterm\n") + expanded(command, project)
 
     def not_run(self, project: Project) -> Sequence[NotRun]:
         own = Workspace(project, "").root.scripts.get("test", "").strip()

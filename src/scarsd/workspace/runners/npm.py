@@ -63,7 +63,7 @@ class Npm(javascript.JavaScript):
 
     def expand(self, command: str, project: Project) -> str:
         """Have every runner go on after another's failure. If one writes no report, the command has none."""
-        command = expanded(command, project)
+        command = super().expand(command, project)
         parts, joins, copied = [], [], 0
         for number, start in enumerate(self._starts(command, project)):
             report = f"{{junit}}-{number}"
