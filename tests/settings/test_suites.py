@@ -137,3 +137,11 @@ def test_the_settings_that_the_error_suggests_are_accepted(tmp_path, language):
 def test_a_mistake_in_the_list_of_suites_is_explained(loaded, text, cause):
     with pytest.raises(SetupError, match=cause):
         loaded(text)
+
+
+def test_a_project_that_links_to_anothers_file_is_affected_by_it(tmp_path):
+    repo = Repo(tmp_path, under("fees", {**python("a"), "rates.json": "1"}) | under("web", NODE) | under("cart", GO))
+    (tmp_path / "web/rates.json").symlink_to("../fees/rates.json")
+    repo.git("add", "web")
+    repo.base = repo.commit({})
+    assert [each.folder for each in resolve(repo, ["fees/rates.json"]).suites] == ["fees", "web"]

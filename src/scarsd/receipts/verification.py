@@ -46,7 +46,7 @@ from scarsd.ledger.switch import has_work
 from scarsd.receipts.materials import Materials, blobs_named
 from scarsd.receipts.team import signature_problems, stage_problems
 from scarsd.workspace.runners import ReportError, from_the_top, read_report
-from scarsd.workspace.runs.several import merge_reports
+from scarsd.workspace.runners.report import merge_reports
 
 # Every scarsd writes these fields of a proof, so leaving one out does not exempt it from the comparison.
 _ALWAYS_STORED = {

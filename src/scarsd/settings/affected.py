@@ -2,7 +2,7 @@
 
 import posixpath
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterator, Sequence
 
 from scarsd.settings.languages import PYTHON
 from scarsd.settings.projects import Found, is_inside
@@ -47,8 +47,10 @@ def _owners(projects: Sequence[Found], path: str) -> list[Found]:
 
 def _uses(top: Project, projects: Sequence[Found], user: Found, used: Found) -> bool:
     """Return whether a project may depend on another: it names that one's folder or, in its language, its package."""
-    is_nested = is_inside(user.folder, used.folder) or is_inside(used.folder, user.folder)
+    is_nested = _overlap(user.folder, used.folder)
     if user.folder == used.folder or (is_nested and user.language is used.language):
+        return True
+    if any(_overlap(target, used.folder) for target in _linked_from(top, projects, user)):
         return True
     name = re.escape(posixpath.basename(used.folder))
     # A project inside the other needs no name to reach it, only a way up.
@@ -57,6 +59,19 @@ def _uses(top: Project, projects: Sequence[Found], user: Found, used: Found) -> 
         patterns += (rf"(^|[^[:alnum:]_-]){re.escape(name)}([^[:alnum:]_-]|$)" for name in _package_names(top, used))
     lines = top.grep("|".join(patterns), f":(literal){user.folder or '.'}")
     return any(not is_housekeeping(path) and user in _nearest(projects, path) for path in {path for path, _ in lines})
+
+
+def _overlap(one: str, other: str) -> bool:
+    return one == other or is_inside(one, other) or is_inside(other, one)
+
+
+def _linked_from(top: Project, projects: Sequence[Found], user: Found) -> Iterator[str]:
+    """Yield where a project's symbolic links lead out of it. A search of the files' text passes over links."""
+    for path, entry in top.repo.entries(top.commit).items():
+        if entry.startswith("120000") and not is_housekeeping(path) and user in _nearest(projects, path):
+            target = posixpath.normpath(posixpath.join(posixpath.dirname(path), top.text(path)))
+            if user not in _nearest(projects, f"{target}/"):
+                yield "" if target == "." else target
 
 
 def _package_names(top: Project, project: Found) -> set[str]:

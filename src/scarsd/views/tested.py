@@ -6,9 +6,11 @@ from scarsd.contracts.base import Frozen
 from scarsd.contracts.suite import NotRun
 from scarsd.contracts.text import listed, printable
 from scarsd.ledger.state.ticket import TicketState
+from scarsd.workspace.diff.chores import is_lock_of_installed
 
 TESTED_HEADING = "Tested with"
 _NAMED = 20
+_SAME_DEPENDENCIES = "old and new code both ran with the packages that are installed. tests.setup installs for each"
 
 
 class SuiteCommand(Frozen):
@@ -39,4 +41,7 @@ def not_run(state: TicketState) -> list[NotRun]:
     by_cause = defaultdict(list)
     for each in dict.fromkeys(each for run in runs for each in run.not_run):
         by_cause[each.why].append(each.what)
+    if runs and state.change.candidate and not state.settings.tests.setup:
+        for path in filter(is_lock_of_installed, state.change.candidate.diff.code_files):
+            by_cause[_SAME_DEPENDENCIES].append(f"the change to {path}")
     return [NotRun(what=listed(names, _NAMED), why=why) for why, names in by_cause.items()]

@@ -9,6 +9,7 @@ from tests.support import library
 from tests.support.library import FIXED, NEW_TEST, WITNESS
 
 HONEST = {"library/loans.py": FIXED, "tests/test_late.py": NEW_TEST}
+BROKEN = {"library/loans.py": FIXED.replace(".title()", ".upper()")}
 FEES = "from library import loans\n\n\nclass Fees:\n    def test_fee(self):\n        assert loans.fee(1) == {}\n"
 
 
@@ -75,10 +76,11 @@ def test_a_baseline_that_ran_out_of_time_beside_the_others_is_tried_alone(projec
     assert [body.run.exit_code for body in bodies if isinstance(body, BaselineRan)] == [0]
 
 
-def test_a_test_that_failed_on_the_base_only_beside_the_others_excuses_no_regression(project, monkeypatch):
-    broken = {"library/loans.py": FIXED.replace(".title()", ".upper()")}
+@pytest.mark.parametrize("disturbance", [BROKEN, {"tests/test_loans.py": "raise TimeoutError\n"}])
+def test_what_failed_on_the_base_only_beside_the_others_excuses_no_regression(project, monkeypatch, disturbance):
+    project.commit({"tests/test_other.py": "def test_other():\n    pass\n"})
     project.git("switch", "-qc", "disturbed")
-    project.commit(broken)
+    project.commit(disturbance)
     project.git("switch", "-q", "main")
     base, disturbed = map(project.repository.resolve, ("main", "disturbed"))
     run_suite = LocalExecutor.run_suite
@@ -90,7 +92,7 @@ def test_a_test_that_failed_on_the_base_only_beside_the_others_excuses_no_regres
 
     monkeypatch.setattr(LocalExecutor, "run_suite", disturb_first_baseline)
 
-    assert check(project, HONEST | broken, "refused")["conditions"]["no_regression"] == "false"
+    assert check(project, HONEST | BROKEN, "refused")["conditions"]["no_regression"] == "false"
 
 
 def test_a_changed_expectation_that_another_file_inherits_is_a_witness(project):
@@ -100,3 +102,15 @@ def test_a_changed_expectation_that_another_file_inherits_is_a_witness(project):
     summary = check(project, HONEST | {"tests/test_fees.py": FEES.format(25)})
 
     assert summary["witnesses"] == ["tests/test_books.py::TestBooks::test_fee", WITNESS]
+
+
+def test_a_changed_test_file_or_lock_file_that_no_run_uses_is_named(project):
+    project.commit({"pytest.ini": "[pytest]\ntestpaths = tests\n", "more/test_old.py": NEW_TEST})
+
+    more = {"more/test_late.py": NEW_TEST, "tests/test_tools.py": "DAYS = 1\n", "uv.lock": "", "go.sum": ""}
+
+    summary = check(project, HONEST | more)
+
+    named = [each.partition(",")[0] for each in summary["cautions"] if each.startswith("Did not run")]
+    assert named == ["Did not run: more/test_late.py", "Did not run: the change to uv.lock"]
+    assert project.scarsd("verify", summary["ticket"]).code == 0

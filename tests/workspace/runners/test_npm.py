@@ -117,3 +117,14 @@ def test_a_members_test_scripts_are_settings_and_its_other_scripts_are_not():
         return runner_named("npm").settings_in("libs/app/package.json", manifest(scripts))
 
     assert settings_with(start="vite --open") == settings_with() != settings_with(unit="vitest -t easy")
+
+
+def test_a_local_package_that_was_installed_as_a_copy_is_named(tmp_path):
+    top = manifest({"test": "node --test"}, dependencies={"a": "file:libs/a", "b": "file:./libs/b"})
+    repo = Repo(tmp_path, {"package.json": top, "libs/a/package.json": "{}", "libs/b/package.json": "{}"})
+    (tmp_path / "node_modules/a").mkdir(parents=True)
+    (tmp_path / "node_modules/b").symlink_to("../libs/b")
+
+    found = runner_named("node").not_run(Project(repo.repository, repo.base, resolve(repo)))
+
+    assert [each.what for each in found] == ["the code in libs/a/"]

@@ -1,11 +1,14 @@
 """Which command a Python project gets, and what is said to be left out of it."""
 
+import json
+from dataclasses import replace
+
 import pytest
 
 from scarsd.contracts import settings
 from scarsd.workspace.runners import resolve_tests, runner_named
 from scarsd.workspace.runners.base import Project
-from tests.support.repos import PATH, Repo
+from tests.support.repos import PATH, Repo, write_files
 
 CASE = "import unittest\nclass A(unittest.TestCase):\n    def test_it(self): pass\n"
 FUNCTION = "def test_it(): pass\n"
@@ -67,3 +70,16 @@ def test_the_projects_own_way_to_test_is_found(tmp_path, files, installed, argum
 def test_what_the_command_leaves_out_is_named(tmp_path, files, command, left_out):
     project = resolve(tmp_path, PACKAGE | files, command=command)
     assert [each.what for each in runner_named(project.tests.runner).not_run(project)] == left_out
+
+
+@pytest.mark.parametrize(("top", "folder"), [("", "src"), ("", "lib"), ("libs/fees/", "libs/fees")])
+def test_an_installed_copy_does_not_stand_in_for_the_source(tmp_path, top, folder):
+    site = tmp_path / ".venv/lib/python3.12/site-packages"
+    origin = json.dumps({"url": (tmp_path / top).as_uri(), "dir_info": {}})
+    write_files(site, {"fees/__init__.py": "", "fees-1.dist-info/direct_url.json": origin})
+    project = resolve(tmp_path, PACKAGE | {f"{top}pyproject.toml": "", f"{folder}/fees/__init__.py": ""})
+    own = replace(project, tests=project.tests.model_copy(update={"command": "python -m unittest"}))
+
+    assert project.tests.command == f"PYTHONPATH={folder} .venv/bin/python -m unittest"
+    assert not runner_named("unittest").not_run(project)
+    assert [each.what for each in runner_named("unittest").not_run(own)] == [f"the code in {folder}/"]

@@ -140,7 +140,7 @@ def ready_config(
         require_keys(settings, roles if keys else (), os.environ)
         probe(repo, config.environment, base, notify)
         if is_detected(written.tests) and len(settings.tests.suites) > 1:
-            scope = Scope(changed, tip, unusable_suites(repo, base, config.environment, notify))
+            scope = Scope(changed, tip, unusable_suites(repo, base, config.environment, changed or (), notify))
             return RunConfig(settings=resolve_environment(repo, base, written, path, scope), path=path)
     return config
 

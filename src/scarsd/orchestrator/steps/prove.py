@@ -18,6 +18,7 @@ from scarsd.orchestrator.steps.rejections import inherit_rejections
 from scarsd.workspace.diff.split import square_commits
 from scarsd.workspace.runs.baseline import require_a_pass, require_usable
 from scarsd.workspace.runs.suite import load_report
+from scarsd.workspace.runs.unreported import with_unreported
 
 Selection = tuple[str, ...] | None  # The test files to run, or None for the whole suite.
 
@@ -40,6 +41,8 @@ async def prove(context: StepContext, step: Prove) -> None:
     await (prover.run_for_check() if context.state.is_check else prover.run_for_ticket())
     if context.state.is_check and (baseline := (found := prover.comparison()).baseline.whole):
         await in_thread(require_a_pass, context.repo, baseline.run, context.state.environment, found.green.seen)
+    changed, green = (*step.candidate.diff.test_files, *step.candidate.diff.code_files), prover.runs.get("green", [])
+    green[:] = [(await in_thread(with_unreported, context.repo, run, report, changed), report) for run, report in green]
     runs = {name: tuple(run for run, _ in prover.runs[name]) for name in commits if name in prover.runs}
     proved = Proved(tree=step.candidate.tree, runs=runs, proof=prover.comparison().proof())
     if context.state.change.baseline:
@@ -109,9 +112,9 @@ class _Prover:
         await in_thread(require_usable, self._context.repo, run, self._context.state.environment)
 
     async def _replace_disturbed_baseline(self) -> None:
-        """Run the baseline alone if a test failed in it only on a busy machine. That would excuse a real failure."""
+        """Run the baseline alone if something failed in it only on a busy machine. That would excuse a real failure."""
         found = self.comparison()
-        excused = found.baseline.having("failed") - (found.green.passed & found.replay.passed)
+        excused = found.baseline.having("failed", "broken") - (found.green.passed & found.replay.passed)
         if not excused:
             return
         await self._run("baseline", self._select("baseline", excused))

@@ -71,6 +71,12 @@ def is_housekeeping(path: str) -> bool:
     return bool(is_documentation(path) or _INERT.search(path)) and not is_manifest(path)
 
 
+def is_lock_of_installed(path: str) -> bool:
+    """Return whether a lock file takes effect only after an installation. Go and Cargo read theirs in every run."""
+    name = posixpath.basename(path)
+    return bool(_LOCK_FILE.fullmatch(name)) and not name.startswith(("go.", "Cargo.", "flake."))
+
+
 def is_lock_or_translation(path: str) -> bool:
     return bool(_LOCK_FILE.fullmatch(posixpath.basename(path)) or _TRANSLATION.search(path))
 

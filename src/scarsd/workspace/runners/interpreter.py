@@ -2,21 +2,46 @@
 
 import posixpath
 import re
+import shlex
 import shutil
 from pathlib import Path
 
 from scarsd.workspace.runners.base import Project
+from scarsd.workspace.sandbox.editables import SITES, copied_installs
 
 
 def command(project: Project) -> str:
     """Return the words that start Python."""
+    sources = shadowed_sources(project)
     if folder := _environment(project):
-        return f"{folder}/bin/python"
-    python = "python" if shutil.which("python", path=project.path) else "python3"
-    src_layout = any(re.fullmatch(r"src/\w+(?:/__init__)?\.py", path) for path in project.files)
-    if src_layout and "src/__init__.py" not in project.files and "PYTHONPATH" not in project.tests.env:
-        return f"PYTHONPATH=src {python}"
-    return python
+        python = f"{folder}/bin/python"
+    else:
+        python = "python" if shutil.which("python", path=project.path) else "python3"
+        sources = sorted({"src", *sources}) if _modules(project, "src") else sources
+    if not sources or "PYTHONPATH" in project.tests.env:
+        return python
+    return f"PYTHONPATH={shlex.quote(':'.join(sources))} {python}"
+
+
+def shadowed_sources(project: Project) -> list[str]:
+    """List the source folders of which a copy is installed, as by `pip install .`. No change would reach that."""
+    prefix = _prefix(project)
+    sites = [] if project.tests.setup else list(prefix.glob(SITES))
+    tops = {top for name in ("pyproject.toml", "setup.py") for top in project.folders_with(name)}
+    # Other folders than `src` may hold a library that is only vendored, so there pip must name them as the origin.
+    copied = [top for top in tops if copied_installs(prefix, project.root / top)]
+    folders = {posixpath.join(top, name).rstrip("/") for top in copied for name in ("", "src", "lib", "python")}
+    return [
+        folder
+        for folder in sorted({"src", *folders} - {""})
+        if any((site / module).is_file() for module in _modules(project, folder) for site in sites)
+    ]
+
+
+def _modules(project: Project, folder: str) -> list[str]:
+    """List the file of each module and package that is imported from a folder."""
+    inside = [path.removeprefix(f"{folder}/") for path in project.files if path.startswith(f"{folder}/")]
+    return [] if "__init__.py" in inside else list(filter(re.compile(r"\w+(?:/__init__)?\.py").fullmatch, inside))
 
 
 def has_package(project: Project, name: str) -> bool:
@@ -30,7 +55,7 @@ def has_package(project: Project, name: str) -> bool:
     # A shim or a system's Python has packages in places that only it knows, but their programs are on PATH.
     if not is_isolated and shutil.which(name, path=project.path):
         return True
-    installed = (each.name.partition("-")[0] for each in prefix.glob("lib*/py*/*-packages/*-info"))
+    installed = (each.name.partition("-")[0] for each in prefix.glob(f"{SITES}/*-info"))
     return _normal(name) in map(_normal, installed)
 
 

@@ -28,6 +28,7 @@ REPORTER = "{junit}.mjs"
 COMMONJS_REPORTER = "{junit}.cjs"
 BARE_TESTS = ("test.[jt]s", "test.[cm][jt]s")
 IMPORT = re.compile(r"""\b(?:from|import|require)\s*\(?\s*(['"]\.[^'"]*['"])""")
+_COPIED = "node_modules has a copy of it, which no change reaches. Depend on it with `link:`, or as a workspace"
 _STATUSES: dict[str, Status] = {"passed": "passed", "skipped": "skipped"}
 
 
@@ -47,10 +48,12 @@ class JavaScript(Runner):
         return ("" if "TERM" in project.tests.env else "export TERM=xterm\n") + expanded(command, project)
 
     def not_run(self, project: Project) -> Sequence[NotRun]:
-        own = Workspace(project, "").root.scripts.get("test", "").strip()
-        if own in (project.tests.command or "") or self.is_started_by(own, project):
-            return ()
-        return [NotRun(what=f"the package's test script, `{own}`", why="the test command does not start it")]
+        workspace = Workspace(project, "")
+        found = [NotRun(what=f"the code in {folder}/", why=_COPIED) for folder in workspace.installed_as_copies()]
+        own = workspace.root.scripts.get("test", "").strip()
+        if own not in (project.tests.command or "") and not self.is_started_by(own, project):
+            found.append(NotRun(what=f"the package's test script, `{own}`", why="the test command does not start it"))
+        return found
 
     def is_started_by(self, script: str, project: Project) -> bool:
         return self.is_run_by(expanded(script, project), project)

@@ -12,7 +12,7 @@ from scarsd.workspace.runners.command_line import mentions
 from scarsd.workspace.runners.manifests import json_table, within
 from scarsd.workspace.runners.package_scripts import expanded, steps
 from scarsd.workspace.runners.packages import Workspace
-from scarsd.workspace.runners.report import ReportBuilder
+from scarsd.workspace.runners.report import merge_reports
 from scarsd.workspace.runners.scripts import scripts_run
 
 _EVERY_MEMBER = "npm test --workspaces --if-present"
@@ -95,17 +95,12 @@ class Npm(javascript.JavaScript):
         return bool(self._starts(expanded(script, project), project))
 
     def read(self, raw: Sequence[Raw], files: Collection[str], rules: int) -> Report:
-        runners, builder = {runner.name.encode(): runner for runner in self.known}, ReportBuilder()
+        runners = {runner.name.encode(): runner for runner in self.known}
         before, *pieces = _HEADING.split(raw[0].content)
         if before or not pieces or not runners.keys() >= set(pieces[::2]):
             raise ReportError("wrote over the report of its runners")
-        for name, content in zip(pieces[::2], pieces[1::2], strict=True):
-            report = runners[name].read([Raw(content)], files, rules)
-            for test, status in report.cases.items():
-                builder.add(test, status, report.messages.get(test, ""))
-            for path, message in report.load_errors.items():
-                builder.add_load_error(path, message)
-        return builder.report()
+        parts = zip(pieces[::2], pieces[1::2], strict=True)
+        return merge_reports(runners[name].read([Raw(content)], files, rules) for name, content in parts)
 
     def paths(self, project: Project) -> tuple[str, ...]:
         runners = dict.fromkeys(runner for runner, _ in self._started(project))

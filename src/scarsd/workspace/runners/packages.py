@@ -89,6 +89,20 @@ class Workspace:
         listed = within(self.root.manifest, "workspaces").get("packages") or self.root.manifest.get("workspaces")
         return [glob for glob in listed if isinstance(glob, str)] if isinstance(listed, list) else []
 
+    def installed_as_copies(self) -> list[str]:
+        """List the folders of `file:` dependencies that were copied into `node_modules`, as Yarn and pnpm do."""
+        found, top = set(), self._project.root
+        for package in (self.root, *self.members):
+            for name, spec in package.dependencies.items():
+                if not str(spec).startswith("file:"):
+                    continue
+                folder = posixpath.normpath(posixpath.join(package.folder, str(spec).removeprefix("file:")))
+                installed = (top / place / "node_modules" / name for place in (package.folder, self.root.folder))
+                is_copy = any(each.is_dir() and each.resolve() != (top / folder).resolve() for each in installed)
+                if is_copy and f"{folder}/package.json" in self._project.files:
+                    found.add(folder)
+        return sorted(found)
+
     def to_build(self, command: str) -> list[Package]:
         """List, in order, the packages whose output the tests load, unless the test command builds by itself."""
         packages, words = [*self.members, self.root], mentions(command)

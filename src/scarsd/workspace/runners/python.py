@@ -4,7 +4,7 @@ import re
 from collections.abc import Collection, Sequence
 
 from scarsd.contracts.suite import NotRun
-from scarsd.workspace.runners import extensions, pytest_settings
+from scarsd.workspace.runners import extensions, interpreter, pytest_settings
 from scarsd.workspace.runners.base import TEST_FOLDERS, Project, Runner
 from scarsd.workspace.runners.pytest_report import is_test_module
 
@@ -32,7 +32,7 @@ class Python(Runner):
         return tuple(dict.fromkeys((*TEST_FOLDERS, *found, "test_*.py", "*_test.py", "tests.py")))
 
     def not_run(self, project: Project) -> Sequence[NotRun]:
-        return [*_doctests_left_out(project), *extensions.not_built(project)]
+        return [*_doctests_left_out(project), *extensions.not_built(project), *_shadowed(project)]
 
     def is_shadowed_by(self, path: str, added: bool, folders: Collection[str]) -> bool:
         return pytest_settings.shadows(path, added, folders)
@@ -54,3 +54,13 @@ def _doctests_left_out(project: Project) -> list[NotRun]:
         if any(way[0].strip() not in in_force for way in re.finditer(_RUNS_DOCTESTS, line)):
             return [NotRun(what=f"the doctests that {path} runs", why="tests.command does not ask for them")]
     return []
+
+
+def _shadowed(project: Project) -> list[NotRun]:
+    if not (folders := interpreter.shadowed_sources(project)):
+        return []
+    own_path = (pytest_settings.root_options(project) or {}).get("pythonpath", "")
+    said = re.findall(r"PYTHONPATH=(\S+)", project.tests.command or "")
+    on_path = f"{said} {project.tests.env.get('PYTHONPATH')} {own_path}"
+    why = "Python finds an installed copy of it first. Install the project with `pip install -e`"
+    return [NotRun(what=f"the code in {folder}/", why=why) for folder in folders if folder not in on_path]

@@ -3,7 +3,7 @@
 import json
 import posixpath
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -35,6 +35,17 @@ class ReportBuilder:
 
     def report(self) -> Report:
         return Report.model_construct(cases=self.cases, messages=self.messages, load_errors=self.load_errors)
+
+
+def merge_reports(reports: Iterable[Report]) -> Report:
+    """Combine reports. If two suites run the same test, its worse result counts."""
+    builder = ReportBuilder()
+    for report in reports:
+        for test, status in report.cases.items():
+            builder.add(test, status, report.messages.get(test, ""))
+        for path, message in report.load_errors.items():
+            builder.add_load_error(path, message)
+    return builder.report()
 
 
 def _shortened(message: str) -> str:

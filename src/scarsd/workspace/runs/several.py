@@ -1,12 +1,12 @@
 """Running several suites as one, so that the proof sees one report and one exit status."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from scarsd.contracts.settings import Tests
 from scarsd.contracts.suite import NotRun, Report, SuiteOrder, SuitePart, SuiteRun
 from scarsd.storage.blobs import Blobs
 from scarsd.workspace.runners import runner_named
-from scarsd.workspace.runners.report import ReportBuilder
+from scarsd.workspace.runners.report import merge_reports
 
 
 def split_order(order: SuiteOrder) -> tuple[SuiteOrder, list[SuiteOrder]]:
@@ -64,17 +64,6 @@ def merge_runs(blobs: Blobs, order: SuiteOrder, ran: Sequence[tuple[SuiteOrder, 
 
 def projects_left_out(order: SuiteOrder) -> list[NotRun]:
     return [NotRun(what=what, why=why) for what, why in order.environment.tests.left_out.items()]
-
-
-def merge_reports(reports: Iterable[Report]) -> Report:
-    """Combine reports. If two suites run the same test, its worse result counts."""
-    builder = ReportBuilder()
-    for report in reports:
-        for test, status in report.cases.items():
-            builder.add(test, status, report.messages.get(test, ""))
-        for path, message in report.load_errors.items():
-            builder.add_load_error(path, message)
-    return builder.report()
 
 
 def _holds(tests: Tests, path: str) -> bool:

@@ -88,7 +88,7 @@ def _selection(order: SuiteOrder) -> tuple[str, ...] | None:
 def _run(repo: Repository, order: SuiteOrder, unfetched: list[NotRun], cancel: threading.Event | None) -> SuiteRun:
     tests, blobs = order.environment.tests, repo.state.blobs
     runner = runner_named(tests.runner)
-    project = Project.of(repo, order.commit, tests)
+    project = Project.of(repo, order.commit, tests, order.environment.path)
     named = (path.removeprefix(f"{tests.folder}/") for path in order.files or ())
     selected = runner.arguments([path for path in named if path in project.files])
     result = partial(SuiteRun, tree=order.tree, files=order.files, attempt=order.attempt)

@@ -10,7 +10,7 @@ from urllib.parse import unquote
 
 from scarsd.workspace.git.repository import Repository
 
-_SITES = "lib*/py*/*-packages"
+SITES = "lib*/py*/*-packages"
 # Path files, setuptools' old links, and the import hooks of setuptools, hatchling, pdm, meson and scikit-build.
 _INSTALL_FILE = re.compile(r".*\.(?:pth|egg-link)|_.*editable.*\.py")
 _ABSOLUTE_PATH = re.compile(r"""(?m)^(/.*?)\s*$|'(/[^'\n]*)'|"(/[^"\n]*)\"""")
@@ -20,7 +20,7 @@ _LARGEST_FILE = 1_000_000
 
 def install_files(prefix: Path) -> Iterator[Path]:
     """Return where a Python environment spells out the path of an editable install."""
-    for site in {site.resolve() for site in prefix.glob(_SITES)}:
+    for site in {site.resolve() for site in prefix.glob(SITES)}:
         with suppress(OSError):
             named = [Path(entry) for entry in os.scandir(site) if _INSTALL_FILE.fullmatch(entry.name)]
             yield from (file for file in named if is_small_file(file) and os.access(file, os.R_OK))
@@ -54,7 +54,7 @@ def redirect(text: str, moves: Mapping[Path, Path]) -> str:
 def copied_installs(prefix: Path, checkout: Path) -> list[str]:
     """Return the packages that were installed from this checkout as copies, which no later change to it reaches."""
     names = set()
-    for file in filter(is_small_file, prefix.glob(f"{_SITES}/*.dist-info/direct_url.json")):
+    for file in filter(is_small_file, prefix.glob(f"{SITES}/*.dist-info/direct_url.json")):
         with suppress(ValueError, KeyError, TypeError, AttributeError, RecursionError):
             origin = json.loads(file.read_bytes())
             folder = Path(unquote(origin["url"]).removeprefix("file://"))
