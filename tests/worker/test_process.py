@@ -124,6 +124,21 @@ while True:
 """
 
 
+SLOW_AFTER_HANDING_IN = """
+import os, time
+from scarsd.worker import signals
+signals.LAST_RESORT_S = 0.05
+interrupts = signals.Interrupts(0.5, stoppable=True, abandon=lambda interruption: os._exit(7))
+interrupts.arm()
+interrupts.disarm()
+time.sleep(0.8)
+"""
+
+
+def test_the_watchdog_spares_a_worker_that_has_handed_in():
+    assert subprocess.run([sys.executable, "-c", SLOW_AFTER_HANDING_IN], timeout=60, check=False).returncode == 0
+
+
 def test_a_deadline_that_is_swallowed_still_ends_the_process():
     assert subprocess.run([sys.executable, "-c", SWALLOWER], timeout=60, check=False).returncode == 7
 

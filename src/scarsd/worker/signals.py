@@ -43,8 +43,9 @@ class Interrupts:
         signal.pthread_sigmask(signal.SIG_UNBLOCK, (*STOP_SIGNALS, signal.SIGALRM))
 
     def disarm(self) -> None:
-        """Ignore further signals, so that a late one cannot lose a finished result."""
+        """Ignore further signals and call off the watchdog, so that neither can lose a finished result."""
         self._armed = False
+        faulthandler.cancel_dump_traceback_later()
 
     def _on_stop(self, *_: object) -> None:
         if self._armed and self._stoppable and not self._raised:
