@@ -48,3 +48,9 @@ def test_an_item_may_begin_with_its_place(entry, place, text):
 def test_too_much_is_refused_rather_than_cut(text, named):
     with pytest.raises(SetupError, match=named):
         require_triable(split_feedback(text, "me"))
+
+
+@pytest.mark.parametrize("bullet", ["-\xa0", "-\t", "-   ", "+ ", "1.\u202f", "\xa0- ", "\u200b- ", "  * ", "•\u3000"])
+def test_no_kind_of_space_round_a_bullet_loses_its_point(bullet):
+    first, second = split_feedback(f"{bullet}a.py:3: Round it\n- Why?\n  - nested", "me")
+    assert (first.place, first.text, second.text) == ("a.py:3", "Round it", "Why?\n- nested")

@@ -117,3 +117,20 @@ def test_a_pasted_key_is_refused_and_not_repeated(loaded, line):
 def test_ordinary_params_are_not_taken_for_keys(loaded):
     text = '[models.m]\nid = "openai/m"\napi_key_env = "team2_key"\nparams = { max_tokens = 9, stop = ["END"] }\n'
     assert loaded(text).settings.models["m"].params == {"max_tokens": 9, "stop": ["END"]}
+
+
+@pytest.mark.parametrize(
+    ("text", "key"),
+    [
+        ('[tests]\ncommand = "pytest\xa0-q"', "tests.command has a no-break space .* at character 7"),
+        ('[[tests.suites]]\ncommand = "\u200bpytest"', "tests.suites.command has a zero width space"),
+        ('[stages.lint]\nrun = "! grep -r\u202fTODO ."', "stages.lint.run has a narrow no-break space"),
+    ],
+)
+def test_a_space_that_a_shell_would_not_split_at_is_refused(loaded, text, key):
+    with pytest.raises(SetupError, match=key):
+        loaded(text)
+
+
+def test_a_no_break_space_in_quotes_is_meant(loaded):
+    assert "\xa0" in loaded("[stages.lint]\nrun = \"! grep -r '\xa0' docs\"").settings.stages["lint"].run

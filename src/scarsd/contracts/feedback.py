@@ -8,12 +8,12 @@ from typing import Literal
 from pydantic import Field
 
 from scarsd.contracts.base import Frozen, SetupError
-from scarsd.contracts.text import printable
+from scarsd.contracts.text import ODD_SPACES, printable
 
 MOST_ITEMS = 50
 MOST_CHARACTERS = 60_000
 
-_BULLET = re.compile(r"(?:[-*•] |\d{1,3}[.)] +)(?=\S)")
+_BULLET = re.compile(rf"([ {ODD_SPACES}]*)(?:[-+*•]|\d{{1,3}}[.)])[\s{ODD_SPACES}]+(?=\S)")
 _FENCE = re.compile(r"\s*(`{3,}(?=[^`]*$)|~{3,})")
 _PLACE = re.compile(r"`?(?![\d.]+:)(?=[^\s:`]*[./])([^\s:`]+):([1-9]\d{0,6})(?::\d+)?`?:?\s+(?=\S)")
 
@@ -52,10 +52,11 @@ def _sections(text: str) -> Iterator[str]:
     """Yield the text before the list, and then each entry. A list inside a code block is not split."""
     first = fence = ""
     rest: list[str] = []
+    deepest = 3  # A bullet that is indented by more than this belongs to the text above it.
     for line in text.split("\n"):
-        if not fence and (bullet := _BULLET.match(line)):
+        if not fence and (bullet := _BULLET.match(line)) and len(bullet[1]) <= deepest:
             yield _joined(first, rest)
-            first, rest = line[bullet.end() :], []
+            first, rest, deepest = line[bullet.end() :], [], len(bullet[1]) + 1
             continue
         rest.append(line)
         if (mark := _FENCE.match(line)) and mark[1].startswith(fence):

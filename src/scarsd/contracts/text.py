@@ -5,6 +5,8 @@ from collections.abc import Collection
 
 _ESCAPE_SEQUENCE = re.compile(r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\][^\x07\x1b\n]*(?:\x07|\x1b\\))")
 _CONTROL = re.compile("[\x00-\x08\x0b-\x1f\x7f-\x9f\u202a-\u202e\u2066-\u2069]")
+# These come with text that is copied from a web page or a chat. They look like a plain space, or like nothing.
+ODD_SPACES = "\xa0\u1680\u2000-\u200b\u202f\u205f\u2060\u3000\ufeff"
 _SURROGATE = re.compile("[\ud800-\udfff]")
 _RAISED = re.compile(r"(?m)^(?:E +)?([\w.]*(?:Error|Exception)(?: \[\w+\])?: .*)")
 _TELLING_LINES = (r"(?m)(?<=^E ).*\S", r"(?im)^.*(?:error|expect).*", r"(?m)^\S+:\d+:\d+: .*", ".*")

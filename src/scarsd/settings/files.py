@@ -16,7 +16,7 @@ from scarsd.contracts.settings import Fleet, Settings
 from scarsd.contracts.text import printable
 from scarsd.settings.fleet import fleet_mistakes
 from scarsd.settings.gate_mistakes import gate_mistakes
-from scarsd.settings.mistakes import Mistake, explain, model_mistakes, mutant_mistakes, suite_mistakes
+from scarsd.settings.mistakes import Mistake, command_mistakes, explain, model_mistakes, mutant_mistakes, suite_mistakes
 from scarsd.settings.services import SECTIONS, service_mistakes, with_defaults
 from scarsd.workspace.git.repository import Repository
 
@@ -55,6 +55,7 @@ def load(repo: Repository, flags: Mapping[str, object] = {}, *, at: str | None =
     except ValidationError as error:
         raise _refusal(explain(error), sources) from None
     mistakes = [*model_mistakes(settings), *service_mistakes(settings), *gate_mistakes(settings)]
+    mistakes += command_mistakes(settings)
     mistakes += mutant_mistakes(settings.mutants)
     if mistakes := [*mistakes, *suite_mistakes(settings.tests), *fleet_mistakes(settings.fleet)]:
         raise _refusal(mistakes, sources)

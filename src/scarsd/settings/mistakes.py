@@ -2,6 +2,7 @@
 
 import difflib
 import re
+import unicodedata
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
 
@@ -9,6 +10,7 @@ from pydantic import BaseModel, JsonValue, ValidationError
 from pydantic_core import ErrorDetails
 
 from scarsd.contracts.settings import Model, MutantSettings, Settings, Stage, Suite, TeamCondition, Tests
+from scarsd.contracts.text import ODD_SPACES
 from scarsd.workspace.git.globs import bad_pattern
 
 _EXPECTED = {
@@ -33,6 +35,7 @@ _VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
 _RANDOM_RUN = re.compile(r"(?=[A-Za-z]*\d)[A-Za-z0-9]{20}")
 _ADDRESS = re.compile(r"https?://[^/\s]+\S*")
 _ADDRESS_WITH_SECRET = re.compile(r"://[^/]*@|[?&][\w-]*(key|token)=", re.IGNORECASE)
+_QUOTED = re.compile(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*"|(?<!\S)#.*""")
 _RESERVED_PARAMS = {
     **dict.fromkeys(("api_base", "base_url", "custom_llm_provider", "model"), "is set by scarsd, from id and api_base"),
     **dict.fromkeys(("messages", "n", "response_format", "stream", "tools"), "is set by scarsd"),
@@ -83,6 +86,31 @@ def mutant_mistakes(mutants: MutantSettings) -> Iterator[Mistake]:
         yield Mistake(
             ("mutants", "ignore"), f"{pattern!r} in mutants.ignore can match no file. Write it as in .gitignore."
         )
+
+
+def command_mistakes(settings: Settings) -> Iterator[Mistake]:
+    """Find commands that look right, and that a shell would split into other words."""
+    tests = settings.tests
+    commands: list[tuple[tuple[str, ...], str | None]] = [(("sandbox", "service"), settings.sandbox.service)]
+    commands += [(("tests", key), getattr(tests, key)) for key in ("command", "setup", "select")]
+    commands += [
+        (("tests", "suites", key), getattr(each, key)) for each in tests.suites for key in ("command", "select")
+    ]
+    commands += [(("stages", name, "run"), stage.run) for name, stage in settings.stages.items()]
+    for key, command in commands:
+        if problem := odd_space_in(command or ""):
+            yield Mistake(key, f"{'.'.join(key)} {problem}")
+
+
+def odd_space_in(command: str) -> str | None:
+    """Describe the first space in a command that a shell does not take for one. In quotes, it may be meant."""
+    unquoted = _QUOTED.sub(lambda quoted: "x" * len(quoted[0]), command)
+    if not (found := re.search(f"[{ODD_SPACES}]", unquoted)):
+        return None
+    return (
+        f"has a {unicodedata.name(found[0]).lower()} (U+{ord(found[0]):04X}) at character {found.end()}, which a shell "
+        "takes for part of a word. Type the command again with plain spaces, or put that one in quotes."
+    )
 
 
 def looks_like_key(text: str) -> bool:
