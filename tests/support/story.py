@@ -134,6 +134,7 @@ class Story:
 
     def delivered(self):
         commit, tree = self.state.change.candidate.commit, self.state.change.candidate.tree
+        self.repo.git("branch", "-f", self.state.ticket.branch, commit)
         self.journal.record(entries.Delivered(branch=self.state.ticket.branch, commit=commit, tree=tree))
         return self
 

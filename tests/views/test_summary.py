@@ -3,6 +3,7 @@ import pytest
 from scarsd.contracts.results import Decline, Job
 from scarsd.contracts.transcript import Note
 from scarsd.ledger import entries
+from scarsd.views.outcome import situation
 from scarsd.views.summary import summarize
 from tests.support.story import WITNESS, Story
 
@@ -73,3 +74,22 @@ def test_spend_counts_a_worker_that_is_still_running(project):
     story = Story(project).planned()
     story.transcribe(story.assign(Job.TESTS), Note, text="Retrying")
     assert summary_of(story).spent.tokens == 2000
+
+
+def test_a_branch_is_described_as_it_is_now(project):
+    story = Story(project).fixed().passed().delivered()
+    commit = story.state.delivery.end.commit
+
+    def told():
+        summary = summary_of(story)
+        return situation(summary, story.state), [each.command for each in summary.next if "git" in each.command]
+
+    assert told() == (f"Branch scarsd/T-1 is at {commit[:12]}.", ["git merge scarsd/T-1"])
+    project.git("branch", "-f", "scarsd/T-1", project.base)
+    assert "has moved" in told()[0]
+    assert told()[1] == [f"git merge {commit[:12]}"]
+    project.git("branch", "-D", "scarsd/T-1")
+    assert "was deleted" in told()[0]
+    assert told()[1] == [f"git branch scarsd/T-1 {commit[:12]}"]
+    project.git("update-ref", "HEAD", commit)
+    assert (summary_of(story).branch_state, told()[1]) == ("merged_and_deleted", [])

@@ -13,6 +13,7 @@ from scarsd.ledger.next_step import Question, Reason
 from scarsd.ledger.state.gate_status import GateStatus
 from scarsd.ledger.state.proposals import proposals
 from scarsd.ledger.state.ticket import TicketState
+from scarsd.views.branch import BranchState
 
 _BECAUSE = '--because "..."'
 
@@ -23,32 +24,38 @@ class NextCommand(Frozen):
 
 
 def next_commands(
-    state: TicketState, gate_status: GateStatus, question: Question | None, *, is_running: bool
+    state: TicketState,
+    gate_status: GateStatus,
+    question: Question | None,
+    branch: BranchState | None,
+    *,
+    is_running: bool,
 ) -> list[NextCommand]:
     """List the commands that make sense now, with the likeliest first."""
     if state.is_check and not state.delivery.end and not is_running:
         pairs = _for_check(state, gate_status, question)
     else:
-        pairs = _for_ticket(state, gate_status, question, is_running)
+        pairs = _for_ticket(state, gate_status, question, branch, is_running)
     return [NextCommand(command=command, does=does) for command, does in pairs]
 
 
 def _for_ticket(
-    state: TicketState, gate_status: GateStatus, question: Question | None, is_running: bool
+    state: TicketState, gate_status: GateStatus, question: Question | None, branch: BranchState | None, is_running: bool
 ) -> Iterator[tuple[str, str]]:
     ticket = state.ticket.id
-    if isinstance(state.delivery.end, Delivered):
+    if isinstance(end := state.delivery.end, Delivered):
         yield f"scarsd diff {ticket}", "read the change"
         yield f"scarsd verify {ticket}", "recheck the record"
         if (pull_request := state.services.current) is None:
-            yield f"git merge {state.delivery.end.branch}", "take it"
+            yield from _for_branch(end, branch)
         elif state.services.service_error or pull_request.pull is None:
             yield f"scarsd run {ticket}", "go on with the pull request"
         elif pull_request.handed_over:
             yield f"scarsd run {ticket} --feedback FILE", "ask for one more repair"
         else:
             yield f"scarsd run {ticket}", "hear CI and reviewers, as `scarsd serve` does"
-        yield f"scarsd run {ticket} --feedback FILE", "ask for changes"
+        if branch in ("unchanged", "moved"):
+            yield f"scarsd run {ticket} --feedback FILE", "ask for changes"
         if any(proposals(state)):
             yield "scarsd scars", "see what Triage would have later tickets learn"
     elif question:
@@ -58,6 +65,15 @@ def _for_ticket(
         yield f"scarsd tail {ticket} -f", "watch the workers"
     elif not state.delivery.end:
         yield f"scarsd run {ticket}", "go on from here"
+
+
+def _for_branch(delivered: Delivered, branch: BranchState | None) -> Iterator[tuple[str, str]]:
+    if branch == "unchanged":
+        yield f"git merge {delivered.branch}", "take it"
+    elif branch == "moved":
+        yield f"git merge {delivered.commit[:12]}", "take what was proven"
+    elif branch == "deleted":
+        yield f"git branch {delivered.branch} {delivered.commit[:12]}", "put the branch back"
 
 
 def _for_check(state: TicketState, gate_status: GateStatus, question: Question | None) -> Iterator[tuple[str, str]]:

@@ -10,11 +10,12 @@ from scarsd.contracts.suite import file_of
 from scarsd.contracts.text import counted
 from scarsd.gate.team import SIGNED_OFF
 from scarsd.gate.truth import Truth
-from scarsd.ledger.entries import Closed, Proposed, RecordedVerdict, Responded
+from scarsd.ledger.entries import Closed, Delivered, Proposed, RecordedVerdict, Responded
 from scarsd.ledger.state.gate_status import GateStatus
 from scarsd.ledger.state.ticket import TicketState
 from scarsd.storage.dispatches import read_dispatch
 from scarsd.storage.locks import is_held
+from scarsd.views.branch import branch_sentence
 from scarsd.views.mutants import MutantsReport, mutants_report
 from scarsd.views.pull_request import pull_lines
 from scarsd.views.squares import square_rows
@@ -99,10 +100,10 @@ def situation(summary: Summary, state: TicketState) -> str:
     """Say in one sentence what the ticket is doing, waits for, or came to."""
     if summary.question:
         return summary.question.text
-    if summary.commit and [each.commit for each in state.delivery.deliveries[-2:-1]] == [summary.commit]:
-        return f"Nothing needed to change. Branch {summary.branch} is still at {summary.commit[:12]}."
-    if summary.commit:
-        return f"Branch {summary.branch} is at {summary.commit[:12]}."
+    if isinstance(end := state.delivery.end, Delivered) and summary.branch_state:
+        if summary.branch_state == "unchanged" and state.delivery.deliveries[-2:-1] == [end]:
+            return f"Nothing needed to change. Branch {end.branch} is still at {end.commit[:12]}."
+        return branch_sentence(end, summary.branch_state)
     if isinstance(state.delivery.end, Closed):
         return state.delivery.end.because
     if state.delivery.end:

@@ -25,6 +25,7 @@ from scarsd.ledger.switch import AwaitingDeclaration, switch
 from scarsd.storage.dispatches import read_dispatch
 from scarsd.storage.locks import is_held
 from scarsd.storage.transcripts import last_line
+from scarsd.views.branch import BranchState, branch_state
 from scarsd.views.cautions import cautions
 from scarsd.views.next_commands import NextCommand, next_commands
 from scarsd.views.pull_request import PullRequest, pull_request, service_error
@@ -120,6 +121,7 @@ class Summary(Frozen):
     case: str | None
     branch: str | None
     commit: str | None
+    branch_state: BranchState | None = None
     pull_request: PullRequest | None
     service_error: str | None = Field(alias="setback")
     conditions: dict[str, Truth]
@@ -149,6 +151,7 @@ def summarize(repo: Repository, state: TicketState) -> Summary:
     question = case.question if isinstance(case, AwaitingDeclaration) else None
     status = status_of(repo, state)
     delivery = state.delivery.end if isinstance(state.delivery.end, Delivered) else None
+    branch = branch_state(repo, delivery) if delivery else None
     return Summary(
         ticket=state.ticket.id,
         title=printable(state.ticket.title),
@@ -156,6 +159,7 @@ def summarize(repo: Repository, state: TicketState) -> Summary:
         case=case.name if case else None,
         branch=delivery.branch if delivery else None,
         commit=delivery.commit if delivery else None,
+        branch_state=branch,
         pull_request=pull_request(state),
         service_error=service_error(state),
         conditions={name: gate_status.truth(name) for name in gate_status.conditions},
@@ -165,7 +169,7 @@ def summarize(repo: Repository, state: TicketState) -> Summary:
         tested_with=tested_with(state),
         sign_offs=sign_offs_of(state),
         question=QuestionSummary(reason=question.reason, text=printable(question.text)) if question else None,
-        next=tuple(next_commands(state, gate_status, question, is_running=status == "running")),
+        next=tuple(next_commands(state, gate_status, question, branch, is_running=status == "running")),
         witnesses=state.change.proved.proof.witnesses if state.change.proved else (),
         mutants=_mutants(state.change.mutated),
         feedback=tuple(_replies(state.delivery.reopening)) if state.delivery.reopening else (),

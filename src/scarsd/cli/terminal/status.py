@@ -26,12 +26,10 @@ def print_inbox(console: Console, inbox: Inbox) -> None:
             for obligation in summary.open if summary.status in ("waiting", "refused") else ():
                 hang(console, "  ", one_line(f"{obligation.condition}: {obligation.why}", 300))
         print_pull(console, "  ", pull_lines(state))
-        hang(
-            console,
-            "  ",
-            f"{summary.branch}, {spend(summary.spent)}" if summary.branch else spend(summary.spent),
-            "dim",
-        )
+        branch = summary.branch
+        if summary.branch_state and summary.branch_state != "unchanged":
+            branch = f"{branch} ({summary.branch_state.replace('_', ' ')})"
+        hang(console, "  ", f"{branch}, {spend(summary.spent)}" if branch else spend(summary.spent), "dim")
         if not state.delivery.end:
             print_answers(console, summary.next)
         console.print()
