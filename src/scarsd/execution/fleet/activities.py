@@ -12,7 +12,7 @@ from temporalio.service import RPCError
 from temporalio.worker import PollerBehaviorSimpleMaximum, Worker
 
 from scarsd.execution.fleet.attempts import NodeTask
-from scarsd.execution.fleet.connection import RPC_TIMEOUT, is_unknown
+from scarsd.execution.fleet.connection import RPC_TIMEOUT, is_permanent, is_unknown
 from scarsd.execution.fleet.messages import AttemptRequest, AttemptResult, Heartbeat, NodeStatus
 from scarsd.execution.fleet.server import WORKFLOWS
 from scarsd.execution.fleet.workflows import RUN_ACTIVITY, STATUS_ACTIVITY
@@ -104,7 +104,7 @@ class Activities:
             except AsyncActivityCancelledError:
                 return False
             except RPCError as error:
-                if is_unknown(error):
+                if is_unknown(error) or is_permanent(error):
                     return False
                 activity.heartbeat(self._me)
                 await asyncio.sleep(_BEAT_S)

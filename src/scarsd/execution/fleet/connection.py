@@ -22,10 +22,21 @@ from scarsd.execution.fleet.messages import NodeIdentity
 
 RPC_TIMEOUT = timedelta(seconds=10)
 _DENIED = (RPCStatusCode.UNAUTHENTICATED, RPCStatusCode.PERMISSION_DENIED)
+_INVALID = (
+    RPCStatusCode.INVALID_ARGUMENT,
+    RPCStatusCode.OUT_OF_RANGE,
+    RPCStatusCode.ALREADY_EXISTS,
+    RPCStatusCode.DATA_LOSS,
+)
+_NOT_READY = (RPCStatusCode.NOT_FOUND, RPCStatusCode.FAILED_PRECONDITION, RPCStatusCode.UNIMPLEMENTED)
 
 
 class Unreachable(SetupError):
     """Temporal does not answer. Trying again may help."""
+
+
+class NotReady(SetupError):
+    """Temporal says no, as it may for a moment while it starts or fails over. If that lasts, waiting will not help."""
 
 
 async def connect(fleet: Fleet, root: Path, identity: str) -> Client:
@@ -68,6 +79,11 @@ def is_unknown(error: RPCError) -> bool:
     return error.status is RPCStatusCode.NOT_FOUND and "namespace" not in error.message.lower()
 
 
+def is_permanent(error: RPCError) -> bool:
+    """Whether the same request would always get the same answer."""
+    return error.status in (*_DENIED, *_INVALID)
+
+
 def explained(fleet: Fleet, error: Exception) -> SetupError:
     message = str(error)
     if key := os.environ.get(fleet.api_key_env or "", "").strip():
@@ -75,13 +91,19 @@ def explained(fleet: Fleet, error: Exception) -> SetupError:
     # The SDK's text is a nest of Rust's errors, with the cause innermost.
     quoted = re.findall(r'"([^"]+)"|(Invalid\w+\([\w ]+|AlertReceived\(\w+)', message)
     cause = printable("".join(quoted[-1]).replace("(", ": ") if quoted else message or "no answer")[:200]
-    if getattr(error, "status", None) in _DENIED or re.search("Unauthenticated|PermissionDenied", message):
+    status = getattr(error, "status", None)
+    if status in _DENIED or re.search("Unauthenticated|PermissionDenied", message):
         return SetupError(
             f"Temporal at {fleet.address} refuses this client ({cause}). "
             f"Check fleet.api_key_env or fleet.tls_cert, and their rights in the namespace {fleet.namespace}."
         )
+    if status in (*_INVALID, *_NOT_READY):
+        return (SetupError if status in _INVALID else NotReady)(
+            f"Temporal at {fleet.address} refuses a request ({cause}). Check that the namespace {fleet.namespace} "
+            "exists and is active, and check fleet.queue and the server's version. Then run again."
+        )
     tls = "fleet.tls_ca and the other TLS settings" if fleet.uses_tls else "set fleet.tls if it needs TLS"
-    return Unreachable(
+    return (NotReady if re.search("InvalidCertificate|AlertReceived", message) else Unreachable)(
         f"Temporal at {fleet.address} cannot be reached ({cause}). Start it, or check fleet.address, and {tls}."
     )
 

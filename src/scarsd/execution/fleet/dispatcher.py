@@ -17,7 +17,7 @@ from scarsd.contracts.dispatch import Dispatch
 from scarsd.contracts.settings import Fleet
 from scarsd.contracts.text import printable
 from scarsd.execution.concurrency import in_thread
-from scarsd.execution.fleet.connection import Unreachable
+from scarsd.execution.fleet.connection import NotReady, Unreachable
 from scarsd.execution.fleet.messages import AttemptKind, AttemptRequest, AttemptResult, NodeIdentity, PayloadId
 from scarsd.execution.fleet.server import Server
 from scarsd.execution.fleet.transport import GitTransport, PayloadFiles, clone_id, ref_of
@@ -28,6 +28,7 @@ from scarsd.workspace.git.repository import Repository
 
 T = TypeVar("T")
 _RETRY_S = 1
+_NOT_READY_TRIES = 30
 _NODE_LIST_S = 2
 _BATCH_S = 3
 _RECONNECT_S = 15
@@ -110,10 +111,15 @@ class Dispatcher:
 
     async def retrying(self, ask: Callable[[], Awaitable[T]]) -> T:
         """Repeat a request until Temporal answers. An outage only costs time, since nodes go on without it."""
+        refusals = 0
         while True:
             try:
                 return await ask()
+            except NotReady:
+                if (refusals := refusals + 1) >= _NOT_READY_TRIES:
+                    raise
             except Unreachable:
+                refusals = 0
                 self._notify_rarely("server", f"Temporal at {self.fleet.address} does not answer. Waiting for it.")
             await trio.sleep(_RETRY_S)
 
