@@ -100,3 +100,22 @@ def test_the_spend_cap_outlasts_a_crash_and_counts_each_worker_once(tmp_path):
     second.charge("a", 1.5)
     second.charge("c", 1)
     assert second.spent == SpendCap(5, file).spent == 2.5
+
+
+def test_a_worker_that_nobody_collects_counts_only_against_the_night_in_which_it_ended(tmp_path):
+    file = tmp_path / "spend_log"
+    ended = SpendCap(5, file).since + 1e-6
+    record = SimpleNamespace(id="critic", ticket="T-1", allowance=SimpleNamespace(usd=3))
+
+    async def wait():
+        return SimpleNamespace(last=SimpleNamespace(at=ended, usage=SimpleNamespace(usd=2)))
+
+    async def spent_by_a_new_daemon():
+        cap, inner = SpendCap(5, file), SimpleNamespace(attach=lambda _: SimpleNamespace(wait=wait))
+        async with trio.open_nursery() as nursery:
+            LimitedExecutor(inner, nursery, 1, cap, lambda: 1).adopt(record)
+        return cap.spent
+
+    assert trio.run(spent_by_a_new_daemon) == trio.run(spent_by_a_new_daemon) == 2
+    file.unlink()  # As a clean stop does.
+    assert trio.run(spent_by_a_new_daemon) == 0

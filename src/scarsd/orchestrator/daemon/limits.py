@@ -1,6 +1,7 @@
 """Shares the daemon's `--jobs` and `--max-usd` among tickets, on top of any executor."""
 
 import json
+import time
 from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from dataclasses import dataclass
@@ -24,10 +25,18 @@ class SpendCap:
         self.cap = cap
         self._file = file
         self._costs: dict[str, float] = {}
-        file.touch()  # It also tells a `run` that follows the daemon that there is a cap.
+        self.since = 0.0
+        """When the cap began to count."""
+        if not file.exists():
+            file.write_text(
+                f"since {time.time()}"
+            )  # It also tells a `run` that follows the daemon that there is a cap.
         for line in file.read_bytes().splitlines():
             with suppress(ValueError):  # A line that the crash tore.
-                self._costs |= json.loads(line)
+                if line.startswith(b"since "):
+                    self.since = float(line.removeprefix(b"since "))
+                else:
+                    self._costs |= json.loads(line)
 
     @property
     def spent(self) -> float:
@@ -67,6 +76,7 @@ class LimitedExecutor:
         self._waiting: set[_Claim] = set()
         self._granted: dict[str, Capacity] = {}
         self._running: dict[str, float] = {}
+        self._adopted: set[str] = set()
         self._changed = trio.Event()
 
     async def ready(self) -> None:
@@ -95,10 +105,15 @@ class LimitedExecutor:
 
     async def start(self, record: Record) -> None:
         await self._inner.start(record)
-        self.count(record)
+        self._count(record)
 
-    def count(self, record: Record) -> None:
-        """Hold a worker's place and allowance until it ends, whoever started it."""
+    def adopt(self, record: Record) -> None:
+        """Count a worker that was started before this daemon. It is charged unless it ended before the cap began."""
+        self._adopted.add(record.id)
+        self._count(record)
+
+    def _count(self, record: Record) -> None:
+        """Hold a worker's place and allowance until it ends."""
         if record.id not in self._running:
             self._running[record.id] = record.allowance.usd or 0
             if room := self._granted.get(record.ticket):
@@ -131,6 +146,9 @@ class LimitedExecutor:
         with suppress(SetupError, OSError):  # The driver meets the same fault, and reports it.
             last = (await self._inner.attach(record).wait()).last
             cost = last.usage.usd if last else 0
+            # A stopped ticket's critic stays uncollected, and each later daemon finds it again.
+            if self._spend_cap and last and record.id in self._adopted and last.at < self._spend_cap.since:
+                cost = 0
         if self._spend_cap:
             self._spend_cap.charge(record.id, cost or 0)
         del self._running[record.id]

@@ -111,7 +111,7 @@ class Daemon:
                 journal = Journal(self._ledger, ticket)
                 # Before any ticket is given room, or what these workers hold would be given out again.
                 for worker in journal.state.history.running:
-                    limited.count(worker.record)
+                    limited.adopt(worker.record)
                 if journal.state.run.stop and journal.state.run.stop.awaits_daemon:
                     journal.record(Resumed(config=journal.state.run.config))
 
