@@ -27,8 +27,11 @@ def test_each_tree_gets_its_own_stages_and_sign_offs_and_a_rerun_repeats_the_sta
     sign_off(project.run())
     project.script.update(triage=[triage(job="fix")], fix=[fix(f"{FIXED}# TODO\n"), fix(f"{FIXED}# Done.\n")])
     sign_off(give_feedback(project))
-    project.commit({".scarsd/scars/tidy.toml": SCAR})
-    assert sign_off(project.run("--rebase"))["conditions"]["scar-tidy"] == "true"
+    revoked, (key, line) = key, new_key(outside, "test@example.org")
+    project.commit({".scarsd/scars/tidy.toml": SCAR, "signers": line})
+    rebased = project.run("--rebase")
+    project.scarsd("approve", "T-1", "--key", str(revoked)).is_refusal("do not give")
+    assert sign_off(rebased)["conditions"]["scar-tidy"] == "true"
     assert "TODO" not in project.delivered("library/loans.py")
 
     receipt = str(project.home / "T-1.receipt")

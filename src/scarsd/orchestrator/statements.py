@@ -98,7 +98,7 @@ def _identity(repo: Repository, journal: Journal, said: Signable, key: Path | No
     armoured = sign(message, key.expanduser(), purpose)
     if not is_signed_by(said.person, message, armoured, repo.state.blobs.get(signers), purpose):
         raise SetupError(
-            f"The allowed signers that {journal.ticket} was opened with do not give {key} to {said.person} "
+            f"The allowed signers that are pinned for {journal.ticket} do not give {key} to {said.person} "
             f"for {purpose}. Name another key with --key, or correct git's user.email."
         )
     return Signature(armoured=armoured, signers=signers)

@@ -53,6 +53,7 @@ class BranchBase(Frozen):
 
     base: str
     stages: dict[str, Stage] = Field(description="The team's stages, which a new base's scars can change.")
+    signers: Blob | None = Field(default=None, description="A new base's allowed signers. Without, the old ones stay.")
     tip: str = Field(description="Where the branch is. It moves only from there.")
     parents: tuple[str, ...] = Field(description="The parents of the commit to deliver.")
     candidate: Candidate
@@ -127,8 +128,9 @@ class Opened(Frozen):
     command: str = Field(default="", description="What to type to repeat a check.")
     target: str | None = Field(default=None, description="What a checked branch would merge into. Its scars apply.")
 
-    def moved(self, base: str, stages: dict[str, Stage]) -> "Opened":
-        return self.model_copy(update={"base": base, "gate": self.gate.model_copy(update={"stages": stages})})
+    def moved(self, base: str, stages: dict[str, Stage], signers: str | None = None) -> "Opened":
+        gate = self.gate.model_copy(update={"stages": stages, "signers": signers or self.gate.signers})
+        return self.model_copy(update={"base": base, "gate": gate})
 
 
 class Reopened(Frozen):

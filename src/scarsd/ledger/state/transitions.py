@@ -41,7 +41,7 @@ def continue_from(state: TicketState, branch_base: entries.BranchBase) -> None:
     if is_new_base:
         unchanged = {name for name, stage in branch_base.stages.items() if stage == state.gate.stages.get(name)}
         state.change.forget_base(unchanged)
-        state.opened = state.opened.moved(branch_base.base, branch_base.stages)
+        state.opened = state.opened.moved(branch_base.base, branch_base.stages, branch_base.signers)
         state.delivery.amendments.append(branch_base.base)
     # The proof of a tree that has not changed still stands.
     if is_new_base or state.change.tree != branch_base.candidate.tree:

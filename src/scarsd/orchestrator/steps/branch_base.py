@@ -7,7 +7,7 @@ from scarsd.contracts.text import storable
 from scarsd.ledger.entries import BranchBase, Conflict
 from scarsd.ledger.state.ticket import TicketState
 from scarsd.orchestrator.steps.candidates import candidate_of, owner_of, unresolved
-from scarsd.orchestrator.steps.team_gate import pinned_stages
+from scarsd.orchestrator.steps.team_gate import pinned_signers, pinned_stages
 from scarsd.workspace.git.merge import merge
 from scarsd.workspace.git.repository import Repository
 from scarsd.workspace.runs.unfetched import refuse_unfetched_changes
@@ -104,6 +104,7 @@ def _branch_base(
     refuse_unfetched_changes(repo, base, commit)
     repo.keep(f"candidates/{tip}", tip)
     stages = state.gate.stages if base == state.opened.base else pinned_stages(repo, base, state.settings)
+    signers = None if base == state.opened.base else pinned_signers(repo, base, state.settings)
     moved = replace(state, opened=state.opened.moved(base, stages), delivery=replace(state.delivery, branch_base=None))
     candidate = candidate_of(repo, moved, commit)
-    return BranchBase(base=base, stages=stages, tip=tip, parents=parents, candidate=candidate)
+    return BranchBase(base=base, stages=stages, signers=signers, tip=tip, parents=parents, candidate=candidate)

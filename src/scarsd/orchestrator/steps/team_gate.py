@@ -9,6 +9,7 @@ from scarsd.contracts.settings import Settings, Stage
 from scarsd.contracts.team import TeamGate
 from scarsd.contracts.versions import CURRENT_RULES
 from scarsd.gate.rules import reserved_names
+from scarsd.settings.mistakes import odd_space_in
 from scarsd.settings.scars import path_of, scars_at, stage_of
 from scarsd.workspace.git.repository import Repository
 from scarsd.workspace.git.signatures import require_signers
@@ -19,15 +20,14 @@ def pin_gate(repo: Repository, trusted: str, settings: Settings) -> TeamGate:
     _refuse_reserved_names(settings)
     approvals = settings.approvals
     path = approvals.allowed_signers
-    in_repository = path is not None and not path.startswith(("/", "~"))
     return TeamGate(
         stages=pinned_stages(repo, trusted, settings),
         conditions=settings.conditions,
         require=settings.gate.require,
         people=approvals.people,
         quorum=approvals.quorum or len(approvals.people),
-        signers=repo.state.blobs.put(_signers(repo, trusted if in_repository else None, path)) if path else None,
-        signers_path=path if in_repository else None,
+        signers=pinned_signers(repo, trusted, settings),
+        signers_path=path if path and _is_in_repository(path) else None,
     )
 
 
@@ -37,6 +37,8 @@ def pinned_stages(repo: Repository, trusted: str, settings: Settings) -> dict[st
     for name, scar in scars_at(repo, trusted).items():
         if not scar.check:
             continue
+        if problem := odd_space_in(scar.check):
+            raise SetupError(f"The check in {path_of(name)} {problem}")
         stage = stage_of(name)
         if stage in settings.stages or stage in settings.conditions:
             section = "stages" if stage in settings.stages else "conditions"
@@ -60,13 +62,20 @@ def _refuse_reserved_names(settings: Settings) -> None:
             )
 
 
-def _signers(repo: Repository, commit: str | None, path: str) -> str:
+def _is_in_repository(path: str) -> bool:
+    return not path.startswith(("/", "~"))
+
+
+def pinned_signers(repo: Repository, commit: str, settings: Settings) -> str | None:
+    """Store the allowed signers as this commit or the disk has them, and return their digest."""
+    if (path := settings.approvals.allowed_signers) is None:
+        return None
     name = f"approvals.allowed_signers ({path})"
-    if commit is None:
+    if not _is_in_repository(path):
         text = read_file(Path(posixpath.expanduser(path)), name)
     elif (content := repo.read(commit, posixpath.normpath(path))) is not None:
         text = plain_text(content, name)
     else:
         raise SetupError(f"{name} is not in the commit {commit[:12]}. Commit it, or give an absolute path.")
     require_signers(text, name)
-    return text
+    return repo.state.blobs.put(text)
