@@ -26,7 +26,7 @@ from scarsd.ledger.next_step import (
 from scarsd.ledger.state.workers import Refusal
 from scarsd.ledger.store import HeadMoved
 from scarsd.ledger.switch import ActivePromise, AwaitingDeclaration, OpenRequest, RetractedPremise, switch
-from scarsd.ledger.watch import until
+from scarsd.orchestrator.bases import keep_base
 from scarsd.orchestrator.steps.assign import assign
 from scarsd.orchestrator.steps.collect import collect, wind_down
 from scarsd.orchestrator.steps.context import StepContext
@@ -35,6 +35,7 @@ from scarsd.orchestrator.steps.mutants import try_mutants
 from scarsd.orchestrator.steps.prove import prove, run_baseline
 from scarsd.orchestrator.steps.repros import add_repros
 from scarsd.orchestrator.steps.stages import run_stages
+from scarsd.orchestrator.waiting import until_recorded
 from scarsd.storage.log import log
 from scarsd.workspace.git.repository import Repository
 
@@ -59,6 +60,8 @@ async def halt(repo: Repository, executor: Executor, journal: Journal, stop: Sto
 async def drive(repo: Repository, executor: Executor, journal: Journal) -> None:
     """Take a ticket as far as it goes without a person. The caller holds the ticket's lock."""
     context, state = StepContext.now(repo, executor, journal), journal.state
+    if not state.delivery.end:
+        keep_base(repo, state.opened)  # An earlier release may have opened it, and held its base by no ref.
     is_planning = not state.delivery.end and isinstance(switch(state), OpenRequest)
     async with context.running_ahead("baseline", context.base, when=is_planning and not state.change.baseline):
         while journal.state.delivery.end is None:
@@ -109,7 +112,7 @@ async def _until_stopped(context: StepContext, step: Step) -> None:
     journal = context.journal
 
     async def watch() -> None:
-        await until(journal, lambda: journal.state.run.stop or journal.state.delivery.end)
+        await until_recorded(journal, lambda: journal.state.run.stop or journal.state.delivery.end)
         scope.cancel()
 
     with trio.CancelScope() as scope:

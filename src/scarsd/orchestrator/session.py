@@ -11,11 +11,12 @@ import trio
 from scarsd.contracts.frontend import Notify, StopRequests, ignore
 from scarsd.execution.concurrency import beside, no_stop_requests
 from scarsd.execution.executor import Executor
-from scarsd.ledger.entries import Reopened, Resumed, Stopped
+from scarsd.ledger.entries import Opened, Reopened, Resumed, Stopped
 from scarsd.ledger.journal import Journal
 from scarsd.ledger.outbox import is_busy
 from scarsd.ledger.switch import has_work
 from scarsd.ledger.watch import until
+from scarsd.orchestrator.bases import keep_base
 from scarsd.orchestrator.declarations import declare
 from scarsd.orchestrator.intake.reopen import reopen
 from scarsd.orchestrator.intake.ticket_run import TicketRun
@@ -114,6 +115,7 @@ class Session:
             reopen(self._repo, journal, body, *ticket_run.exchanges, agent=ticket_run.agent)
         elif body:
             opening = body if ticket_run.fresh or not journal.links else Resumed(config=body.config)
+            keep_base(self._repo, opening if isinstance(opening, Opened) else journal.state.opened)
             journal.record(opening, *ticket_run.exchanges, actor=ticket_run.actor)
         elif ticket_run.exchanges:
             journal.record(*ticket_run.exchanges, actor=ticket_run.actor)

@@ -14,6 +14,7 @@ from scarsd.contracts.ticket import Ticket
 from scarsd.contracts.versions import CURRENT_RULES
 from scarsd.ledger.entries import Flag, Opened, Resumed, RunConfig
 from scarsd.ledger.state.ticket import TicketState
+from scarsd.orchestrator.bases import require_base
 from scarsd.orchestrator.intake.suites import unusable_suites
 from scarsd.orchestrator.steps.briefs import instructions
 from scarsd.orchestrator.steps.deliver import branch_taken
@@ -80,6 +81,7 @@ class Opener:
 def resumption(repo: Repository, state: TicketState, ticket: Ticket | None, request: RunRequest) -> Resumed:
     """Build the entry that resumes a ticket. `ticket` is the ticket as it reads now, if it can still be read."""
     base, name = state.opened.base, state.ticket.id
+    require_base(repo, state.opened)
     if request.base and resolve_base(repo, request.base) != base:
         raise SetupError(f"{name} started from {base[:12]}. To start over from {request.base}, add --fresh.")
     current, flags = _apply_flags(repo, request.flags, state.run.config.flags)
