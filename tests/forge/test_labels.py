@@ -4,10 +4,11 @@ import threading
 
 import pytest
 
+from scarsd.ledger.outbox import watched
 from tests.support import library
 from tests.support.project import wait_for
-from tests.support.pulls import BODY, QUICK, TITLE, output, serve
-from tests.support.trackers import STAND_INS
+from tests.support.pulls import BODY, QUICK, TITLE, decide, output, publish, serve
+from tests.support.trackers import FORGES, STAND_INS
 from tests.support.trackers.host import VARIABLE
 
 
@@ -59,3 +60,41 @@ def test_a_bad_ticket_a_closed_one_and_a_token_that_expires(project, jira):
     assert daemon.wait(20) == 0
     told = (f"{gone} is not started", f"{bad} is not started", "has expired", "read again")
     assert [output(project).count(words) for words in told] == [1] * 4
+
+
+def test_work_stops_when_its_issue_is_deleted_or_closed(project, tmp_path):
+    def stop_of(key):
+        wait_for(lambda: project.state(key).run.stop and not project.state(key).history.running)
+        return project.state(key).run.stop.because
+
+    def held(_):
+        return release.wait(120) and decide("defend")[0]
+
+    release = threading.Event()
+    project.script.update(plan=[[held], library.plan()], triage=[[held]])
+    with FORGES["github"](tmp_path) as host:
+        publish(project, host)
+        host.label(deleted := host.issue(TITLE, BODY), "go")
+        daemon = serve(project, "--label", "go", "--pr")
+        wait_for(lambda: project.server.requests)
+        host.fail("GET", f"/issues/{host.item(deleted).number} ", (410, {}), times=1000)
+        host.close_issue(deleted)
+        assert "deleted from its tracker" in stop_of(deleted)
+
+        host.label(key := host.issue(TITLE, BODY), "go")
+        wait_for(lambda: project.links(key) and watched(project.state(key)), 180)
+        [(number, _, _)] = host.pulls()
+        host.say_on_pull(number, "Rename it.")
+        wait_for(lambda: project.briefs("triage"))
+        host.close_issue(key)
+        assert "closed on its tracker" in stop_of(key)
+        release.set()
+
+        # A person's word overrules the tracker's, for that repair only.
+        project.run(ticket=key).ends("delivered")
+        host.say_on_pull(number, "Rename it again.")
+        assert "closed on its tracker" in stop_of(key)
+        assert len(project.briefs("triage")) == 2
+        daemon.terminate()
+        assert daemon.wait(20) == 0
+    assert "410" not in output(project)

@@ -78,6 +78,13 @@ def watched(state: TicketState) -> PullRequestState | None:
     return state.services.current if is_all_sent else None
 
 
+def under_repair(state: TicketState) -> PullRequestState | None:
+    """The pull request on whose feedback the ticket is at work, unless a person has since told it to go on."""
+    reopening = state.delivery.reopening
+    is_unattended = reopening and reopening.is_from_outside and not reopening.was_resumed_by_a_person
+    return state.services.current if is_unattended and has_work(state) else None
+
+
 def is_left_to_a_person(state: TicketState, watch: Watch) -> bool:
     """Whether feedback has used up its repairs or its rounds. Without the second, a chatty bot keeps Triage busy."""
     return (

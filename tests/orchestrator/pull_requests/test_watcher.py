@@ -78,3 +78,12 @@ def test_feedback_on_a_branch_that_is_gone_does_not_pass_for_silence():
     assert look(History().state, "newer") is None
     with pytest.raises(SetupError, match="no branch scarsd/T-1"):
         look(History().state, None)
+
+
+@pytest.mark.parametrize("now", ["open", "merged", "closed"])
+def test_a_repair_stops_when_its_pull_request_ends(now):
+    forge = SimpleNamespace(pull=lambda number: PULL.model_copy(update={"state": now}))
+    written = PullWritten(number=1, url="", into="main", commit=PULL.head)
+    pull_request = PullRequestState(PullAsked(forge=Service(), into="main", watch=WATCH), pull=written)
+    news = PullRequestWatcher(None, None)._look_at_repair(History().state, pull_request, forge)
+    assert [each.kind for each in news] == ([] if now == "open" else ["pull_ended", "stopped"])

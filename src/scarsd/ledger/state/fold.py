@@ -51,6 +51,9 @@ def _apply(state: TicketState, entry: Entry) -> TicketState:
             run, services = state.run.afresh(body.config, entry.at), state.services.afresh()
             return replace(opened_state(body, entry.at), history=state.history, run=run, services=services)
         case entries.Resumed():
+            # A daemon resumes only what a daemon stopped.
+            if state.delivery.reopening and not (state.run.stop and state.run.stop.awaits_daemon):
+                state.delivery.reopening.was_resumed_by_a_person = True
             transitions.resume(state, body.config)
         case entries.Stopped():
             state.run.stop = body

@@ -18,6 +18,7 @@ class Reopening:
     faulted_tree: str | None = None
     """The tree against which feedback was accepted. Handing it in again repairs nothing."""
     delivery: Delivered | None = None
+    was_resumed_by_a_person: bool = False
 
     @property
     def awaits_triage(self) -> bool:

@@ -15,18 +15,20 @@ from scarsd.ledger.journal import Journal
 from scarsd.ledger.state.ticket import TicketState
 from scarsd.ledger.store import GENESIS, HeadMoved, Ledger
 from scarsd.ledger.switch import has_work
+from scarsd.orchestrator.bases import keep_base
 from scarsd.orchestrator.intake.ticket import Opener, RunRequest, resolve_base
 from scarsd.orchestrator.pull_requests.planner import require_openable
 from scarsd.orchestrator.pull_requests.upstream import target_tip
+from scarsd.orchestrator.pull_requests.watcher import TICKET_CLOSED
 from scarsd.settings.files import load
 from scarsd.trackers.connections import Connections
-from scarsd.trackers.errors import BadToken, Throttled, Unavailable
+from scarsd.trackers.errors import BadToken, NotFound, Throttled, Unavailable
 from scarsd.trackers.lookup import require_no_namesake, ticket_notices
 from scarsd.workspace.git.repository import Repository
 
 # A ticket that was skipped costs requests each time that it is tried, and a stranger can file any number.
 _POLLS_SKIPPED = 10
-_CLOSED = Stopped(because="The ticket was closed on its tracker.")
+_GONE = Stopped(because="The ticket was deleted from its tracker, or moved to where the token cannot see it.")
 
 
 @dataclass(frozen=True)
@@ -61,6 +63,7 @@ class LabelReader:
         """Until when, and why."""
         self._known = set(ledger.every_ticket())
         self._names_checked: set[str] = set()
+        self._errors_told: dict[str, str] = {}
 
     async def poll(self, live: Collection[Journal]) -> None:
         """Open what is newly labelled. A tracker's error is raised, and one ticket's is reported and stops no other."""
@@ -98,15 +101,19 @@ class LabelReader:
 
     async def _stop_if_closed(self, journal: Journal) -> None:
         try:
-            is_closed = await in_abandoned_thread(self._tracker.is_closed, journal.ticket)
+            stop = TICKET_CLOSED if await in_abandoned_thread(self._tracker.is_closed, journal.ticket) else None
+        except NotFound:  # The token has just listed the project's tickets, so it is this one that has gone.
+            stop = _GONE
         except (BadToken, Throttled):
             raise
         except SetupError as error:
-            self._notify(f"{journal.ticket}: {error}")
+            if self._errors_told.get(journal.ticket) != str(error):
+                self._errors_told[journal.ticket] = str(error)
+                self._notify(f"{journal.ticket}: {error}")
             return
         journal.refresh()
-        if is_closed and self._is_ours(journal.state):
-            journal.record(_CLOSED)
+        if stop and self._is_ours(journal.state):
+            journal.record(stop)
 
     async def _open(self, key: str) -> None:
         journal = Journal(self._ledger, key)
@@ -136,10 +143,10 @@ class LabelReader:
         base = target_tip(repo, forge, into) if forge else options.base or "HEAD"
         opened = Opener(repo, RunRequest(base=base, notify=self._notify)).open(ticket)
         opened = opened.model_copy(update={"config": opened.config.model_copy(update={"label": options.label})})
+        keep_base(repo, opened)
         if forge is None:
             return [opened], ticket_notices(ticket)
         require_openable(repo, forge, opened, into, None)
-        repo.keep(f"candidates/{opened.base}", opened.base)
         return [opened, PullAsked(forge=service, into=into, watch=options.settings.watch)], ticket_notices(ticket)
 
     def _skip(self, key: str, why: str) -> None:

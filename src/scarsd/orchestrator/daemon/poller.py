@@ -16,7 +16,7 @@ from scarsd.contracts.settings import Service, Watch
 from scarsd.ledger.entries import Body
 from scarsd.ledger.entries.services import Exchange
 from scarsd.ledger.journal import Journal
-from scarsd.ledger.outbox import next_outgoing, watched
+from scarsd.ledger.outbox import next_outgoing, under_repair, watched
 from scarsd.ledger.state.ticket import TicketState
 from scarsd.ledger.store import Ledger
 from scarsd.ledger.watch import Watcher
@@ -112,7 +112,9 @@ class ServicePoller:
     def _schedule(self, live: _LiveTicket, after_s: float) -> None:
         state = live.journal.state
         live.head, live.has_outgoing = live.journal.head, next_outgoing(state) is not None
-        live.due = time.monotonic() + after_s if live.has_outgoing or watched(state) else math.inf
+        live.due = (
+            time.monotonic() + after_s if live.has_outgoing or watched(state) or under_repair(state) else math.inf
+        )
 
     def _is_allowed(self, live: _LiveTicket, now: float) -> bool:
         # The first try at sending is not polling. If a limit is used up, whoever waits should be told so.
@@ -193,6 +195,6 @@ class ServicePoller:
 
 def _service_of(state: TicketState) -> tuple[Service, Watch]:
     """The service that the ticket has to do with now, and how it is to be polled."""
-    if state.delivery.end and (pull_request := state.services.current):
+    if pull_request := state.services.current if state.delivery.end else under_repair(state):
         return pull_request.asked.forge, pull_request.asked.watch
     return state.settings.tracker, state.settings.watch

@@ -1,4 +1,7 @@
-"""Polls a pull request, and reopens its ticket with the failed checks and new comments once it has gone quiet."""
+"""Polls a pull request, and reopens its ticket with the failed checks and new comments once it has gone quiet.
+
+It also stops a repair that nobody waits for any more.
+"""
 
 import time
 from collections.abc import Container, Sequence
@@ -10,10 +13,10 @@ from scarsd.contracts.feedback import MOST_CHARACTERS, MOST_ITEMS, Feedback
 from scarsd.contracts.settings import Watch
 from scarsd.contracts.text import clipped, printable
 from scarsd.execution.concurrency import in_abandoned_thread
-from scarsd.ledger.entries import Reopened
+from scarsd.ledger.entries import Body, Reopened, Stopped
 from scarsd.ledger.entries.services import HandedOver, PullEnded, Retried
 from scarsd.ledger.journal import Journal
-from scarsd.ledger.outbox import is_left_to_a_person, watched
+from scarsd.ledger.outbox import is_left_to_a_person, under_repair, watched
 from scarsd.ledger.state.services import PullRequestState
 from scarsd.ledger.state.ticket import TicketState
 from scarsd.ledger.store import HeadMoved
@@ -23,6 +26,7 @@ from scarsd.trackers.connections import Connections
 from scarsd.trackers.protocols import Check, Forge, Pull, Remark
 from scarsd.workspace.git.repository import Repository
 
+TICKET_CLOSED = Stopped(because="The ticket was closed on its tracker.")
 _COMMENT_CHARACTERS = 6_000
 _MOST_CHECKS = 20
 _LOG_CHARACTERS = MOST_CHARACTERS // 2
@@ -78,15 +82,36 @@ class PullRequestWatcher:
     async def look(self, journal: Journal) -> None:
         state, head = journal.state, journal.head
         self.awaits = None
-        if (pull_request := watched(state)) is None:
+        if (pull_request := watched(state) or under_repair(state)) is None:
             return
         forge = self._connections.forge(pull_request.asked.forge)
-        outcome = await in_abandoned_thread(self._look, state, pull_request, forge)
+        look = self._look_at_delivery if state.delivery.end else self._look_at_repair
+        news = await in_abandoned_thread(look, state, pull_request, forge)
         # If anything was appended meanwhile, the next look starts from that.
-        if outcome or state.services.service_error:
+        if news or state.services.service_error:
             with suppress(HeadMoved):
-                journal.decide(outcome or Retried(), seen=head)
+                journal.decide(*(news or [Retried()]), seen=head)
         journal.refresh()
+
+    def _look_at_delivery(self, state: TicketState, pull_request: PullRequestState, forge: Forge) -> list[Body]:
+        outcome = self._look(state, pull_request, forge)
+        if isinstance(outcome, Reopened) and self._was_closed(state):
+            return [outcome, TICKET_CLOSED]  # Nothing is spent, and the feedback is there for a person's `run`.
+        return [outcome] if outcome else []
+
+    def _look_at_repair(self, state: TicketState, pull_request: PullRequestState, forge: Forge) -> list[Body]:
+        self.quiet_period.since = time.time()  # So that the looks do not slow down.
+        if pull_request.pull and (now := forge.pull(pull_request.pull.number).state) != "open":
+            return [PullEnded(state=now), Stopped(because=f"The pull request was {now} during its repair.")]
+        return [TICKET_CLOSED] if self._was_closed(state) else []
+
+    def _was_closed(self, state: TicketState) -> bool:
+        """Whether the ticket has been closed on its tracker since it was started."""
+        tracker, ticket = state.settings.tracker, state.ticket
+        if ticket.key and state.is_from(tracker) and not ticket.is_closed:
+            with suppress(SetupError):  # A started ticket goes on if its tracker is down.
+                return self._connections.tracker(tracker).is_closed(ticket.key)
+        return False
 
     def _look(
         self, state: TicketState, pull_request: PullRequestState, forge: Forge
