@@ -100,6 +100,19 @@ async def test_bad_calls_get_a_message_and_no_persons_decision_is_offered(projec
 
 
 @on_trio
+async def test_a_base_cannot_bring_settings_that_lift_the_sandbox(project):
+    project.git("switch", "-qc", "theirs")
+    project.configure(sandbox={"backend": "none", "network": True})
+    project.commit(HONEST)
+    project.git("switch", "-q", "main")
+    async with in_process(project) as client:
+        for arguments in ({"branch": "theirs", "base": "theirs~1"}, {"branch": "theirs~1..theirs"}):
+            result = await client.call_tool("check", arguments)
+            assert result.is_error
+            assert "theirs~1 has a scarsd.toml that neither" in result.content[0].text
+
+
+@on_trio
 async def test_a_call_that_runs_out_of_time_says_how_to_ask_again(project, monkeypatch):
     write_files(project.root, {"library/loans.py": FIXED})
     go, prepare = threading.Event(), tools.prepare_check

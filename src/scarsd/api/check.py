@@ -19,7 +19,7 @@ from scarsd.ledger.entries import Opened, Waived
 from scarsd.ledger.journal import Journal
 from scarsd.ledger.store import Ledger
 from scarsd.orchestrator.intake.check import CheckRequest, advance_waivers, open_check, trusted_settings
-from scarsd.orchestrator.intake.revisions import find_revisions
+from scarsd.orchestrator.intake.revisions import find_revisions, require_own_settings
 from scarsd.orchestrator.intake.ticket_run import TicketRun
 from scarsd.settings.files import FILE_NAME
 from scarsd.trackers.lookup import find_ticket, ticket_notices
@@ -47,6 +47,7 @@ def prepare_check(
     pinned: bool = False,
     waive: Sequence[str] = (),
     because: str = "",
+    by_agent: bool = False,
     notify: Notify = ignore,
 ) -> PreparedCheck:
     """Refuse whatever cannot work, before anything is spent or recorded.
@@ -62,6 +63,8 @@ def prepare_check(
     for unread in _settings_below_top(repo, folder):
         notify(printable(f"{unread} is not read. Settings go in {FILE_NAME} at the top of the repository."))
     revisions = find_revisions(repo, branch, base, notify)
+    if by_agent:
+        require_own_settings(repo, revisions.base)
     with_critic = with_critic and bool(ticket)
     request = CheckRequest(
         revisions, with_critic=with_critic, proof=proof, critics=critics, sandbox=sandbox, pinned=pinned

@@ -47,6 +47,7 @@ class Call:
                 with_critic=not given.no_critic,
                 proof=None if given.proof == "auto" else given.proof,
                 pinned=given.pinned,
+                by_agent=True,
                 notify=job.notices.append,
             )
             job.ticket = prepared.opened.ticket.id

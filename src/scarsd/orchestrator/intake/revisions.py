@@ -49,6 +49,22 @@ def find_revisions(repo: Repository, name: str | None, base: str | None, notify:
     return Revisions(commit, name, target)
 
 
+def require_own_settings(repo: Repository, base: str) -> None:
+    """Refuse a base whose settings the person never took in. They could lift the sandbox, or send a token away."""
+    commit = resolve_base(repo, base)
+    if (settings := repo.read(commit, FILE_NAME)) is None:
+        return
+    for name in filter(repo.resolve, ("HEAD", "@{upstream}", *_USUAL_BASES)):
+        if repo.read(name, FILE_NAME) == settings or repo.is_ancestor(commit, name):
+            return
+    raise SetupError(
+        printable(
+            f"{base} has a {FILE_NAME} that neither this checkout nor the default branch has had, and a check runs "
+            "under its base's settings. Name another base, or ask the user to run `scarsd check` on this one."
+        )
+    )
+
+
 def _checkout(repo: Repository, base: str | None, notify: Notify) -> Revisions:
     resolve_base(repo, None)
     if base is None and _is_on_default_branch(repo):
