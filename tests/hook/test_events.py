@@ -5,10 +5,12 @@ import os
 import signal
 import subprocess
 import sys
+import time
 
 import psutil
 import pytest
 
+from scarsd.api.gc import gc
 from scarsd.execution.environment import worker_environment
 from scarsd.hook.events import answer
 from scarsd.hook.memory import Memory
@@ -64,6 +66,11 @@ def test_an_agent_is_sent_back_until_its_change_is_proven_and_nothing_is_recorde
     assert not project.repository.state.ledger.exists()
     assert not project.repository.state.blobs.folder.exists()
     assert project.git("for-each-ref", "refs/scarsd") == ""
+
+    turns = project.repository.state.turns
+    assert (turns / "0").exists()
+    gc(project.root)
+    assert [path.name for path in turns.iterdir() if path.is_dir()] == ["sessions"]
 
 
 @pytest.mark.slow
@@ -140,6 +147,55 @@ def test_only_the_agents_own_work_is_checked(project, send, checks):
     assert checks == [["library/new.py"]]
 
 
+def test_a_first_commit_is_checked_and_a_first_pull_is_not(project, send, checks):
+    project.git("switch", "-q", "--orphan", "new")
+    send("UserPromptSubmit")
+    project.write({"first.py": "A = 1\n"})
+    assert "no commit yet" in send()["systemMessage"]
+    project.git("add", "first.py")
+    project.git("commit", "-qm", "First")
+    assert "was empty before" in send()["systemMessage"]
+
+    project.git("update-ref", "-d", "HEAD")
+    send("UserPromptSubmit")
+    project.commit({"first.py": "A = 2\n"})
+    send()
+
+    project.git("switch", "-q", "--orphan", "empty")
+    project.git("reflog", "expire", "--expire=all", "--all")
+    send("UserPromptSubmit")
+    project.git("pull", "-q", ".", "main")
+    project.write({"second.py": "B = 1\n"})
+    send()
+    assert checks == [["first.py"], ["second.py"]]
+
+
+def test_work_in_another_worktree_is_checked_there_and_when_it_is_merged(project, send, checks, tmp_path):
+    send("UserPromptSubmit")
+    top, other = project.root, tmp_path / "other"
+    project.git("worktree", "add", "-qb", "fix", str(other))
+    project.root = other
+    project.write({CODE: FIXED})
+    project.git("commit", "-qam", "Fix", f"--date=@{int(time.time()) + 2}")
+    project.root = other / "library"
+    send()
+
+    project.root = top
+    project.git("merge", "-q", "fix")
+    send()
+    assert checks == [[CODE], [CODE]]
+
+
+def test_commits_left_on_another_branch_are_told_to_the_person(project, send):
+    send("UserPromptSubmit")
+    project.git("switch", "-qc", "fix")
+    project.commit({CODE: FIXED})
+    project.git("switch", "-q", "main")
+    assert "`scarsd check fix`" in send()["systemMessage"]
+    send("UserPromptSubmit")
+    assert send() == {}
+
+
 def test_a_fault_of_ours_blocks_nothing(project, send, checks):
     project.write({CODE: FIXED})
     assert list(send()) == ["systemMessage"]
@@ -202,8 +258,9 @@ def test_the_agents_time_limit_leaves_nothing_running_or_broken(project, send, b
     wait_for(lambda: not any(each.pid in started and each.info["status"] != "zombie" for each in _processes()), 10)
     if number == signal.SIGTERM:
         assert (hook.returncode, list(json.loads(reply))) == (0, ["systemMessage"])
+    assert "raise its timeout" in send("UserPromptSubmit")["systemMessage"]
     project.write({CODE: FIXED, "tests/test_late.py": NEW_TEST})
-    assert "is proven" in send()["systemMessage"]
+    assert "is proven" in send(session="another")["systemMessage"]
 
 
 def _processes():

@@ -1,8 +1,13 @@
 """`scarsd init --hook`."""
 
 import json
+import shutil
+import subprocess
 
 import pytest
+
+from scarsd.hook.agents import AGENTS
+from tests.support.project import PROGRAM
 
 
 @pytest.mark.parametrize(
@@ -18,9 +23,20 @@ def test_it_adds_the_hook_once_and_writes_nothing_else(new_project, agent, file,
     assert f"Added the stop hook to {file}" in project.scarsd("init", "--hook", agent).out
     assert "already" in project.scarsd("init", "--hook", agent).out
 
-    groups = [{"hooks": [{"type": "command", "command": "scarsd hook", "timeout": timeout}]}]
+    groups = [{"hooks": [{"type": "command", "command": AGENTS[agent].command, "timeout": timeout}]}]
     assert json.loads((project.root / file).read_text()) == {"hooks": dict.fromkeys(events, groups)}
     assert project.git("status", "--porcelain", "-uall") == f"?? {file}"
+
+
+def test_gemini_only_warns_a_teammate_who_has_no_scarsd(tmp_path):
+    def run():
+        command = [shutil.which("bash"), "-c", AGENTS["gemini"].command]
+        return subprocess.run(command, input=b"", env={"PATH": str(tmp_path)}, capture_output=True, check=False)
+
+    missing = run()
+    assert (missing.returncode, missing.stdout, b"scarsd: not found" in missing.stderr) == (1, b"", True)
+    (tmp_path / "scarsd").symlink_to(PROGRAM)
+    assert list(json.loads(run().stdout)) == ["systemMessage"]
 
 
 def test_it_keeps_the_files_values_layout_and_link(new_project):
@@ -51,5 +67,5 @@ def test_it_keeps_the_files_values_layout_and_link(new_project):
 )
 def test_a_file_that_cannot_be_edited_safely_is_left_alone(new_project, text, cause):
     project = new_project({".gemini/settings.json": text})
-    project.scarsd("init", "--hook", "gemini").is_refusal(".gemini/settings.json", cause, '"scarsd hook"')
+    project.scarsd("init", "--hook", "gemini").is_refusal(".gemini/settings.json", cause, 'scarsd hook"')
     assert project.git("status", "--porcelain") == ""

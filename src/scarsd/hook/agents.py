@@ -17,17 +17,26 @@ class Agent:
     start_event: str = "UserPromptSubmit"
     end_event: str = "Stop"
     timeout_units_per_s: int = 1
+    command: str = "scarsd hook"
 
 
 AGENTS = {
-    AgentName.CLAUDE: Agent(".claude/settings.json", "start Claude Code here. Its /hooks lists the hook."),
-    AgentName.CODEX: Agent(".codex/hooks.json", "start Codex here, and trust the hook in /hooks, or Codex skips it."),
+    AgentName.CLAUDE: Agent(
+        ".claude/settings.json", "start Claude Code in the repository's top folder. Its /hooks lists the hook."
+    ),
+    AgentName.CODEX: Agent(
+        ".codex/hooks.json",
+        "start Codex in the repository's top folder, and trust the hook in /hooks, or Codex skips it.",
+    ),
     AgentName.GEMINI: Agent(
         ".gemini/settings.json",
-        "start Gemini CLI here, and trust the folder. Its /hooks lists the hook.",
+        "start Gemini CLI in the repository's top folder, and trust it. Its /hooks lists the hook.",
         start_event="BeforeAgent",
         end_event="AfterAgent",
         timeout_units_per_s=1000,
+        # Any failure but 1 can be a denial, which would refuse every prompt of a teammate who has no scarsd.
+        # With `exec`, the signal at the time limit reaches scarsd and not only the shell.
+        command="type scarsd >/dev/null || exit 1; exec scarsd hook",
     ),
 }
 START_EVENTS = {agent.start_event for agent in AGENTS.values()}

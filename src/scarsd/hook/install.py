@@ -53,7 +53,7 @@ def _with_hook(text: str, agent: Agent) -> str:
 
 def _group(agent: Agent) -> dict[str, object]:
     timeout = _TIMEOUT_S * agent.timeout_units_per_s
-    return {"hooks": [{"type": "command", "command": "scarsd hook", "timeout": timeout}]}
+    return {"hooks": [{"type": "command", "command": agent.command, "timeout": timeout}]}
 
 
 def _has_hook(hooks: dict[str, Any], event: str) -> bool:

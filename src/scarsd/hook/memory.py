@@ -22,6 +22,8 @@ class Memory(BaseModel):
     """Noted at a prompt. Only the event that follows shows whether the prompt began a turn."""
     blocks: int = 0
     was_sent_back: bool = False
+    was_cut_off: bool = False
+    """An agent that ends the hook shows no reply, so the person is told at the next prompt."""
     unproven: dict[str, str] = {}
     """The trees that the agent is not sent back for again, each with what the person is to be told."""
     settled: str | None = None
@@ -40,7 +42,7 @@ class Memory(BaseModel):
 @contextmanager
 def remembering(repo: Repository, session: str) -> Iterator[Memory]:
     """Load the memory, and save it however the block ends. A damaged one is started afresh."""
-    path = repo.state.turns / "sessions" / f"{digest(ascii((session, repo.root)))[:32]}.json"
+    path = repo.state.turns / "sessions" / f"{_key(session)}-{_key(repo.root)}.json"
     repo.state.folder.mkdir(mode=0o700, exist_ok=True)
     # The hook may be in both the person's settings and the project's, and an agent runs the two at once.
     with held(path.with_suffix(".lock")):
@@ -54,6 +56,20 @@ def remembering(repo: Repository, session: str) -> Iterator[Memory]:
         finally:
             memory.unproven = dict(list(memory.unproven.items())[-_TREES_KEPT:])
             write_atomically(path, memory.model_dump_json().encode())
+
+
+def latest_prompt(repo: Repository, session: str) -> float:
+    """Return when the session last got a prompt, in whichever worktree of the repository. 0 if it never did."""
+    times = [0.0]
+    for path in repo.state.turns.glob(f"sessions/{_key(session)}-*.json"):
+        with suppress(FileNotFoundError, ValueError):
+            memory = Memory.model_validate_json(path.read_bytes())
+            times += [start.time for start in (memory.start, memory.next_start) if start]
+    return max(times)
+
+
+def _key(name: str | Path) -> str:
+    return digest(ascii(name))[:16]
 
 
 def _forget_old_sessions(folder: Path) -> None:

@@ -15,8 +15,8 @@ _REMEDIES = {
     "pinned": "Add tests that fail on those wrong versions.",
 }
 _WAY_OUT = (
-    "If the change is meant to be as it is, such as a refactor that alters no behaviour, say so and finish "
-    "without further edits. You will not be stopped again, and the user is told what is unproven."
+    "If the change is not yours, or is meant to be as it is, such as a refactor that alters no behaviour, say so and "
+    "finish without further edits. You will not be stopped again, and the user is told what is unproven."
 )
 
 

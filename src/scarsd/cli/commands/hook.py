@@ -17,13 +17,10 @@ def hook() -> None:
     if os.environ.get(WORKER_VARIABLE):
         print("{}")
         return
-    from scarsd.hook.events import answer, not_checked
+    from scarsd.hook.events import CUT_OFF, answer, not_checked
 
     reply = _in_child(lambda: json.dumps(answer(event)))
-    cause = (
-        "The hook was ended before it finished. If the tests need longer, raise its timeout in the agent's settings."
-    )
-    print(reply or json.dumps(not_checked(cause)))
+    print(reply or json.dumps(not_checked(CUT_OFF)))
 
 
 def _in_child(work: Callable[[], str]) -> str:

@@ -20,9 +20,12 @@ class CleanupResult:
 
 def remove_idle_checkouts(repo: Repository) -> CleanupResult:
     """Delete the checkouts that no job or test run is using. Whatever mattered in them is in a commit already."""
-    result = CleanupResult()
     # The first release kept its checkouts one folder up.
-    pools = (repo.state.checkouts, repo.state.checkouts.parent)
+    return _remove_idle_slots(repo.state.checkouts, repo.state.checkouts.parent)
+
+
+def _remove_idle_slots(*pools: Path) -> CleanupResult:
+    result = CleanupResult()
     for slot in sorted(path for pool in pools for path in pool.glob("*") if path.name.isdigit()):
         # The lock's file stays, or two processes could each lock a file of this name.
         if lock := try_lock(slot.with_suffix(".lock")):
@@ -41,6 +44,7 @@ def shrink_caches(repo: Repository) -> int:
     before = _size(repo.state.cache.parent)
     for unused in set(repo.state.cache.parent.glob("*")) - {repo.state.cache}:  # The first release's caches.
         remove(unused)
+    _remove_idle_slots(repo.state.turns)
     if setups.exists():
         evict(setups, keep=1)
     if build.exists() and (lock := try_lock(build.with_suffix(".lock"))):
