@@ -82,6 +82,7 @@ def test_an_error_in_the_middle_of_a_stream_is_retried(serve):
         (ChatCompletions, "insufficient_system_resource"),
         (ChatCompletions, "network_error"),
         (ChatCompletions, "error"),
+        (ChatCompletions, "abort"),
         (GenerateContent, "MALFORMED_RESPONSE"),
     ],
 )
@@ -89,6 +90,14 @@ def test_a_reply_that_ends_with_the_providers_failure_is_not_acted_on(serve, kin
     _, run = serve(kind, params={"stream": stream})
     unfinished = replace(call("decline", reason="Half a thought"), finish_reason=reason)
     assert run(in_turn(unfinished, DONE)).result.tool == "submit_fix"
+
+
+@pytest.mark.parametrize("status", ["failed", "cancelled"])
+def test_a_whole_response_whose_status_is_unfinished_is_not_acted_on(serve, status):
+    server, run = serve(Responses, params={"stream": False})
+    write_reply, statuses = server.write, iter([status, "completed"])
+    server.write = lambda *args: write_reply(*args) | {"status": next(statuses)}
+    assert run(in_turn(call("decline", reason="Half a thought"), DONE)).result.tool == "submit_fix"
 
 
 @pytest.mark.parametrize(

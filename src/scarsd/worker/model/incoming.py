@@ -21,7 +21,9 @@ from scarsd.worker.signals import Interrupted
 Json = dict[str, Any]
 
 # Finish reasons by which a provider says that it failed partway. litellm reports each as an ordinary stop.
-_FAILED = re.compile(r"(?i:error)$|insufficient_system_resource|^MALFORMED_|_TOOL_CALLS?$|^MISSING_")
+_FAILED = re.compile(r"(?i:error)$|^abort|insufficient_system_resource|^MALFORMED_|_TOOL_CALLS?$|^MISSING_")
+# The Responses API says so in the status of a whole response, which litellm ignores.
+_UNFINISHED = ("failed", "cancelled", "in_progress", "queued")
 
 
 class NotStreamed(Exception):
@@ -48,7 +50,10 @@ def receive_whole(arguments: Json) -> Received:
         response = litellm.completion(**arguments).model_dump(exclude_none=True)
     finally:
         litellm.input_callback.remove(raw)
-    return _read(response, raw.body.get("content") or [], _refusal_in(raw.body))
+    received = _read(response, raw.body.get("content") or [], _refusal_in(raw.body))
+    if (status := raw.body.get("status")) in _UNFINISHED:
+        return replace(received, broken_by=ErrorInReply(f"the reply has the status {status}"))
+    return received
 
 
 def receive_stream(arguments: Json, on_progress: Callable[[int], None]) -> Received:
