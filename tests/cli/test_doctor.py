@@ -46,6 +46,7 @@ def test_a_ready_project_passes_though_a_test_fails(project, monkeypatch):
     status, unwell, output = examine()
     assert (status, unwell) == (0, {})
     assert "1 passed, 1 failed" in output
+    assert re.search(r"limits +memory: [\d,]+ MB, measured every", output)
     assert "made-up-key" not in output
     assert not project.git("status", "--porcelain")
 
@@ -60,7 +61,15 @@ def test_one_failure_hides_no_other(project):
 
 def test_the_baseline_is_not_run_in_a_sandbox_that_failed(project):
     project.write({"scarsd.toml": SETTINGS + '[sandbox]\nread = ["/no/such/folder"]\n'})
-    assert examine()[1] == {"keys": "fail", "sandbox": "fail", "baseline": "skip"}
+    assert examine()[1] == {"keys": "fail", "sandbox": "fail", "limits": "skip", "baseline": "skip"}
+
+
+def test_a_suite_that_goes_over_a_limit_is_no_baseline_though_it_wrote_a_report(project):
+    command = """echo '<testsuite><testcase name="a"/></testsuite>' > {junit}; head -c 9M /dev/zero > big"""
+    project.write({"scarsd.toml": f"{SETTINGS}[tests]\ncommand = '''{command}'''\n[sandbox]\ndisk_mb = 1\n"})
+    _, unwell, output = examine()
+    assert unwell["baseline"] == "fail"
+    assert "(sandbox.disk_mb)" in output
 
 
 def test_outside_a_repository_only_git_fails(project, monkeypatch):

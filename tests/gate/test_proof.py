@@ -16,6 +16,7 @@ from tests.support.ledgers import suite_run
 P, F, S, BROKEN, HANG = "passed", "failed", "skipped", "broken", None
 OLD, OTHER, NEW = "t/old.py::test_old", "t/old.py::test_other", "t/new.py::test_new"
 PATIENCE = 12
+GREEDY = "was ended, because it used over 9 MB of memory (sandbox.memory_mb)"
 
 
 class Suite:
@@ -28,8 +29,8 @@ class Suite:
 
     def run(self, files=None):
         tests = self.turn(self.tests)
-        if tests is HANG:
-            self.runs.append((suite_run(files=files, problem="timed out"), None))
+        if tests in (HANG, GREEDY):
+            self.runs.append((suite_run(files=files, problem=tests or "timed out"), None))
             return self.run() if sum(report is None for _, report in self.runs) < 2 else None
         seen = {
             test.replace("*", str(next(self.serial))): result(files) if callable(result) else self.turn(result)
@@ -54,7 +55,7 @@ def prove(request):
 
     def prove(baseline=(), red=(), green=(), replay=(), *, new=True, quarantine=(), **requirements):
         def suite(changes, usual):
-            if changes is HANG or isinstance(changes, list):
+            if changes in (HANG, GREEDY) or isinstance(changes, list):
                 return Suite(changes)
             tests = {OLD: P, OTHER: P, **(usual if new else {}), **dict(changes)}
             return Suite({test: result for test, result in tests.items() if result})
@@ -123,6 +124,15 @@ def test_a_witness_fails_in_red_and_passes_in_green(prove):
     proof = prove()
     assert proven(proof)
     assert (proof.witnesses, proof.weak_witnesses, proof.new_tests) == ((NEW,), (), (NEW,))
+
+
+@pytest.mark.parametrize("square", ["red", "green", "replay"])
+@pytest.mark.parametrize("runs", [GREEDY, [GREEDY, HANG]], ids=["twice", "and hangs"])
+def test_a_square_that_goes_over_a_limit_shows_nothing_either_way(prove, square, runs):
+    proof = prove(**{square: runs})
+    assert not proven(proof)
+    assert not false(proof)
+    assert not proof.weak_witnesses + proof.changed_expectations
 
 
 @pytest.mark.parametrize("result", [P, S, [F, P]], ids=["passes", "xfail", "flaky"])

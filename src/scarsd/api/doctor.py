@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from datetime import date
 from functools import cached_property
 from pathlib import Path
+from tempfile import gettempdir
 from typing import Literal
 
 from scarsd.api.model_check import call_models
@@ -28,8 +29,9 @@ from scarsd.workspace.runs.suite import load_report, run_suite
 from scarsd.workspace.sandbox.activation import activated_path
 from scarsd.workspace.sandbox.backends.bubblewrap import has_overlays
 from scarsd.workspace.sandbox.editables import copied_installs
+from scarsd.workspace.sandbox.limits import describe_limits
 
-_CHECKED_ON_NODES = ("keys", "sandbox", "setup", "service", "stages", "baseline")
+_CHECKED_ON_NODES = ("keys", "sandbox", "limits", "setup", "service", "stages", "baseline")
 _OPTIONAL = ("tracker", "forge", "setup", "service", "stages")
 # Each check, and the checks that must pass before it.
 _Checks = dict[str, tuple[Callable[[], str], tuple[str, ...]]]
@@ -56,6 +58,7 @@ def doctor(
         "tracker": (project.check_tracker, ("settings",)),
         "forge": (project.check_forge, ("settings",)),
         "sandbox": (project.check_sandbox, ("settings",)),
+        "limits": (project.check_limits, ("sandbox",)),
         "tests": (project.check_tests, ("settings",)),
         "setup": (project.check_setup, ("sandbox", "tests")),
         "service": (project.check_service, ("sandbox", "tests", "setup")),
@@ -206,6 +209,10 @@ class _Project:
         if not has_overlays(self.repo.common / "objects"):
             text += "\nno overlays (bubblewrap 0.11 has them): lent folders are read-only, and node_modules is copied"
         return text
+
+    def check_limits(self) -> str:
+        sandbox = self.loaded.settings.sandbox
+        return "\n".join(describe_limits(sandbox, self.repo.common if sandbox.is_confined else Path(gettempdir())))
 
     def check_tests(self) -> str:
         tests, share = self.environment.tests, self.environment.sandbox.share or ()

@@ -79,7 +79,8 @@ class CaseRepository:
         # The shipped cases are installed beside pytest, where the sandbox would otherwise show them.
         secret = (*user.sandbox.hide, *map(str, self._setup.hidden_folders))
         hide = secret if user.sandbox.is_confined else ()
-        sandbox = Sandbox(backend=user.sandbox.backend, read=read, hide=hide, share=())
+        kept = user.sandbox.model_dump(include={"backend", "memory_mb", "processes", "disk_mb"})
+        sandbox = Sandbox(read=read, hide=hide, share=(), **kept)
         # The battery measures what a critic finds by itself, so no survivor may point it to the flaw.
         settings = Settings(tests=tests, sandbox=sandbox, mutants=MutantSettings(limit=0))
         if trial is None:

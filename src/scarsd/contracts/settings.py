@@ -132,6 +132,10 @@ class Sandbox(Frozen):
     hide: Names = ()
     share: Names | None = None
     service: str | None = None
+    # Of one command, with all that it starts. Left out, each follows the machine that runs the command.
+    memory_mb: Count | None = None
+    processes: Count | None = None
+    disk_mb: Count | None = None
 
     @property
     def is_confined(self) -> bool:

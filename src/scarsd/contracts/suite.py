@@ -12,6 +12,8 @@ from scarsd.contracts.versions import CURRENT_RULES
 Status = Literal["passed", "failed", "skipped"]
 # How a run's problem starts if the set-up or a service failed, so that the command itself showed nothing.
 OBSTRUCTED = "could not run, because"
+# How it starts if the command went over a limit on memory, processes or disk. That says nothing of any test.
+OVER_LIMIT = "was ended, because"
 
 
 class Report(Frozen):
@@ -114,6 +116,10 @@ class DiffSummary(Frozen):
     assertions: tuple[AssertionChange, ...] = Field(default=(), description="Those that were lost or edited.")
     changed_doctests: tuple[str, ...] = Field(description="Code files whose embedded tests changed.")
     new_dependencies: tuple[str, ...] = Field(description="Each as `name (manifest)`.")
+
+
+def is_over_limit(problem: str | None) -> bool:
+    return (problem or "").startswith(OVER_LIMIT)
 
 
 def file_of(test: str) -> str:

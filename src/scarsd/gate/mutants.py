@@ -4,7 +4,7 @@ import math
 from collections.abc import Collection, Sequence
 from typing import Literal
 
-from scarsd.contracts.suite import OBSTRUCTED, Report, SuiteRun, function_of
+from scarsd.contracts.suite import OBSTRUCTED, OVER_LIMIT, Report, SuiteRun, function_of
 from scarsd.gate.square import Observation, Square
 
 MutantOutcome = Literal["rejected", "survived", "untried"]
@@ -32,7 +32,7 @@ class MutantJudge:
 
     def outcome(self, runs: Runs) -> MutantOutcome:
         """A mutant that has passed only some of the tests that can reach it is still untried."""
-        runs = [(run, report) for run, report in runs if not (run.problem or "").startswith(OBSTRUCTED)]
+        runs = [(run, report) for run, report in runs if not (run.problem or "").startswith((OBSTRUCTED, OVER_LIMIT))]
         square = Square(runs, self._quarantine)
         # Without a report, it did not build or did not end.
         if any(report is None for _, report in runs) or any(map(self._rejects, square.observations)):

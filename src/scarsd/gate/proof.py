@@ -11,7 +11,7 @@ from posixpath import dirname
 from typing import Literal
 
 from scarsd.contracts.base import Frozen
-from scarsd.contracts.suite import file_of, function_of
+from scarsd.contracts.suite import file_of, function_of, is_over_limit
 from scarsd.contracts.ticket import ProofKind
 from scarsd.contracts.versions import CURRENT_RULES
 from scarsd.gate.missing_names import wants_a_name
@@ -59,6 +59,10 @@ class Proof(Frozen):
     exit_agrees: bool = True
     messages: dict[str, str] = {}
 
+    def over_limit(self, name: SquareName) -> bool:
+        """Whether a square has no result because its runs went over a limit on memory, processes or disk."""
+        return name in self.squares and is_over_limit(self.squares[name].problem)
+
 
 class Comparison:
     """Compares the squares test by test. Each public property is a set of tests that docs/proof.md defines.
@@ -70,9 +74,11 @@ class Comparison:
         self.requirements = requirements
         self.squares = squares
         self.baseline = squares["baseline"]
-        self.red = squares.get("red", Square())
+        # A square that hangs hides its tests, which says something of them. One that went over a limit says nothing.
+        telling = {name: square for name, square in squares.items() if not is_over_limit(square.problem)}
+        self.red = telling.get("red", Square())
         self.green = squares.get("green", Square())
-        self.replay = squares.get("replay", Square())
+        self.replay = telling.get("replay", Square())
 
     @cached_property
     def _flaky_on_old_code(self) -> set[str]:

@@ -223,15 +223,17 @@ def assertions_fact(diff: DiffSummary, planned: Collection[str]) -> Fact:
 
 
 def proof_facts(proof: Proof) -> Iterator[Fact]:
-    if red := proof.squares.get("red"):
+    if proof.over_limit("red"):
+        yield Fact("red.failing", 0, f"Without the fix, the suite {proof.squares['red'].problem}", complete=False)
+    elif red := proof.squares.get("red"):
         # A suite that gives no report at all without the fix counts as one failure.
         yield Fact("red.failing", len(proof.newly_failing) + (1 if red.problem else 0), _why_not_red(proof))
     if not (green := proof.squares.get("green")):
         return
-    if green.problem:
-        # A hang shows neither that the tests pass nor that they fail.
+    if problem := green.problem or (proof.over_limit("replay") and proof.squares["replay"].problem):
+        # A hang or a limit shows neither that the tests pass nor that they fail.
         for key in ("green.unfixed", "green.regressions"):
-            yield Fact(key, 0, f"With the fix, the suite {green.problem}", complete=False)
+            yield Fact(key, 0, f"With the fix, the suite {problem}", complete=False)
         return
     yield count("green.unfixed", proof.unfixed, "test", "did not pass with the fix", complete=green.whole)
     broken = [f"{test} (flaky)" if test in proof.flaky else test for test in proof.regressions]
@@ -239,7 +241,8 @@ def proof_facts(proof: Proof) -> Iterator[Fact]:
     if not green.whole:
         return
     yield Fact("tests.new", len(proof.new_tests))
-    yield Fact("green.witnesses", len(proof.witnesses), "" if proof.unfixed else _NO_WITNESS)
+    if proof.witnesses or not proof.over_limit("red"):
+        yield Fact("green.witnesses", len(proof.witnesses), "" if proof.unfixed else _NO_WITNESS)
     yield Fact("green.passed", green.passed, "No test passed")
     disagreement = f"The suite exited with {proof.exit_code}, which its report does not explain"
     if proof.exit_code:

@@ -8,7 +8,7 @@ from posixpath import dirname
 from typing import Literal
 
 from scarsd.contracts.base import Frozen
-from scarsd.contracts.suite import Report, SuiteRun, file_of, function_of
+from scarsd.contracts.suite import Report, SuiteRun, file_of, function_of, is_over_limit
 
 SquareName = Literal["baseline", "red", "green", "replay"]
 # A file that did not load is listed beside the tests, as "broken", so that the same rules find it new or flaky.
@@ -87,7 +87,7 @@ class Square:
         """Why nothing can be said: two tries gave no report, and no run of the whole suite gave one."""
         if self.whole or not self.exhausted:
             return None
-        return next(run.problem for run in reversed(self.runs) if run.problem)
+        return max((run.problem for run in reversed(self.runs) if run.problem), key=is_over_limit)
 
     @cached_property
     def seen(self) -> dict[str, Seen]:

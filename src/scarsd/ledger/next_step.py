@@ -181,7 +181,7 @@ def _write_tests(state: TicketState) -> Step | None:
 def _fix_and_prove(state: TicketState, candidate: Candidate, gate: GateStatus) -> Step | None:
     """See the new tests fail, get a fix, and repair it until they pass and nothing else has broken."""
     change, reopening = state.change, state.delivery.reopening
-    if gate.fails("red"):
+    if gate.fails("red") or (change.proved and change.proved.proof.over_limit("red") and not gate.holds("red")):
         return Work(Job.TESTS, repair=True)
     if gate.fails("frozen"):
         return Work(change.handed_in_by or Job.FIX, repair=True)

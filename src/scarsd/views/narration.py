@@ -186,6 +186,8 @@ def _proof(proof: Proof) -> str:
         return f"without the fix, {counted(len(proof.newly_failing), 'test')} newly failed"
     if green.problem:
         return f"with the fix, the suite {one_line(green.problem)}"
+    if proof.over_limit("replay"):
+        return f"with the fix, the old suite {one_line(proof.squares['replay'].problem or '')}"
     if failing := sorted({*proof.unfixed, *proof.regressions}):
         return f"with the fix, {counted(len(failing), 'test')} did not pass: {one_line(listed(failing, 2))}"
     witnessed = f"; {len(proof.witnesses):,} of them failed without it" if proof.witnesses else ""

@@ -155,3 +155,12 @@ def test_after_a_regression_no_run_is_started_early_that_the_proof_does_not_use(
         ("tests/test_late.py", "tests/test_loans.py"),
         None,
     }
+
+
+def test_a_new_test_that_goes_over_a_limit_is_no_failing_test_and_goes_back(project):
+    project.configure(sandbox={"disk_mb": 2})
+    greedy = NEW_TEST + "\nopen('/tmp/big', 'wb').write(bytes(9_000_000))\n"
+    project.script["tests"] = [writes_tests({"tests/test_late.py": each}) for each in (greedy, NEW_TEST)]
+
+    assert project.run().ends("delivered").json["witnesses"] == [library.WITNESS]
+    assert "it wrote over 2 MB to disk (sandbox.disk_mb)" in project.briefs("tests")[1]

@@ -6,7 +6,7 @@ from collections.abc import Collection
 from scarsd.contracts.base import SetupError
 from scarsd.contracts.frontend import Notify
 from scarsd.contracts.settings import Environment
-from scarsd.contracts.suite import SuiteOrder, SuiteRun
+from scarsd.contracts.suite import SuiteOrder, SuiteRun, is_over_limit
 from scarsd.contracts.text import printable
 from scarsd.settings.projects import is_inside
 from scarsd.workspace.git.repository import Repository
@@ -37,7 +37,7 @@ def unusable_suites(
             if not is_central:
                 require_a_pass(repo, run, alone)
         except SetupError as error:
-            if is_central and (_has_passed(repo, run) or run.exit_code is None):
+            if is_central and (_has_passed(repo, run) or run.exit_code is None or is_over_limit(run.problem)):
                 raise
             errors[tests.typed] = error
     return errors

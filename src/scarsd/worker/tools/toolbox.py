@@ -114,6 +114,8 @@ class Toolbox:
                 raise ToolError(f"The base commit cannot be used: {error}") from None
             raise
         output = printable(completed.output).rstrip("\n") or "[no output]"
+        if completed.over_limit:
+            return f"{output}\n[killed, because {completed.over_limit}: run something smaller]"
         if completed.exit_code is None:
             return f"{output}\n[killed after {self._command_s:g} s: run something smaller]"
         return f"{output}\n[exit status {completed.exit_code}]"

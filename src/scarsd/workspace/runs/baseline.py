@@ -10,7 +10,7 @@ from pathlib import PurePosixPath
 
 from scarsd.contracts.base import SetupError
 from scarsd.contracts.settings import Environment
-from scarsd.contracts.suite import Report, SuiteRun
+from scarsd.contracts.suite import Report, SuiteRun, is_over_limit
 from scarsd.contracts.text import gist, printable
 from scarsd.workspace.diff.split import is_test_file
 from scarsd.workspace.git.repository import Repository
@@ -92,7 +92,10 @@ def _require_usable(repo: Repository, run: SuiteRun, environment: Environment) -
     errors = "\n".join([*report.load_errors.values(), *report.messages.values()]) if report else ""
     missing = _missing_ignored_paths(repo, f"{output}\n{errors}", environment)
 
-    if run.exit_code is None:
+    if is_over_limit(run.problem):
+        cause, remedy = f"the command {run.problem}", "Raise that limit, or have the runner start fewer tests at once."
+        troubles, missing = set(), []
+    elif run.exit_code is None:
         cause = f"they did not finish in {environment.tests.timeout_s:g} s"
         remedy = "Raise tests.timeout_s. If they wait for a server, set sandbox.network = true."
     elif report is None and (run.exit_code in _SHELL_CANNOT_RUN or "not installed" in troubles):

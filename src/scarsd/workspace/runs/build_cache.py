@@ -34,7 +34,7 @@ def copy_build_cache(
             os.utime(kept)
             return inside
         completed = shell.run_trusted(filled(build, "{cache}", [inside]), timeout_s, cancel)
-        if completed.exit_code is not None and not completed.obstacle:
+        if completed.exit_code is not None and not (completed.obstacle or completed.over_limit):
             others = sorted(set(store.glob("*")) - set(earlier), key=os.path.getmtime, reverse=True)
             unfinished = store.with_suffix(".unfinished")
             for stale in (*earlier, *others[_KEPT - 1 :], unfinished):

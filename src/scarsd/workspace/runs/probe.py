@@ -17,6 +17,7 @@ from scarsd.workspace.sandbox.backends.bubblewrap import NO_SANDBOX, has_overlay
 from scarsd.workspace.sandbox.backends.unconfined import refuse_leaks
 from scarsd.workspace.sandbox.bare_shell import BareShell
 from scarsd.workspace.sandbox.installations import SetupFailed, SetupRecipe
+from scarsd.workspace.sandbox.limits import require_enforceable
 from scarsd.workspace.sandbox.mounts import hidden_paths, readable_paths
 from scarsd.workspace.sandbox.service import require_private
 from scarsd.workspace.sandbox.shared_paths import find_shared_paths, toolchains_of
@@ -53,6 +54,7 @@ def probe_sandbox(repo: Repository, environment: Environment) -> None:
     readable_paths(repo, environment.sandbox.read)
     hidden_paths(repo, environment.sandbox)
     require_private(environment.sandbox)
+    require_enforceable(environment.sandbox)
     shares = find_shared_paths(repo, environment)
     if environment.sandbox.share and (tracked := repo.git("ls-files", "-z", "--", *environment.sandbox.share)):
         name = tracked.partition(b"\0")[0].decode(errors="replace")
@@ -76,6 +78,8 @@ def probe_sandbox(repo: Repository, environment: Environment) -> None:
         mounts = [share for share in shares if share.mounted and has_overlays(share.source)]
         with BareShell(repo, checkout, environment, mounts) as shell:
             result = shell.run(":", _TIMEOUT_S)
+    if result.over_limit:
+        raise SetupError(f"Even an empty command was ended, because {result.over_limit}. Raise that limit.")
     if result.exit_code != 0:
         cause = result.output.strip() or "no answer"
         remedy = next((remedy for sign, remedy in _REMEDIES.items() if sign in cause), _NAMESPACES)
@@ -108,6 +112,8 @@ def probe_service(repo: Repository, environment: Environment, commit: str) -> fl
         return 0
     with shell_at(repo, commit, environment) as (_, shell):
         result = shell.run(":", _SERVICE_TIMEOUT_S)
+    if result.over_limit:
+        raise SetupError(f"sandbox.service was ended, because {result.over_limit}. Raise that limit.")
     if result.exit_code is None:
         raise SetupError(
             f"sandbox.service did not return in {_SERVICE_TIMEOUT_S} s. It must start the server in the background, "

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from scarsd.contracts.settings import Tests
-from scarsd.contracts.suite import NotRun, Report, SuiteOrder, SuitePart, SuiteRun
+from scarsd.contracts.suite import NotRun, Report, SuiteOrder, SuitePart, SuiteRun, is_over_limit
 from scarsd.storage.blobs import Blobs
 from scarsd.workspace.runners import runner_named
 from scarsd.workspace.runners.report import merge_reports
@@ -51,7 +51,7 @@ def merge_runs(blobs: Blobs, order: SuiteOrder, ran: Sequence[tuple[SuiteOrder, 
         files=order.files,
         attempt=order.attempt,
         exit_code=status,
-        problem=problems[0] if problems else None,
+        problem=max(problems, key=is_over_limit, default=None),
         report=None if problems else blobs.put(report.model_dump_json()),
         raw=(),
         output=blobs.put(output),

@@ -4,6 +4,7 @@ import re
 import threading
 from contextlib import suppress
 
+from scarsd.contracts.suite import OVER_LIMIT
 from scarsd.contracts.team import JSON_PLACEHOLDER, StageOrder, StageRun
 from scarsd.workspace.git.repository import Repository
 from scarsd.workspace.runners.command_line import filled
@@ -20,7 +21,9 @@ def run_stage(repo: Repository, order: StageOrder, cancel: threading.Event | Non
         path = f"{shell.exchange_inside}/stage.json"
         completed = shell.run(filled(order.command, JSON_PLACEHOLDER, [path]), order.timeout_s, cancel=cancel)
         problem = report = None
-        if completed.obstacle:
+        if completed.over_limit:
+            problem = f"{OVER_LIMIT} {completed.over_limit}"
+        elif completed.obstacle:
             problem = f"could not run, because {completed.obstacle}"
         elif completed.exit_code is None:
             problem = f"timed out after {order.timeout_s:g} s"

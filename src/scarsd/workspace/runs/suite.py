@@ -9,7 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from scarsd.contracts.base import digest
-from scarsd.contracts.suite import OBSTRUCTED, NotRun, Report, SuiteOrder, SuiteRun
+from scarsd.contracts.suite import OBSTRUCTED, OVER_LIMIT, NotRun, Report, SuiteOrder, SuiteRun
 from scarsd.contracts.text import gist
 from scarsd.storage.blobs import Blobs, write_atomically
 from scarsd.workspace.git.repository import Repository
@@ -122,6 +122,8 @@ def _run(repo: Repository, order: SuiteOrder, unfetched: list[NotRun], cancel: t
         timeout_s = min(tests.timeout_s, order.timeout_s or tests.timeout_s)
         completed = shell.run(filled(command, "{files}", selected), timeout_s, cancel=cancel, listener=count)
         try:
+            if completed.over_limit:
+                raise ReportError(f"{OVER_LIMIT} {completed.over_limit}")
             if completed.obstacle:
                 raise ReportError(f"{OBSTRUCTED} {completed.obstacle}")
             if completed.exit_code is None:

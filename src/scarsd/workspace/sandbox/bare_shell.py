@@ -3,6 +3,7 @@
 import errno
 import os
 import shutil
+import signal
 import subprocess
 import tempfile
 import threading
@@ -20,6 +21,7 @@ from scarsd.workspace.git.checkouts import Checkout, Twin
 from scarsd.workspace.git.program import join_names
 from scarsd.workspace.git.repository import Repository
 from scarsd.workspace.sandbox.backends import backend_named
+from scarsd.workspace.sandbox.limits import Limits
 from scarsd.workspace.sandbox.process import CapturedOutput, watch
 from scarsd.workspace.sandbox.shared_paths import SharedPath, search_path, submodule_paths, toolchains_of
 
@@ -54,6 +56,8 @@ class Completed:
     seconds: float
     obstacle: str | None = None
     """What the command had to run without, and why, as in `tests.setup exited with status 1`."""
+    over_limit: str | None = None
+    """The limit that it went over, as in `it used over 300 MB of memory (sandbox.memory_mb)`. Its status is not 0."""
 
 
 class BareShell:
@@ -71,6 +75,7 @@ class BareShell:
         shares: Sequence[SharedPath],
         twin: Twin | None = None,
     ) -> None:
+        self._sandbox = environment.sandbox
         self._path = search_path(repo, environment)
         bash = shutil.which("bash", path=_SYSTEM_PATH) or shutil.which("bash", path=self._path)
         if bash is None:
@@ -83,6 +88,7 @@ class BareShell:
         for name in ("home", "tmp", "exchange"):
             (self._backend.scratch / name).mkdir()
         self._backend.add_shares(shares)
+        self._writable = (self._backend.scratch, self._backend.shared, checkout.folder)
         self.as_twin = Twin(checkout, self._backend.scratch)
         self.workdir = str(self._backend.workdir)
         self.home = self._backend.scratch / "home"
@@ -127,8 +133,12 @@ class BareShell:
         else:
             arguments = ["-c", "--", command]
         output = CapturedOutput(limit, listener)
-        status = self._execute(self._launch(arguments), self._variables, stdin, output, timeout_s, cancel)
-        return Completed(status, output.text(), time.monotonic() - started)
+        limits = Limits(self._sandbox, self._writable)
+        status = self._execute(self._launch(arguments), self._variables, stdin, output, timeout_s, cancel, limits)
+        limits.finish()
+        if limits.exceeded:
+            status = 128 + signal.SIGKILL
+        return Completed(status, output.text(), time.monotonic() - started, over_limit=limits.exceeded)
 
     def read_file(self, path: str, limit: int) -> bytes:
         """Return the first `limit` bytes of a file, as a command would see it."""
@@ -174,6 +184,7 @@ class BareShell:
         output: CapturedOutput,
         timeout_s: float,
         cancel: threading.Event | None,
+        limits: Limits | None = None,
     ) -> int | None:
         with ExitStack() as stack:
             source: IO[bytes] | int = subprocess.DEVNULL
@@ -182,8 +193,8 @@ class BareShell:
                 source = stack.enter_context(tempfile.TemporaryFile())
                 source.write(stdin)
                 source.seek(0)
-            process, kill = stack.enter_context(self._backend.start([self._bash, *arguments], variables, source))
-            return watch(process, output, timeout_s, cancel, kill)
+            running = stack.enter_context(self._backend.start([self._bash, *arguments], variables, source))
+            return watch(running, output, timeout_s, cancel, limits)
 
 
 def _encodable(text: str) -> str:

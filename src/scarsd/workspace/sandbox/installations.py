@@ -13,6 +13,7 @@ from pathlib import Path
 
 from scarsd.contracts.base import Frozen, SetupError, digest
 from scarsd.contracts.settings import Environment
+from scarsd.contracts.suite import OVER_LIMIT
 from scarsd.contracts.text import listed
 from scarsd.storage.locks import try_lock
 from scarsd.workspace.git.checkouts import Checkout, lease
@@ -122,6 +123,8 @@ class SetupRecipe:
             # Cargo's own home shows the user's registry, read-only.
             prelude = "" if "CARGO_HOME" in tests.env else "unset CARGO_HOME; "
             completed = shell.run(prelude + self._command, tests.timeout_s, cancel=cancel)
+            if completed.over_limit:
+                raise SetupFailed(f"{OVER_LIMIT} {completed.over_limit}", completed.output)
             if completed.exit_code is None:
                 raise SetupFailed(f"did not finish in {tests.timeout_s:g} s (tests.timeout_s)", completed.output)
             if completed.exit_code:

@@ -6,11 +6,13 @@ import subprocess
 import threading
 import time
 from collections.abc import Callable
+from dataclasses import dataclass
 from pathlib import Path
 from typing import BinaryIO
 
 from scarsd.contracts.text import printable
 from scarsd.storage.locks import try_lock
+from scarsd.workspace.sandbox.limits import Footprint, Limits
 
 _CANCEL_CHECK_S = 0.05
 _CHUNK = 1 << 16
@@ -20,6 +22,14 @@ _LARGEST_PIPE = 1 << 20
 
 class Cancelled(Exception):
     """The caller no longer wants the command's result."""
+
+
+@dataclass(frozen=True)
+class Running:
+    process: subprocess.Popen[bytes]
+    kill: Callable[[], None]
+    """Kills it, and all that it started."""
+    footprint: Callable[[], Footprint]
 
 
 class CapturedOutput:
@@ -62,19 +72,19 @@ def wait_for_lock(lock: Path, cancel: threading.Event | None) -> BinaryIO:
 
 
 def watch(
-    process: subprocess.Popen[bytes],
-    output: CapturedOutput,
-    timeout_s: float,
-    cancel: threading.Event | None,
-    kill: Callable[[], None],
+    running: Running, output: CapturedOutput, timeout_s: float, cancel: threading.Event | None, limits: Limits | None
 ) -> int | None:
-    """Collect output until the process exits, and return its status, or None at the deadline. `kill` always runs."""
+    """Collect output until the process exits, and return its status, or None at the deadline or a limit.
+
+    All that it started is always killed.
+    """
+    process = running.process
     assert process.stdout is not None
     pipe = process.stdout.fileno()
     try:
-        exited = _collect(process, pipe, output, time.monotonic() + timeout_s, cancel)
+        exited = _collect(running, pipe, output, time.monotonic() + timeout_s, cancel, limits)
     finally:
-        kill()
+        running.kill()
     os.set_blocking(pipe, False)
     output.add(process.stdout.read(_LARGEST_PIPE) or b"")
     status = process.wait()
@@ -84,13 +94,18 @@ def watch(
 
 
 def _collect(
-    process: subprocess.Popen[bytes], pipe: int, output: CapturedOutput, deadline: float, cancel: threading.Event | None
+    running: Running,
+    pipe: int,
+    output: CapturedOutput,
+    deadline: float,
+    cancel: threading.Event | None,
+    limits: Limits | None,
 ) -> bool:
     # The end of output is no sign of exit, since a child may hold the pipe. A thread turns the exit into an event.
     exited, alive = os.pipe()
 
     def wait() -> None:
-        process.wait()
+        running.process.wait()
         os.close(alive)
 
     try:
@@ -101,6 +116,8 @@ def _collect(
             while (left := deadline - time.monotonic()) > 0:
                 if cancel is not None and cancel.is_set():
                     raise Cancelled
+                if limits is not None and limits.is_exceeded(running.footprint):
+                    break
                 for key, _ in selector.select(min(left, _CANCEL_CHECK_S)):
                     if key.fd == exited:
                         return True

@@ -1,6 +1,5 @@
 """The ways to start a command. To add one, list it in `BACKENDS` and allow its name in `Sandbox.backend`."""
 
-import subprocess
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager
 from pathlib import Path
@@ -9,6 +8,7 @@ from typing import IO, Protocol
 from scarsd.contracts.base import SetupError
 from scarsd.workspace.sandbox.backends.bubblewrap import Bubblewrap
 from scarsd.workspace.sandbox.backends.unconfined import Unconfined
+from scarsd.workspace.sandbox.process import Running
 from scarsd.workspace.sandbox.shared_paths import SharedPath
 
 
@@ -31,8 +31,8 @@ class Backend(Protocol):
 
     def start(
         self, argv: Sequence[str], variables: Mapping[str, str], stdin: IO[bytes] | int
-    ) -> AbstractContextManager[tuple[subprocess.Popen[bytes], Callable[[], None]]]:
-        """Start a process, and give it with a way to kill all that it started. Leaving the context kills them too."""
+    ) -> AbstractContextManager[Running]:
+        """Start a process. Leaving the context kills it, and all that it started."""
 
     def close(self) -> None: ...
 

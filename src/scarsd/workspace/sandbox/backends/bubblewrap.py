@@ -9,7 +9,7 @@ import signal
 import subprocess
 import sys
 import tempfile
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import IO
@@ -21,7 +21,9 @@ from scarsd.workspace.git.private import borrow_objects, borrowed_stores
 from scarsd.workspace.git.repository import Repository
 from scarsd.workspace.git.untrusted import make_folder, remove, remove_within
 from scarsd.workspace.sandbox.editables import checkouts_named, install_files, read_install, redirect
+from scarsd.workspace.sandbox.limits import Footprint
 from scarsd.workspace.sandbox.mounts import hidden_paths, plan_mounts, readable_paths, system_paths
+from scarsd.workspace.sandbox.process import Running
 from scarsd.workspace.sandbox.shared_paths import Location, SharedPath, copy_in, outside_prefixes
 from scarsd.workspace.sandbox.toolchains import Toolchains
 
@@ -116,9 +118,7 @@ class Bubblewrap:
         remove(self.scratch)
 
     @contextmanager
-    def start(
-        self, argv: Sequence[str], variables: Mapping[str, str], stdin: IO[bytes] | int
-    ) -> Iterator[tuple[subprocess.Popen[bytes], Callable[[], None]]]:
+    def start(self, argv: Sequence[str], variables: Mapping[str, str], stdin: IO[bytes] | int) -> Iterator[Running]:
         arguments = self._arguments()
         # Set by argument, so that a variable such as LD_PRELOAD reaches the command and not bwrap on the host.
         settings = [word for name, value in variables.items() for word in ("--setenv", name, value)]
@@ -137,7 +137,7 @@ class Bubblewrap:
                 )
             finally:
                 os.close(writer)
-            init = None
+            pid = init = None
 
             def kill() -> None:
                 if init is not None:
@@ -151,12 +151,24 @@ class Bubblewrap:
 
             with process:
                 try:
-                    init = _open_init(info)
-                    yield process, kill
+                    pid, init = _open_init(info)
+                    yield Running(process, kill, lambda: self._footprint(pid))
                 finally:
                     kill()
                     if init is not None:
                         os.close(init)
+
+    def _footprint(self, init: int | None) -> Footprint:
+        """Look through the sandbox's own /proc, which lists all of its processes and no others."""
+        root = Path(f"/proc/{init}/root")
+        with suppress(OSError):
+            # Until bwrap has made its mounts, this is still the host's.
+            if init and (root / "proc").stat().st_dev != Path("/proc").stat().st_dev:
+                # What is written to an overlay is kept in the file system of the sandbox's root.
+                empty = [place for place, source in self._mounts.items() if source is None]
+                mounts = [root / place.relative_to("/") for place in (Path("/"), Path("/dev"), *empty)]
+                return Footprint([each for each in (root / "proc").iterdir() if each.name.isdigit()], mounts)
+        return Footprint()
 
     def _arguments(self) -> list[str]:
         root = self._repo.root
@@ -201,12 +213,13 @@ def _find_program() -> str:
     )
 
 
-def _open_init(info: IO[bytes]) -> int | None:
-    """Return a handle on the sandbox's first process. None if it never started, or is gone already."""
+def _open_init(info: IO[bytes]) -> tuple[int, int] | tuple[None, None]:
+    """Return the id of the sandbox's first process, and a handle on it. None if it never started, or is gone."""
     if sys.platform == "linux":
         with suppress(ValueError, OSError):
-            return os.pidfd_open(json.load(info)["child-pid"])
-    return None
+            pid = json.load(info)["child-pid"]
+            return pid, os.pidfd_open(pid)
+    return None, None
 
 
 @functools.cache

@@ -6,7 +6,7 @@ import shutil
 import signal
 import subprocess
 import tempfile
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, nullcontext, suppress
 from pathlib import Path
 from typing import IO
@@ -17,6 +17,8 @@ from scarsd.workspace.git.checkouts import Checkout, Twin
 from scarsd.workspace.git.repository import Repository
 from scarsd.workspace.git.untrusted import remove, remove_within
 from scarsd.workspace.sandbox.editables import checkouts_named, install_files, read_install, redirect
+from scarsd.workspace.sandbox.limits import Footprint
+from scarsd.workspace.sandbox.process import Running
 from scarsd.workspace.sandbox.shared_paths import Location, SharedPath, copy_in, outside_prefixes, search_path
 from scarsd.workspace.sandbox.toolchains import Toolchains
 
@@ -63,9 +65,7 @@ class Unconfined:
         remove(self.scratch)
 
     @contextmanager
-    def start(
-        self, argv: Sequence[str], variables: Mapping[str, str], stdin: IO[bytes] | int
-    ) -> Iterator[tuple[subprocess.Popen[bytes], Callable[[], None]]]:
+    def start(self, argv: Sequence[str], variables: Mapping[str, str], stdin: IO[bytes] | int) -> Iterator[Running]:
         mark = os.urandom(16).hex()
         # A command that names the user's checkout means this one, as it does in the sandbox.
         top = self._seen_as.folder
@@ -96,9 +96,29 @@ class Unconfined:
                     done = True
 
             try:
-                yield process, kill
+                yield Running(process, kill, _Family(process.pid, mark).footprint)
             finally:
                 kill()
+
+
+class _Family:
+    """Finds a command's processes as `_kill_all` does, but looks at each process of the machine only once."""
+
+    def __init__(self, session: int, mark: str) -> None:
+        self._session, self._variable = session, f"{_MARK}={mark}".encode()
+        self._is_ours: dict[str, bool] = {}
+
+    def footprint(self) -> Footprint:
+        with suppress(FileNotFoundError):
+            pids = filter(str.isdigit, os.listdir("/proc"))  # noqa: PTH208 (a Path for each is much slower)
+            self._is_ours = {pid: self._is_ours[pid] if pid in self._is_ours else self._belongs(pid) for pid in pids}
+        return Footprint([Path("/proc", pid) for pid, is_ours in self._is_ours.items() if is_ours])
+
+    def _belongs(self, pid: str) -> bool:
+        try:
+            return os.getsid(int(pid)) == self._session or self._variable in Path("/proc", pid, "environ").read_bytes()
+        except OSError:
+            return False
 
 
 def refuse_leaks(repo: Repository, environment: Environment, toolchains: Toolchains) -> None:
