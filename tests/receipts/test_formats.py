@@ -52,7 +52,9 @@ def test_each_format_says_what_happened(project, subtests):
         place = blocker["locations"][0]["physicalLocation"]
         assert (place["artifactLocation"]["uri"], place["region"]) == ("library/a%20b.py", {"startLine": 2})
         assert blocker["suppressions"][0]["justification"] == "It is meant"
-        assert (note["message"]["text"], note["locations"], note["suppressions"]) == ("rows[0] is odd", [], [])
+        assert (note["message"]["text"], note["suppressions"]) == ("rows[0] is odd", [])
+        stand_in = {"artifactLocation": {"uri": "library/loans.py", "uriBaseId": "%SRCROOT%"}}
+        assert note["locations"] == [{"physicalLocation": stand_in}]
 
     with subtests.test("atif"):
         ticket = export("atif").json

@@ -58,7 +58,7 @@ def _result(change: ChangeState, outcome: FindingOutcome) -> dict[str, object]:
         "ruleIndex": list(_RULES).index(finding.pillar),
         "level": "error" if finding.severity == "blocker" else "note",
         "message": {"text": _literal(finding.problem)},
-        "locations": _locations(finding.path, finding.line),
+        "locations": _locations(change, finding.path, finding.line),
         "suppressions": _suppressions(change, "reviewed") if finding.severity == "blocker" else [],
         "properties": {"critic": outcome.by, "triage": triage},
     }
@@ -70,7 +70,7 @@ def _survivor(state: TicketState, mutant: Mutant) -> dict[str, object]:
         "ruleIndex": list(_RULES).index("pinned"),
         "level": "error" if state.requires_pins else "warning",
         "message": {"text": _literal(f"This line could be wrong: {mutant.finding}.")},
-        "locations": _locations(mutant.path, mutant.line),
+        "locations": _locations(state.change, mutant.path, mutant.line),
         "suppressions": _suppressions(state.change, "pinned") if state.requires_pins else [],
     }
 
@@ -87,7 +87,7 @@ def _lost_assertions(change: ChangeState) -> list[dict[str, object]]:
             "ruleIndex": list(_RULES).index("tests_kept"),
             "level": "warning",
             "message": {"text": _literal(f"{each.test} lost an assertion: {each.old}")},
-            "locations": _locations(each.path, each.line),
+            "locations": _locations(change, each.path, each.line),
             "suppressions": _suppressions(change, "tests_kept"),
         }
         for each in (change.candidate.diff.assertions if change.candidate else ())
@@ -101,11 +101,15 @@ def _literal(text: str) -> str:
     return re.sub(r"[\\\[\]]", r"\\\g<0>", text) if "](" in text else text
 
 
-def _locations(path: str, line: int | None) -> list[dict[str, object]]:
-    """Locate a finding. A model may have written its path, so one outside the repository gets no location."""
+def _locations(change: ChangeState, path: str, line: int | None) -> list[dict[str, object]]:
+    """Locate a finding. GitHub refuses a whole upload over one result that has no location.
+
+    A model may have written the path, so a file of the change stands in for one that is outside the repository.
+    """
     path = normpath(path)
     if path == "." or path.startswith("/") or path.split("/")[0] == "..":
-        return []
+        changed = (*change.candidate.diff.code_files, *change.candidate.diff.test_files) if change.candidate else ()
+        path, line = next(iter(changed), "scarsd.toml"), None
     place: dict[str, object] = {"artifactLocation": {"uri": quote(path), "uriBaseId": "%SRCROOT%"}}
     if line and 0 < line < 2**31:
         place["region"] = {"startLine": line}
