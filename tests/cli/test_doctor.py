@@ -1,12 +1,15 @@
 import os
 import re
 import subprocess
+from itertools import islice
 
 import pytest
 import typer
 from typer.testing import CliRunner
 
+from scarsd.api.doctor import doctor as diagnose
 from scarsd.cli.commands.doctor import doctor
+from scarsd.workspace.git.repository import Repository
 from tests.support.programs import need
 from tests.support.project import PROGRAM
 from tests.support.user import enter_repository
@@ -70,6 +73,14 @@ def test_a_suite_that_goes_over_a_limit_is_no_baseline_though_it_wrote_a_report(
     _, unwell, output = examine()
     assert unwell["baseline"] == "fail"
     assert "(sandbox.disk_mb)" in output
+
+
+@pytest.mark.parametrize(("version", "warns"), [("2.34.1", True), ("2.39.5 (Apple Git-154)", False), ("3.0.0", False)])
+def test_a_git_that_cannot_merge_gets_a_warning(project, monkeypatch, version, warns):
+    git, answer = Repository.git, f"git version {version}\n".encode()
+    monkeypatch.setattr(Repository, "git", lambda *args, **more: answer if "version" in args else git(*args, **more))
+    _, second = islice(diagnose(project.root), 2)
+    assert (second.result == "warn" and "--rebase" in second.text) == warns
 
 
 def test_outside_a_repository_only_git_fails(project, monkeypatch):

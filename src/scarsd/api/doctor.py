@@ -22,6 +22,7 @@ from scarsd.settings.files import Loaded, load
 from scarsd.settings.resolve import require_keys, resolve_environment, resolve_models
 from scarsd.settings.scars import scars_at
 from scarsd.trackers.services import open_forge, open_tracker
+from scarsd.workspace.git.merge import can_merge
 from scarsd.workspace.git.repository import Repository
 from scarsd.workspace.runs.baseline import require_a_pass, require_usable
 from scarsd.workspace.runs.probe import probe_sandbox, probe_service, probe_setup, probe_stages
@@ -33,6 +34,7 @@ from scarsd.workspace.sandbox.limits import describe_limits
 
 _CHECKED_ON_NODES = ("keys", "sandbox", "limits", "setup", "service", "stages", "baseline")
 _OPTIONAL = ("tracker", "forge", "setup", "service", "stages")
+_OLD_GIT = "This git is too old for --rebase, and to merge what others push to a pull request. Install 2.38 or later."
 # Each check, and the checks that must pass before it.
 _Checks = dict[str, tuple[Callable[[], str], tuple[str, ...]]]
 
@@ -85,6 +87,8 @@ def doctor(
         else:
             passed.add(subject)
             yield Diagnosis(subject, "ok", text)
+            if subject == "git" and not can_merge(project.repo):
+                yield Diagnosis(subject, "warn", _OLD_GIT)
             if subject == "models":
                 yield from (Diagnosis(subject, "warn", each) for each in model_warnings(project.resolved, date.today()))
     if models and "settings" in passed:

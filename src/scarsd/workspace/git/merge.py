@@ -23,6 +23,11 @@ class Merge:
     """What git says of each path that it could not merge. Not every such file has markers."""
 
 
+def can_merge(repo: Repository) -> bool:
+    """Whether this git has `merge-tree --write-tree`."""
+    return [int(number) for number in re.findall(rb"\d+", repo.git("version"))[:2]] >= [2, 38]
+
+
 def merge(repo: Repository, ancestor: str, theirs: str, ours: str) -> Merge:
     """Merge both sets of changes since `ancestor` into one tree. In a conflict, `theirs` comes first."""
     # Before 2.40, merge-tree cannot be told the ancestor. It finds the right one between two of its children.
