@@ -4,14 +4,17 @@ import time
 
 import pytest
 
+from scarsd.contracts.base import SetupError
+from scarsd.contracts.settings import Service
 from scarsd.trackers.errors import BadToken, NotFound, ServiceError, Unavailable
+from scarsd.trackers.lookup import find_ticket
 from scarsd.trackers.posts import CodeBlock, Paragraph
 from scarsd.trackers.protocols import Pull
 from scarsd.trackers.remote import basic_credentials
 from scarsd.trackers.trust import visible
 from tests.support.repos import Repo
 from tests.support.trackers import FORGES
-from tests.support.trackers.host import BOT
+from tests.support.trackers.host import BOT, VARIABLE
 from tests.support.trackers.standin import DROP, Server
 
 
@@ -49,6 +52,64 @@ def test_gitlabs_merged_results_pipeline_counts_only_for_the_present_head(start,
     for parent, names in {repo.base: ["unit"], "older": []}.items():
         host.merged_result = "merge", ["main", parent]
         assert [check.name for check in forge.checks(pull)] == names
+
+
+def test_the_jobs_of_gitlabs_child_pipelines_are_checks_with_logs(start):
+    host, pull = start("gitlab"), Pull(number=1, url="", state="open", head="a" * 40, base="main")
+    forge = host.connect()
+    request = {"iid": 1, "web_url": "", "state": "opened", "target_branch": "main", "target_project_id": 1}
+    child, elsewhere, grandchild = {"id": 8, "project_id": 1}, {"id": 99, "project_id": 2}, {"id": 9, "project_id": 1}
+    triggers = {"web": child, "deploy": elsewhere, "manual": None}
+    answers = {
+        "merge_requests/1": request | {"head_pipeline": {"id": 7, "sha": pull.head}},
+        "pipelines/7/bridges": [{"name": name, "downstream_pipeline": to} for name, to in triggers.items()],
+        "pipelines/8/jobs": [{"id": 80, "name": "lint", "status": "canceled"}],
+        "pipelines/8/bridges": [{"name": "tests", "downstream_pipeline": grandchild}],
+        "pipelines/9/jobs": [{"id": 90, "name": "unit", "status": "failed"}],
+        "jobs/90/trace": b"1 failed",
+    }
+    for path, answer in answers.items():
+        host.fail("GET", path, (200, answer))
+    checks = forge.checks(pull)
+    assert {check.name: check.state for check in checks} == {
+        "web / lint": "interrupted",
+        "web / tests / unit": "failed",
+    }
+    assert forge.log(pull, checks[1]) == "1 failed"
+    assert not any("/99/" in each.path for each in host.requests)
+
+
+def test_a_check_that_was_cancelled_or_waits_for_a_person_has_not_failed(start):
+    pull = Pull(number=1, url="", state="open", head="a" * 40, base="main")
+    github, gitea = start("github"), start("gitea")
+    ends = {"cancelled": "interrupted", "action_required": "interrupted", "timed_out": "failed", "failure": "failed"}
+    runs = [{"id": 1, "name": end, "status": "completed", "conclusion": end} for end in ends]
+    github.fail("GET", "check-runs", (200, {"check_runs": runs}))
+    assert {check.name: check.state for check in github.connect().checks(pull)} == ends
+    status = {"id": 1, "context": "unit", "status": "failure", "description": "Has been cancelled"}
+    gitea.fail("GET", "/status", (200, {"statuses": [status]}))
+    assert [check.state for check in gitea.connect().checks(pull)] == ["interrupted"]
+
+
+def test_through_jiras_gateway_links_and_pasted_addresses_are_the_sites(start, tmp_path, monkeypatch):
+    host, repo = start("jira"), Repo(tmp_path / "checkout")
+    service = Service(**host.settings | {"url": f"{host.origin}/ex/jira/cloud-id"})
+    host.prefix = "/ex/jira/cloud-id/rest/api/3"
+    host.fail("GET", "/serverInfo", (200, {"baseUrl": "https://acme.atlassian.net"}), times=3)
+    monkeypatch.setenv(VARIABLE, host.tokens["good"])
+    address = f"https://acme.atlassian.net/browse/{(key := host.issue())}"
+
+    def find(name):
+        return find_ticket(repo.repository, repo.root, name, None, lambda: service)
+
+    assert find(key).source == find(address).source == address
+    with pytest.raises(SetupError, match="another site"):
+        find(address.replace("acme", "other"))
+
+
+def test_jira_refusing_a_token_names_the_address_for_scoped_ones(start):
+    with pytest.raises(BadToken, match=r"api\.atlassian\.com/ex/jira/CLOUD_ID"):
+        start("jira").connect("expired").check_access()
 
 
 def test_a_jira_ticket_that_has_moved_keeps_the_key_that_was_asked_for(start):

@@ -13,7 +13,7 @@ from scarsd.contracts.settings import Service
 from scarsd.contracts.text import counted, printable
 from scarsd.contracts.ticket import Ticket
 from scarsd.trackers.files import existing_file, read_ticket, ticket_id
-from scarsd.trackers.names import is_url, key_for, may_be_key
+from scarsd.trackers.names import is_jira_gateway, is_same_site, is_url, key_for, may_be_key
 from scarsd.workspace.git.repository import Repository
 
 
@@ -42,6 +42,11 @@ def find_ticket(
     # Linear's workspaces share one host, and two of them may use the same key.
     if service.kind == "linear" and is_url(name) and _workspace(name) != _workspace(ticket.source):
         raise SetupError(f"That address is in another workspace than the key in {service.token_env}. Export its key.")
+    if is_jira_gateway(service) and is_url(name) and not is_same_site(name, ticket.source):
+        raise SetupError(
+            printable(f"That address is on another site than tracker.url, where {key} is {ticket.source}. ")
+            + "Give one of its tickets, or change [tracker] in scarsd.toml."
+        )
     return ticket
 
 

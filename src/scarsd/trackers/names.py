@@ -31,6 +31,11 @@ def site(service: Service) -> str:
     return root.replace("://api.", "://", 1) if _VENDORS_API.fullmatch(root) else root
 
 
+def is_jira_gateway(service: Service) -> bool:
+    """Whether Jira is reached at the address for scoped tokens, which does not show the site's own."""
+    return service.kind == "jira" and "/ex/jira/" in api_root(service)
+
+
 def is_url(name: str) -> bool:
     return bool(re.match("https?://", name, re.IGNORECASE))
 
@@ -55,6 +60,8 @@ def _key_in_url(service: Service, url: str) -> str:
     if service.kind is None:
         raise SetupError("A ticket's address needs a tracker, and none is set. Add [tracker] to scarsd.toml.")
     home, origin = site(service), _origin(url)
+    if is_jira_gateway(service) and origin.endswith((".atlassian.net", ".jira.com")):
+        home = origin  # Whether it is the right site is checked once the ticket has been read.
     if origin != _origin(home):
         raise SetupError(
             printable(f"That address is on {origin or 'no host'}, but the tracker is {home}, so nothing was sent. ")
@@ -73,6 +80,10 @@ def _key_in_url(service: Service, url: str) -> str:
         printable(f"{origin}{parts.path} is not a ticket of {service.project}. ")
         + "Give an issue's address or key, or change tracker.project in scarsd.toml."
     )
+
+
+def is_same_site(first: str, second: str) -> bool:
+    return _origin(first) == _origin(second)
 
 
 def _origin(url: str) -> str:

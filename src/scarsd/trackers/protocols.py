@@ -18,6 +18,7 @@ STATUS_NAME = "scarsd"
 LOG_CHARACTERS = 20_000
 
 State = Literal["pending", "passed", "failed"]
+CheckState = Literal[State, "interrupted"]
 
 
 class Labelled(Frozen):
@@ -40,11 +41,14 @@ class Pull(Frozen):
 
 
 class Check(Frozen):
-    """The latest run of one CI job. One that was skipped, or is allowed to fail, has passed."""
+    """The latest run of one CI job. One that was skipped, or is allowed to fail, has passed.
+
+    One is `interrupted` if it was cancelled, or stopped to wait for a person. That says nothing of the change.
+    """
 
     id: str
     name: str
-    state: State
+    state: CheckState
     summary: str = ""
     url: str = ""
 

@@ -10,11 +10,15 @@ from scarsd.contracts.settings import Service
 from scarsd.trackers.adapters.client import Query, Wire
 from scarsd.trackers.adapters.github_like import GitHubLike, WireIssue, WireLabel, WirePull, WireStatuses
 from scarsd.trackers.errors import Forbidden, NotFound
-from scarsd.trackers.protocols import Check, Pull, State
+from scarsd.trackers.protocols import Check, CheckState, Pull
 from scarsd.trackers.trust import NOBODY, Person, RawComment, visible
 
 _MEMBERS = ("OWNER", "MEMBER", "COLLABORATOR")
 _ACTIONS = "github-actions"
+_CONCLUSIONS: dict[str | None, CheckState] = {
+    **dict.fromkeys(("success", "neutral", "skipped"), "passed"),
+    **dict.fromkeys(("cancelled", "action_required", "stale"), "interrupted"),
+}
 _LATEST: Query = {"per_page": 100, "filter": "latest"}
 
 
@@ -149,13 +153,12 @@ class GitHub(GitHubLike):
 
 
 def _run_check(run: _Run) -> Check:
-    state: State = "passed" if run.conclusion in ("success", "neutral", "skipped") else "failed"
     told = [run.conclusion, *(run.output.get(part) for part in ("title", "summary", "text"))]
     return Check(
         # A job of Actions has the id of its check run.
         id=f"{'job' if run.app == _ACTIONS else 'run'}-{run.id}",
         name=run.name,
-        state=state if run.status == "completed" else "pending",
+        state=_CONCLUSIONS.get(run.conclusion, "failed") if run.status == "completed" else "pending",
         summary="\n".join(str(part) for part in told if part),
         url=run.html_url or "",
     )

@@ -9,7 +9,7 @@ from scarsd.trackers.adapters.forge import ForgeAdapter
 from scarsd.trackers.adapters.tracker import Issue, priority_in
 from scarsd.trackers.errors import NotFound
 from scarsd.trackers.posts import Post, as_markdown
-from scarsd.trackers.protocols import STATUS_NAME, Check, Pull, State
+from scarsd.trackers.protocols import STATUS_NAME, Check, CheckState, Pull, State
 from scarsd.trackers.trust import Person, visible
 
 _STATUS_WORDS: dict[State, str] = {"pending": "pending", "passed": "success", "failed": "failure"}
@@ -79,7 +79,9 @@ class _Status(Wire):
     target_url: str | None = None
 
     def read(self) -> Check:
-        state = _STATES.get(self.state, "passed")
+        # Gitea's Actions report a cancelled job as a failure, with these words.
+        is_cancelled = self.description == "Has been cancelled"
+        state: CheckState = "interrupted" if is_cancelled else _STATES.get(self.state, "passed")
         summary, url = self.description or "", self.target_url or ""
         return Check(id=f"status-{self.id}", name=self.context, state=state, summary=summary, url=url)
 

@@ -5,7 +5,7 @@ from contextlib import suppress
 from datetime import datetime
 from urllib.parse import quote
 
-from pydantic import AliasPath, Field
+from pydantic import AliasChoices, AliasPath, Field
 
 from scarsd.contracts.settings import Service
 from scarsd.trackers.adapters.client import Query, Wire
@@ -13,10 +13,11 @@ from scarsd.trackers.adapters.forge import ForgeAdapter
 from scarsd.trackers.adapters.tracker import Issue, priority_in
 from scarsd.trackers.errors import Forbidden, NotFound, RequestRejected
 from scarsd.trackers.posts import Post, as_markdown
-from scarsd.trackers.protocols import STATUS_NAME, Check, Pull, State
+from scarsd.trackers.protocols import STATUS_NAME, Check, CheckState, Pull, State
 from scarsd.trackers.trust import NOBODY, Person, RawComment, visible
 
 _DEVELOPER = 30  # The lowest role that may push.
+_CHILD_LEVELS = 2  # As deep as GitLab lets pipelines nest.
 _STATUS_WORDS: dict[State, str] = {"pending": "pending", "passed": "success", "failed": "failed"}
 
 
@@ -75,6 +76,7 @@ class _MergeRequest(Wire):
     target_branch: str
     source_project_id: int | None = None
     target_project_id: int
+    pipeline: int | None = Field(None, validation_alias=AliasPath("head_pipeline", "id"))
     pipeline_commit: str | None = Field(None, validation_alias=AliasPath("head_pipeline", "sha"))
 
     def read(self) -> Pull:
@@ -102,14 +104,25 @@ class _Status(Wire):
     status: str
     allow_failure: bool = False
     description: str | None = None
-    target_url: str | None = None
+    url: str | None = Field(None, validation_alias=AliasChoices("target_url", "web_url"))
 
-    @property
-    def state(self) -> State:
-        if self.status in ("failed", "canceled"):
+    def read(self, above: tuple[str, ...] = ()) -> Check:
+        name, summary, url = " / ".join((*above, self.name)), self.description or self.status, self.url or ""
+        return Check(id=f"job-{self.id}", name=name, state=self._state(), summary=summary, url=url)
+
+    def _state(self) -> CheckState:
+        if self.status == "canceled":
+            return "interrupted"
+        if self.status == "failed":
             return "passed" if self.allow_failure else "failed"
         # A manual job would be waited for without end.
         return "passed" if self.status in ("success", "skipped", "manual") else "pending"
+
+
+class _Trigger(Wire):
+    name: str
+    pipeline: int | None = Field(None, validation_alias=AliasPath("downstream_pipeline", "id"))
+    project: int | None = Field(None, validation_alias=AliasPath("downstream_pipeline", "project_id"))
 
 
 class GitLab(ForgeAdapter):
@@ -223,15 +236,28 @@ class GitLab(ForgeAdapter):
         commits, what = f"{self._repo}/repository/commits", f"read the checks of merge request {pull.number}"
         tested = [pull.head]
         # A merged-results pipeline runs on a merge of the head. Just after a push, it is still the last head's.
-        other = self._merge_request(pull.number).pipeline_commit
+        request = self._merge_request(pull.number)
+        other = request.pipeline_commit
         if other and other != pull.head:
             merge = self.client.get(f"{commits}/{other}", _Commit, what)
             if pull.head in merge.parent_ids:
                 tested.append(other)
         for commit in filter(None, tested):
-            for each in self.client.items(f"{commits}/{commit}/statuses", _Status, what):
-                summary, url = each.description or each.status, each.target_url or ""
-                yield Check(id=f"job-{each.id}", name=each.name, state=each.state, summary=summary, url=url)
+            yield from (each.read() for each in self.client.items(f"{commits}/{commit}/statuses", _Status, what))
+        if request.pipeline and other in tested:
+            yield from self._child_jobs(request.pipeline, request.target_project_id, what)
+
+    def _child_jobs(self, pipeline: int, project: int, what: str, above: tuple[str, ...] = ()) -> Iterator[Check]:
+        """A commit's statuses leave these out. Each is named after the trigger jobs that lead to it."""
+        pipelines = f"{self._repo}/pipelines"
+        with suppress(NotFound, Forbidden):  # The project's pipelines may be hidden from this token.
+            for trigger in self.client.items(f"{pipelines}/{pipeline}/bridges", _Trigger, what):
+                if trigger.pipeline and trigger.project == project:
+                    names = (*above, trigger.name)
+                    for job in self.client.items(f"{pipelines}/{trigger.pipeline}/jobs", _Status, what):
+                        yield job.read(above=names)
+                    if len(names) < _CHILD_LEVELS:
+                        yield from self._child_jobs(trigger.pipeline, project, what, names)
 
     def _log_path(self, pull: Pull, check: Check) -> str:
         return f"{self._repo}/jobs/{check.id.removeprefix('job-')}/trace"

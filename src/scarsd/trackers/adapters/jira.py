@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
+from functools import cached_property
 from typing import Generic, TypeVar
 
 from pydantic import AliasChoices, AliasPath, Field
@@ -14,7 +15,7 @@ from scarsd.trackers.adapters import adf
 from scarsd.trackers.adapters.client import Wire
 from scarsd.trackers.adapters.tracker import Issue, TrackerAdapter
 from scarsd.trackers.errors import NotFound
-from scarsd.trackers.names import site
+from scarsd.trackers.names import is_jira_gateway, site
 from scarsd.trackers.posts import Post
 from scarsd.trackers.remote import basic_credentials
 from scarsd.trackers.trust import NOBODY, Person, RawComment, without_invisible
@@ -37,6 +38,10 @@ class _Fields(Wire):
     creator: _User | None = None
     priority: str = Field("", validation_alias=AliasPath("priority", "name"))
     category: str = Field("", validation_alias=AliasPath("status", "statusCategory", "key"))
+
+
+class _Server(Wire):
+    baseUrl: str
 
 
 class _Key(Wire):
@@ -89,6 +94,13 @@ class Jira(TrackerAdapter):
         header = f"Basic {credentials}" if secret else f"Bearer {email}"
         super().__init__(service, {"Authorization": header}, [token, secret, credentials])
 
+    @cached_property
+    def _site(self) -> str:
+        """The address that people use, for links. No request is sent to it."""
+        if not is_jira_gateway(self._service):
+            return site(self._service)
+        return self.client.get("/serverInfo", _Server, "find the site's address").baseUrl.rstrip("/")
+
     def _me(self) -> Person:
         return _person(self.client.get("/myself", _User, "sign in"))
 
@@ -108,7 +120,7 @@ class Jira(TrackerAdapter):
         issue = self._read(key)
         fields = issue.fields
         # A ticket that was moved answers to its old key, and has its new one in its address.
-        url = f"{site(self._service)}/browse/{issue.key}"
+        url = f"{self._site}/browse/{issue.key}"
         is_closed = fields.category == "done"
         return Issue(fields.summary, _markdown(fields.description), url, is_closed, priority_named(fields.priority))
 

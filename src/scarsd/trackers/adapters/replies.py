@@ -12,6 +12,7 @@ from urllib.parse import parse_qsl
 from scarsd.contracts.settings import Service
 from scarsd.contracts.text import printable
 from scarsd.trackers.errors import BadToken, Forbidden, NotFound, RequestRejected, ServiceError, Throttled, Unavailable
+from scarsd.trackers.names import is_jira_gateway, site
 
 _REASON_FIELDS = ("message", "error", "error_description", "errorMessages", "errors", "scope")
 _RESET_HEADERS = ("x-ratelimit-reset", "ratelimit-reset", "x-ratelimit-requests-reset")
@@ -47,14 +48,24 @@ def error_for(reply: HttpReply, service: Service, what: str) -> ServiceError | N
     if status in (404, 410) or not reply.had_token:
         return NotFound(f"{problem} It does not exist, or the token in {variable} may not see it.")
     if status == 401:
-        form = ", as EMAIL:TOKEN" if service.kind == "jira" else ""
-        return BadToken(f"{problem} The token in {variable} has expired or is not valid. Export a new one{form}.")
+        return BadToken(f"{problem} The token in {variable} has expired or is not valid. {_new_token(service)}")
     if status == 403:
         needed = reply.headers.get("x-accepted-github-permissions")
         return Forbidden(
             f"{problem} The token in {variable} lacks a permission. Grant it{f': {needed}' if needed else ''}."
         )
     return RequestRejected(problem)
+
+
+def _new_token(service: Service) -> str:
+    if service.kind != "jira":
+        return "Export a new one."
+    if is_jira_gateway(service):
+        return "Export a new one, as EMAIL:TOKEN, with the scopes read:jira-work and read:jira-user."
+    return (
+        "Export a new one, as EMAIL:TOKEN. A token with scopes, such as a service account's, works only with "
+        f'url = "https://api.atlassian.com/ex/jira/CLOUD_ID". {site(service)}/_edge/tenant_info shows the id.'
+    )
 
 
 def throttled_for(reply: HttpReply) -> float | None:
