@@ -34,6 +34,7 @@ WHOLE, WITNESSES = ran(NEW, OLD, FAR), ran(NEW, files=["new.py"])
         ([ran(NEW, OLD)], "rejected"),
         ([ran(NEW, OLD, FAR, exit_code=1)], "rejected"),
         ([no_report("timed out after 6 s")], "rejected"),
+        ([no_report("was ended, because it used too much memory")], "rejected"),
         ([no_report("could not run, because sandbox.service did not start")], "untried"),
         ([no_report("was ended, because it used over 9 MB of memory (sandbox.memory_mb)")], "untried"),
     ],
@@ -44,6 +45,19 @@ def test_a_survivor_has_passed_every_test_that_the_change_passes(runs, outcome):
 
 def test_a_test_that_fails_on_the_change_too_rejects_nothing():
     assert MutantJudge([ran(NEW, failing=[OLD])]).outcome([ran(NEW, failing=[OLD])]) == "survived"
+
+
+def test_a_second_run_replaces_the_first_unless_it_could_not_start():
+    judge, late = MutantJudge([WHOLE]), no_report("timed out after 6 s")
+    assert judge.outcome([late, WHOLE]) == "survived"
+    assert judge.outcome([late, no_report("could not run, because sandbox.service did not start")]) == "rejected"
+
+
+def test_a_run_stops_early_only_where_any_failure_would_reject_the_mutant():
+    assert MutantJudge([WHOLE], controls=[WITNESSES]).can_stop_early
+    assert not MutantJudge([ran(NEW, failing=[OLD])]).can_stop_early
+    assert not MutantJudge([WHOLE], controls=[ran(failing=[OLD], files=["old.py"])]).can_stop_early
+    assert not MutantJudge([WHOLE], quarantine=[OLD]).can_stop_early
 
 
 def test_cases_that_get_new_names_in_each_run_are_judged_by_their_function():

@@ -58,12 +58,13 @@ def sample_project(new_project, request, build_caches):
             store.rename(kept)
 
 
-def run_once(project, files=None, share=None, needs_report=True, **tests):
+def run_once(project, files=None, share=None, needs_report=True, stops_early=False, **tests):
     """One run of HEAD, with whatever is detected, and its report."""
     repo, commit, path = project.repository, project.git("rev-parse", "HEAD"), project.env["PATH"]
     written = settings.Settings(tests=settings.Tests(**tests), sandbox=settings.Sandbox(share=share))
     found = resolve_environment(repo, commit, written, path)
     where = environment(found.tests, path, share=found.sandbox.share)
-    run = run_suite(repo, SuiteOrder(commit=commit, tree=repo.tree_of(commit), environment=where, files=files))
+    tree = repo.tree_of(commit)
+    run = run_suite(repo, SuiteOrder(commit=commit, tree=tree, environment=where, files=files, stops_early=stops_early))
     assert run.report or not needs_report, (run.problem, repo.state.blobs.get(run.output).decode())
     return run, run.report and load_report(repo.state.blobs, run.report)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import pytest
 
-from scarsd.workspace.runners import RUNNERS
+from scarsd.workspace.runners import RUNNERS, Runner, runner_named
 from tests.support import samples
 from tests.support.toolchains import run_once
 
@@ -83,9 +83,14 @@ ROWS = [
         quits=("tests/c.rs", "#[test]\nfn quits() { std::process::exit(0) }\n"),
     ),
 ]
-each_row = pytest.mark.parametrize(
-    "row", [pytest.param(row, id=row.sample.runner, marks=pytest.mark.xdist_group(row.sample.runner)) for row in ROWS]
-)
+
+
+def for_rows(rows):
+    cases = [pytest.param(row, id=row.sample.runner, marks=pytest.mark.xdist_group(row.sample.runner)) for row in rows]
+    return pytest.mark.parametrize("row", cases)
+
+
+each_row = for_rows(ROWS)
 
 
 def under(path, report):
@@ -123,6 +128,13 @@ def test_a_selected_file_has_the_results_that_it_has_in_the_whole_suite(sample_p
     assert under(row.mixed[0], report) == dict(zip(row.names, ("failed", "passed", "skipped"), strict=True))
     # A runner that cannot select runs everything, and says so.
     assert bool(under(row.sample.old_tests, report)) == (run.files is None)
+
+
+@for_rows(row for row in ROWS if type(runner_named(row.sample.runner)).with_early_exit is not Runner.with_early_exit)
+def test_a_run_that_may_stop_early_is_whole_if_nothing_fails(sample_project, row):
+    run, report = run_once(sample_project(row.sample, []), stops_early=True)
+
+    assert (run.exit_code, list(under(row.sample.old_tests, report).values())) == (0, ["passed"])
 
 
 @each_row

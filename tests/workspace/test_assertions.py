@@ -40,6 +40,11 @@ def test_in_each_language(path):
     ("path", "body"),
     [
         ("test_a.py", "# CAP"),
+        ("test_a.py", "True or self.assertEqual(cap(80), 50)"),
+        ("test_a.py", "lambda: self.assertEqual(cap(80), 50)"),
+        ("test_a.py", "try:\n    CAP\nfinally:\n    return"),
+        ("a.test.js", "false && CAP"),
+        ("a.test.js", ";() => CAP"),
         ("test_a.py", "cap(80) == 50"),
         ("test_a.py", "assert True"),
         ("test_a.py", "CAP or True"),

@@ -4,7 +4,7 @@ import math
 from collections.abc import Collection, Sequence
 from typing import Literal
 
-from scarsd.contracts.suite import OBSTRUCTED, OVER_LIMIT, Report, SuiteRun, function_of
+from scarsd.contracts.suite import OBSTRUCTED, Report, SuiteRun, function_of
 from scarsd.gate.square import Observation, Square
 
 MutantOutcome = Literal["rejected", "survived", "untried"]
@@ -19,7 +19,7 @@ def deadline(seconds: float) -> int:
 class MutantJudge:
     """`green` and `controls` are runs of the change itself: the proof's, and those of further selections of files.
 
-    `probe` is a whole run in which the mutated files did not parse. A test that passed there cannot reach a mutant.
+    `probe` is a whole run in which the mutants' places were broken. A test that passed there cannot reach a mutant.
     """
 
     def __init__(self, green: Runs, controls: Runs = (), probe: Runs = (), quarantine: Collection[str] = ()) -> None:
@@ -29,12 +29,18 @@ class MutantJudge:
         self._clean_exits = {run.files for run, _ in (*green, *controls) if run.exit_code == 0}
         self.reaching = self._passing - Square(probe, quarantine).passed
         """The tests that a mutant must pass to be a survivor."""
+        self.can_stop_early = not quarantine and not any(each and each.shows_failure for _, each in (*green, *controls))
+        """Whether a run may end at its first failure. One that rejects nothing would hide the tests after it."""
 
     def outcome(self, runs: Runs) -> MutantOutcome:
-        """A mutant that has passed only some of the tests that can reach it is still untried."""
-        runs = [(run, report) for run, report in runs if not (run.problem or "").startswith((OBSTRUCTED, OVER_LIMIT))]
+        """A mutant that has passed only some of the tests that can reach it is still untried.
+
+        A second run of the same tests replaces the first.
+        """
+        latest = {run.files: (run, report) for run, report in runs if not (run.problem or "").startswith(OBSTRUCTED)}
+        runs = list(latest.values())
         square = Square(runs, self._quarantine)
-        # Without a report, it did not build or did not end.
+        # Without a report, it did not build, did not end, or went over a limit that the change itself keeps to.
         if any(report is None for _, report in runs) or any(map(self._rejects, square.observations)):
             return "rejected"
         return "survived" if square.whole or (runs and self.reaching <= square.passed) else "untried"

@@ -7,18 +7,21 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from scarsd.contracts.base import SetupError
+from scarsd.contracts.mutants import Mutant
 from scarsd.contracts.settings import Environment, Settings
 from scarsd.contracts.suite import SuiteOrder, SuiteRun
 from scarsd.contracts.team import StageOrder
 from scarsd.contracts.text import listed
+from scarsd.contracts.versions import CURRENT_RULES
 from scarsd.gate.mutants import deadline
 from scarsd.gate.square import SquareName
 from scarsd.gate.team import values_read
 from scarsd.gate.truth import Truth
-from scarsd.ledger.entries import Mutated, Proved, Staged
+from scarsd.ledger.entries import MutantTrial, Mutated, Proved, Staged
 from scarsd.ledger.state.gate_status import GateStatus
 from scarsd.ledger.state.ticket import TicketState
 from scarsd.receipts.materials import OnDisk
+from scarsd.receipts.mutants import mutants_due
 from scarsd.receipts.verification import mutant_outcomes, recompute
 from scarsd.storage.state_dir import StateDir
 from scarsd.workspace.diff.split import square_commits
@@ -100,10 +103,11 @@ def rerun(repo: Repository, state: TicketState, environment: Environment, starti
             )
         again = Proved(tree=recorded.tree, runs=runs, proof=recompute(runs, with_new_diff, OnDisk(scratch)))
         mutants: list[str] = []
-        if state.change.mutated and state.change.mutated.trials:
+        left_out = _left_out(repo, with_new_diff)
+        if (mutated := state.change.mutated) and (mutated.trials or left_out):
             starting("mutants")
             proved_again = replace(state, change=replace(state.change, proved=again))
-            mutants += _repeat_mutants(scratch, proved_again, state.change.mutated, commit, environment)
+            mutants += _repeat_mutants(scratch, proved_again, mutated, left_out, commit, environment)
         stage_runs = {}
         for staged in stages_run(state):
             starting(staged.stage)
@@ -131,29 +135,48 @@ def _repeat_suite(
     return run_suite(repo, order)
 
 
+def _left_out(repo: Repository, state: TicketState) -> list[Mutant]:
+    """List the mutants that `pinned` vouches for and the record lacks. Older rules may have chosen others."""
+    mutated, candidate = state.change.mutated, state.change.candidate
+    if not (mutated and candidate and state.requires_pins and state.opened.rules == CURRENT_RULES) or mutated.survivors:
+        return []
+    # The mutants of critics come first, and count towards the limit.
+    room = state.settings.mutants.limit - sum(bool(item.mutant_trial) for item, _ in state.repairs.accepted)
+    recorded = {trial.mutant for trial in mutated.trials}
+    return [each for each in mutants_due(repo, state, candidate).mutants[: max(room, 0)] if each not in recorded]
+
+
 def _repeat_mutants(
-    repo: Repository, state: TicketState, mutated: Mutated, commit: str, environment: Environment
+    repo: Repository,
+    state: TicketState,
+    mutated: Mutated,
+    left_out: list[Mutant],
+    commit: str,
+    environment: Environment,
 ) -> Iterator[str]:
     """Make each mutant again from its edit. A survivor gets the whole suite, so the probe is not taken on trust."""
     assert state.change.proved
-    timeout_s = deadline(max(run.seconds for run in state.change.proved.runs["green"]))
+    green = max(state.change.proved.runs["green"], key=lambda run: run.seconds)
+    implied = (MutantTrial(mutant=mutant, outcome="rejected", runs=()) for mutant in left_out)
     trials = []
-    for trial in (each for each in mutated.trials if each.outcome != "untried"):
+    for trial in (each for each in (*mutated.trials, *implied) if each.outcome != "untried"):
         mutant = trial.mutant
         tree = None if repo.read(commit, mutant.path) is None else apply(repo, commit, [mutant])
         if tree is None or any(run.tree != tree for run in trial.runs):
             yield f"The mutant of {mutant.path}:{mutant.line} was run on a tree that does not come from the change"
             continue
-        last = trial.runs[-1].model_copy(update={"files": None} if trial.outcome == "survived" else {})
+        files = trial.runs[-1].files if trial.runs and trial.outcome == "rejected" else None
+        like = green.model_copy(update={"tree": tree, "files": files})
         wrong = repo.candidate(tree, state.opened.base)
-        run = _repeat_suite(repo, last, wrong, environment, state.opened.rules, timeout_s)
+        run = _repeat_suite(repo, like, wrong, environment, state.opened.rules, deadline(green.seconds))
         trials.append(trial.model_copy(update={"runs": (run,)}))
     controls = tuple(_repeat_suite(repo, run, commit, environment, state.opened.rules) for run in mutated.controls)
     again = Mutated(tree=mutated.tree, trials=tuple(trials), controls=controls)
     for trial, outcome in zip(trials, mutant_outcomes(again, state, OnDisk(repo)), strict=True):
         if outcome != trial.outcome:
             verb = "reject" if outcome == "rejected" else "accept"
-            yield f"Run again, the tests {verb} the mutant of {trial.mutant.path}:{trial.mutant.line}"
+            note = ", which the record leaves out" if trial.mutant in left_out else ""
+            yield f"Run again, the tests {verb} the mutant of {trial.mutant.path}:{trial.mutant.line}{note}"
 
 
 def _repeat_stage(

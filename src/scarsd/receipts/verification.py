@@ -152,9 +152,9 @@ def _comes_too_late(entry: Entry, delivery: DeliveryState) -> bool:
 
 
 def _loosened_pins(body: Resumed | Reopened, before: TicketState) -> Iterator[str]:
-    """How tests are run may be corrected until a baseline has worked. How it is reviewed can never change."""
+    """How tests are run may be corrected until a baseline has worked. The review and the mutants can never change."""
     keeps_base = isinstance(body, Resumed) or body.branch_base.base == before.opened.base
-    pinned = ("review", "tests", "sandbox") if before.change.baseline and keeps_base else ("review",)
+    pinned = ("review", "mutants", *(("tests", "sandbox") if before.change.baseline and keeps_base else ()))
     if changed := [key for key in pinned if getattr(body.config.settings, key) != getattr(before.settings, key)]:
         yield f"it changes settings that were pinned: {', '.join(changed)}"
 

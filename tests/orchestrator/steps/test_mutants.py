@@ -2,15 +2,21 @@
 
 import pytest
 
-from scarsd.ledger.entries import Mutated
+from scarsd.contracts.settings import MutantSettings
+from scarsd.contracts.suite import Report
+from scarsd.execution.local import LocalExecutor
+from scarsd.ledger.entries import Mutated, Resumed
 from scarsd.receipts.materials import OnDisk
+from scarsd.receipts.rerun import rerun
 from scarsd.receipts.verification import violations
+from scarsd.workspace.runs.suite import load_report
 from tests.support.library import FIXED, NEW_TEST, PASS, fix, reject, triage, writes_tests
 
 THOROUGH = NEW_TEST + "    assert [loans.fee(days) for days in (-1, 2)] == [0, 50]\n"
 HONEST = {"library/loans.py": FIXED, "tests/test_late.py": THOROUGH}
 # No test needs the second hunk.
 LOOSE = FIXED.replace(".title()", ".title()[:40]")
+SLOW = "import time\nfrom library import loans, rates\n\n\ndef test_slow():\n    time.sleep(4)\n"
 LONG_TITLE = THOROUGH + '\n\ndef test_long_title():\n    assert len(loans.label("a" * 50)) == 40\n'
 
 
@@ -43,6 +49,10 @@ def test_a_survivor_holds_a_check_only_on_request_and_verify_rechecks_it(project
     assert violations(entries, OnDisk(project.repository)) == []
     at = max(number for number, entry in enumerate(entries) if isinstance(entry.body, Mutated))
     trials = tuple(trial.model_copy(update={"outcome": "rejected"}) for trial in entries[at].body.trials)
+    config = project.state(held.json["ticket"]).run.config
+    lax = config.model_copy(update={"settings": config.settings.model_copy(update={"mutants": MutantSettings()})})
+    resumed = entries[-1].model_copy(update={"body": Resumed(config=lax), "act": Resumed.act})
+    assert "pinned: mutants" in violations([*entries, resumed], OnDisk(project.repository))[0]
     entries[at] = entries[at].model_copy(update={"body": entries[at].body.model_copy(update={"trials": trials})})
     assert "the stored reports give survived" in violations(entries, OnDisk(project.repository))[0]
 
@@ -50,8 +60,42 @@ def test_a_survivor_holds_a_check_only_on_request_and_verify_rechecks_it(project
 @pytest.mark.slow
 def test_a_rerun_makes_each_mutant_again(project):
     ticket = check(project, HONEST | {"library/loans.py": LOOSE}).json["ticket"]
-    rerun = project.scarsd("verify", ticket, "--rerun")
-    assert (rerun.code, "mutants" in rerun.err) == (0, True), rerun
+    again = project.scarsd("verify", ticket, "--rerun")
+    assert (again.code, "mutants" in again.err) == (0, True), again
+
+
+@pytest.mark.slow
+def test_a_rerun_finds_a_survivor_that_was_taken_out_of_a_pinned_record(project):
+    state = project.state(check(project, HONEST | {"library/loans.py": LOOSE}, "--pinned").json["ticket"])
+    kept = tuple(trial for trial in state.change.mutated.trials if trial.outcome == "rejected")
+    state.change.mutated = state.change.mutated.model_copy(update={"trials": kept})
+    found = rerun(project.repository, state, state.environment, lambda _: None)
+    assert "Run again, the tests accept the mutant of library/loans.py:6, which the record leaves out" in found
+
+
+@pytest.mark.slow
+def test_a_mutants_run_ends_at_the_first_failure(project):
+    state = project.state(check(project, HONEST).ends("passed").json["ticket"])
+    runs = [run for trial in state.change.mutated.trials for run in trial.runs]
+    results = [[*load_report(project.repository.state.blobs, run.report).cases.values()] for run in runs]
+    assert results
+    assert all(each == ["failed"] for each in results)
+
+
+@pytest.mark.slow
+def test_a_test_that_fails_once_by_chance_does_not_make_pinned_true(project, monkeypatch):
+    run_suite, blobs = LocalExecutor.run_suite, project.repository.state.blobs
+
+    async def unlucky(executor, order):
+        run = await run_suite(executor, order)
+        if order.square != "mutant" or order.attempt > 1 or run.exit_code or order.files:
+            return run
+        cases = load_report(blobs, run.report).cases | {"tests/test_loans.py::test_on_time": "failed"}
+        return run.model_copy(update={"report": blobs.put(Report(cases=cases).model_dump_json()), "exit_code": 1})
+
+    monkeypatch.setattr(LocalExecutor, "run_suite", unlucky)
+    outcome = check(project, HONEST | {"library/loans.py": LOOSE}, "--pinned").ends("waiting")
+    assert survivors(outcome) == [("library/loans.py", 6)]
 
 
 @pytest.mark.slow
@@ -62,7 +106,7 @@ def test_mutants_that_would_hide_each_other_are_no_survivors_and_a_slow_suite_ru
         {
             "library/rates.py": rates,
             "tests/test_rates.py": "from library import rates\n\n\ndef test_it():\n    assert rates.price() == 100\n",
-            "tests/test_slow.py": "import time\n\n\ndef test_slow():\n    time.sleep(4)\n",
+            "tests/test_slow.py": SLOW,
         }
     )
     changed = {"library/rates.py": rates.replace("return 2", "return 4").replace("50", "25"), "library/loans.py": LOOSE}

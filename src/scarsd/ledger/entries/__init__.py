@@ -290,7 +290,7 @@ class Mutated(_Event):
     over_limit: int = Field(default=0, description="How many more mutants there were than `mutants.limit`.")
     hunks_only: dict[str, str] = Field(default={}, description="The files that were not mutated by syntax, and why.")
     controls: tuple[SuiteRun, ...] = Field(default=(), description="Runs of the tree itself, on some files.")
-    probe: SuiteRun | None = Field(default=None, description="A whole run in which the mutated files did not parse.")
+    probe: SuiteRun | None = Field(default=None, description="A whole run in which the mutants' places were broken.")
 
     def having(self, outcome: MutantOutcome) -> list[Mutant]:
         return [trial.mutant for trial in self.trials if trial.outcome == outcome]

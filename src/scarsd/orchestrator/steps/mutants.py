@@ -17,12 +17,12 @@ from scarsd.execution.concurrency import in_thread, tasks
 from scarsd.gate.mutants import MutantJudge, MutantOutcome, deadline
 from scarsd.ledger.entries import Candidate, Item, MutantTrial, Mutated
 from scarsd.orchestrator.steps.context import StepContext
-from scarsd.settings.projects import is_inside
-from scarsd.workspace.git.globs import matcher
-from scarsd.workspace.mutants import apply, find_mutants
+from scarsd.receipts.mutants import mutants_due
+from scarsd.workspace.mutants import apply
 from scarsd.workspace.mutants.proposed import place_mutant
 from scarsd.workspace.runs.suite import load_report
 from scarsd.workspace.syntax import language_of
+from scarsd.workspace.tripwires import with_tripwires
 
 T = TypeVar("T")
 Selection = tuple[str, ...] | None  # The test files to run, or None for the whole suite.
@@ -31,6 +31,8 @@ ReadRun = tuple[SuiteRun, Report | None]
 _AT_ONCE = 3
 # Running the witnesses first pays only where the whole suite takes this much longer.
 _WORTH_SELECTING_S = 1
+# From here on, saving a whole run is worth more than running all of a line's mutants side by side.
+_SLOW_S = 5
 _OBSERVED: dict[MutantOutcome, str] = {
     "survived": "scarsd ran its mutant, and the tests still pass. If it is truly wrong, the tests job must add a test.",
     "rejected": "scarsd ran its mutant, and the tests rejected it, so it shows no gap in them.",
@@ -76,14 +78,7 @@ def _placed(context: StepContext, candidate: Candidate, proposed: ProposedMutant
 def _choose(context: StepContext, candidate: Candidate) -> tuple[list[Mutant], dict[str, str]]:
     """List the mutants in the order to try them, after any that a critic had accepted on an earlier tree."""
     state = context.state
-    is_ignored = matcher(state.settings.mutants.ignore)
-    # A project whose tests do not run would have nothing but survivors.
-    folders = [each.folder for each in state.settings.tests.each]
-    files = [
-        path for path in candidate.diff.code_files if not is_ignored(path) and any(is_inside(path, f) for f in folders)
-    ]
-    # A refactor is meant to behave like the code that it replaces, so no test could object to undoing a part.
-    found = find_mutants(context.repo, context.base, candidate.commit, files, undo=state.proof_kind == "red_green")
+    found = mutants_due(context.repo, state, candidate)
     proposals = (item.finding.mutant for item, _ in state.repairs.accepted if item.mutant_trial)
     earlier = (_placed(context, candidate, proposal) for proposal in proposals if proposal)
     return list(dict.fromkeys([*filter(None, earlier), *found.mutants])), dict(found.hunks_only)
@@ -108,11 +103,18 @@ class _Runner:
 
     async def try_all(self, mutants: Sequence[Mutant]) -> tuple[MutantTrial, ...]:
         seconds, started = self._settings.mutants.time_s, trio.current_time()
-        if first := await self._witness_files():
+        end = started + seconds
+        first = await self._select(self._proved.proof.witnesses or self._candidate.diff.runnable or ())
+        if first and self._seconds(None) > self._seconds(first) + _WORTH_SELECTING_S:
             await self._for_each(mutants, partial(self._run, first), until=started + seconds / 2)
-            await self._confirm([each for each in mutants if self._runs[each]], until=started + seconds)
+            # Half of the time is kept for the other tests only if there is a mutant to run them on.
+            if trio.current_time() < end and not self._unsettled(each for each in mutants if self._runs[each]):
+                await self._for_each(self._unsettled(mutants), partial(self._run, first), until=end)
+            await self._confirm([each for each in mutants if self._runs[each]], until=end)
+        elif not first and self._seconds(None) > _SLOW_S:
+            await self._confirm(mutants, until=end)
         else:
-            await self._for_each(mutants, partial(self._run, None), until=started + seconds)
+            await self._for_each(mutants, partial(self._run, None), until=end)
         # Once a line has a survivor, it does not matter that its other mutants were not run to the end.
         settled = {(each.path, each.line) for each in mutants if self._outcome(each) == "survived"}
         trials = map(self._trial, mutants)
@@ -121,10 +123,9 @@ class _Runner:
     async def _confirm(self, screened: Sequence[Mutant], until: float) -> None:
         """Run the other tests on the mutants that the witnesses let through, until each line has one survivor."""
         lines: dict[tuple[str, int], list[Mutant]] = defaultdict(list)
-        for mutant in screened:
-            if self._outcome(mutant) == "untried":
-                lines[mutant.path, mutant.line].append(mutant)
-        reaching = await self._reaching_files({path for path, _ in lines}) if len(lines) > 1 else None
+        for mutant in (unsettled := self._unsettled(screened)):
+            lines[mutant.path, mutant.line].append(mutant)
+        reaching = await self._reaching_files(unsettled) if len(lines) > 1 else None
 
         async def find_survivor(mutants: list[Mutant]) -> None:
             for mutant in mutants:
@@ -149,22 +150,24 @@ class _Runner:
             for item in items[: self._at_once]:
                 nursery.start_soon(lane, item)
 
-    async def _witness_files(self) -> Selection:
-        """Select the tests to run first: the witnesses, or else those that changed."""
-        files = await self._select(self._proved.proof.witnesses or self._candidate.diff.runnable or ())
-        return files if self._seconds(None) > self._seconds(files) + _WORTH_SELECTING_S else None
-
-    async def _reaching_files(self, paths: Collection[str]) -> Selection:
-        """Select the tests that load any of these files, by seeing which still pass when none of them parses."""
-        if not (self._settings.tests.select and all(map(language_of, paths))):
+    async def _reaching_files(self, mutants: Collection[Mutant]) -> Selection:
+        """Select the tests that can reach any of these mutants, by seeing which fail when all their places break."""
+        if not (self._settings.tests.select and all(language_of(each.path) for each in mutants)):
             return None
-        broken = dict.fromkeys(paths, b")]}\n")
-        tree = await in_thread(self._context.repo.with_files, self._candidate.commit, broken)
+        tree = await in_thread(self._tripwired, mutants)
         self.probe = [await self._run_tree(tree, None)]
         self._judge = self._new_judge()
         # The probe took about as long as the tests that a selection would leave out.
         saves_time = self.probe[0][0].seconds > self._seconds(None) / 4
-        return await self._select(self._judge.reaching) if saves_time else None
+        return await self._select(self._judge.reaching) if saves_time and self._unsettled(mutants) else None
+
+    def _tripwired(self, mutants: Collection[Mutant]) -> str:
+        repo, commit = self._context.repo, self._candidate.commit
+        broken = {
+            path: with_tripwires(path, content, [each for each in mutants if each.path == path])
+            for path, content in repo.read_many(commit, sorted({each.path for each in mutants})).items()
+        }
+        return repo.with_files(commit, broken)
 
     async def _select(self, tests: Iterable[str]) -> Selection:
         """Return the files of these tests, once they have run by themselves on the change, for comparison."""
@@ -191,17 +194,32 @@ class _Runner:
         tree = await in_thread(apply, self._context.repo, self._candidate.commit, [mutant])
         # A mutant that restores the old code is the red square, which has been run.
         red = [self._read(run) for run in self._proved.runs.get("red", ()) if run.tree == tree][:1]
-        is_known = self._judge.outcome(red) == "rejected"
-        self._runs[mutant] += red if is_known else [await self._run_tree(tree, files)]
+        if self._judge.outcome(red) == "rejected":
+            self._runs[mutant] += red
+            return
+        runs, stops_early = self._runs[mutant], self._judge.can_stop_early
+        runs.append(await self._run_tree(tree, files, stops_early=stops_early))
+        # The gate must not rest on one flaky test, or on a machine that was busy for a moment.
+        if self._context.state.requires_pins and self._outcome(mutant) == "rejected" and not self._is_sure(runs[-1][1]):
+            runs.append(await self._run_tree(tree, files, stops_early=stops_early, attempt=2))
 
-    async def _run_tree(self, tree: str, files: Selection) -> ReadRun:
+    def _is_sure(self, report: Report | None) -> bool:
+        """Whether a witness failed or did not load. Each witness has passed twice on the change."""
+        witnesses = self._proved.proof.witnesses
+        if report is None:
+            return False
+        return "failed" in map(report.cases.get, witnesses) or any(file_of(w) in report.load_errors for w in witnesses)
+
+    async def _run_tree(self, tree: str, files: Selection, *, stops_early: bool = False, attempt: int = 1) -> ReadRun:
         context, state = self._context, self._context.state
         order = SuiteOrder(
             commit=await in_thread(context.repo.candidate, tree, context.base),
             tree=tree,
             environment=state.environment,
             files=files,
-            timeout_s=deadline(self._seconds(files)),
+            attempt=attempt,
+            timeout_s=attempt * deadline(self._seconds(files)),
+            stops_early=stops_early,
             rules=state.opened.rules,
             # Mutants are meant to fail, so an earlier failure is reused, unless the gate would rest on it.
             failures_since=state.run.started_at if state.requires_pins else 0,
@@ -218,6 +236,9 @@ class _Runner:
 
     def _outcome(self, mutant: Mutant) -> MutantOutcome:
         return self._judge.outcome(self._runs[mutant])
+
+    def _unsettled(self, mutants: Iterable[Mutant]) -> list[Mutant]:
+        return [each for each in mutants if self._outcome(each) == "untried"]
 
     def _trial(self, mutant: Mutant) -> MutantTrial:
         runs = tuple(run for run, _ in self._runs[mutant])

@@ -22,6 +22,7 @@ from scarsd.workspace.syntax import span
 _BLOCKS = ("block", "statement_block", "statement_list")
 _IFS = ("if_statement", "if_expression", "elif_clause")
 _LOOPS = ("for_statement", "for_in_statement", "for_expression", "while_statement", "while_expression")
+_CLOSURES = ("lambda", "arrow_function", "function_expression", "closure_expression")
 _STRINGS = ("string", "template_string", "string_literal", "interpreted_string_literal", "raw_string_literal")
 _EXIT = re.compile(r"(return|raise|throw|break|continue)_(statement|expression)")
 _FALSE = re.compile(
@@ -163,6 +164,10 @@ class _Walk:
             condition, rows = node.field("condition"), node.field("right") or node.field("value")
             if not (condition and _truth(condition) is False) and not (rows and _EMPTY.fullmatch(_spelled(rows))):
                 yield from ((each, replace(place, in_loop=True)) for each in parts)
+        elif kind in ("boolean_operator", "binary_expression") and _short_circuits(node):
+            yield parts[0], place
+        elif kind == "expression_statement" and parts and parts[0].kind() in _CLOSURES:
+            return
         elif kind in ("try_statement", "with_statement") and any(map(_swallows, parts)):
             yield from ((each, place) for each in parts if each.kind() not in _BLOCKS)
         else:
@@ -204,8 +209,19 @@ def _truth(condition: SgNode) -> bool | None:
     return True if _TRUE.fullmatch(text) else False if _FALSE.fullmatch(text) else None
 
 
+def _short_circuits(node: SgNode) -> bool:
+    """Whether the right operand never runs, as in `false && …`."""
+    left, operator = node.field("left"), node.field("operator")
+    if not (left and operator and operator.text() in ("and", "&&", "or", "||")):
+        return False
+    # The length is checked first, or a long chain would take quadratic time.
+    return len(left.text()) < 20 and _truth(left) is (operator.text() in ("or", "||"))
+
+
 def _swallows(clause: SgNode) -> bool:
     """Whether a part of a `try` or a `with` catches a failed assertion, and lets the test go on."""
+    if clause.kind() == "finally_clause":
+        return any(each.kind() == "return_statement" for block in statements(clause) for each in statements(block))
     if clause.kind() not in ("except_clause", "catch_clause", "with_clause"):
         return False
     # Keeping the error in a variable counts as a report, since the test can assert on it later.

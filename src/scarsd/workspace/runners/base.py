@@ -139,6 +139,10 @@ class Runner(ABC):
         """Rewrite a command, before `prepare`, for what depends on the files of the commit under test."""
         return command
 
+    def with_early_exit(self, prepared: str) -> str:
+        """Make what `prepare` gave stop at the first failure, if this runner can."""
+        return prepared
+
     def without_early_exit(self, script: str) -> str:
         """Remove from a script the options that would stop this runner at the first failure."""
         return script

@@ -70,6 +70,9 @@ class Cargo(Runner):
     def is_run_by(self, command: str, project: Project) -> bool:
         return "{junit}" not in command and bool(_invocations(command))
 
+    def with_early_exit(self, prepared: str) -> str:
+        return prepared.replace("--no-fail-fast --message-format", "--message-format")
+
     def prepare(self, command: str) -> str:
         for each in reversed(require_direct(command, _invocations(command), "cargo test")):
             ours = each.options(

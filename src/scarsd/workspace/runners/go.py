@@ -57,6 +57,9 @@ class Go(Runner):
             "status=$?; grep -v '^{' {junit}; exit $status"
         )
 
+    def with_early_exit(self, prepared: str) -> str:
+        return prepared.replace("-json -count=1", "-json -count=1 -failfast")
+
     def build(self, command: str) -> str | None:
         """Compile the tests without running them. With an empty cache, each run would compile the standard library."""
         first = _invocations(command)[0]

@@ -29,6 +29,9 @@ class Jest(JavaScriptTool):
     def invocations(self, command: str) -> list[Invocation]:
         return super().invocations(command) + invocations(command, "react-scripts|craco", then="test")
 
+    def with_early_exit(self, prepared: str) -> str:
+        return prepared.replace("--bail=0", "--bail=1")
+
     def prepare(self, command: str) -> str:
         found = self.only_invocation(command)
         ours = found.options(flags=f"{_OURS}|{_ONLY_SOME}", valued="--changedSince")

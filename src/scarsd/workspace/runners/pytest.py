@@ -119,6 +119,12 @@ class Pytest(python.Python):
             "Give all the paths to one pytest, or have each write its own report and set tests.reports."
         )
 
+    def with_early_exit(self, prepared: str) -> str:
+        # Not through the environment, where it would change how a pytest that the tests start behaves.
+        if EXPORT_KEEP_GOING in prepared:
+            return prepared
+        return prepared.replace(_KEEP_GOING, _KEEP_GOING.replace("--maxfail=0", "--maxfail=1"))
+
     def without_early_exit(self, script: str) -> str:
         """Edit the script itself, because its own options come after those of `PYTEST_ADDOPTS` and would win."""
         edits = []

@@ -53,6 +53,9 @@ class Vitest(javascript.JavaScript):
         )
         return with_reporter("vitest_reporter.mjs", found[0].rewritten(command, drop=ours, last=_OPTIONS))
 
+    def with_early_exit(self, prepared: str) -> str:
+        return prepared.replace("--bail=0", "--bail=1")
+
     def paths(self, project: Project) -> tuple[str, ...]:
         return (*super().paths(project), "vitest[.-]setup.*", "setupTests.*", "test-setup.*")
 

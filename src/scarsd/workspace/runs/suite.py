@@ -105,12 +105,13 @@ def _run(repo: Repository, order: SuiteOrder, unfetched: list[NotRun], cancel: t
         publishing_progress(repo.state, order, shell.exchange / _REPORT_NAME) as count,
     ):
         template = (tests.select if selected else tests.command) or ""
+        prepared = runner.prepare(runner.expand(template, project))
         command = (
             _enter(project)
             + ask_for_interpreter(template, shell)
             + _activate(template)
             + _amend_scripts(template, runner, project, shell)
-            + runner.prepare(runner.expand(template, project))
+            + (runner.with_early_exit(prepared) if order.stops_early else prepared)
         )
         command = filled(command, "{junit}", [f"{shell.exchange_inside}/{_REPORT_NAME}"])
         if build := runner.build(tests.command or ""):
