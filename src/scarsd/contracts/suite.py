@@ -35,6 +35,7 @@ class SuiteOrder(Frozen):
     files: tuple[str, ...] | None = Field(default=None, description="The test files to run, or None for all.")
     attempt: int = Field(default=1, description="Tells a deliberate second run from the cached first.")
     timeout_s: float | None = Field(default=None, description="A shorter deadline than `tests.timeout_s`.")
+    results_only: bool = Field(default=False, description="Whether to skip finding what the run leaves out or behind.")
     stops_early: bool = Field(default=False, description="Whether the runner may stop at the first failure.")
     rules: int = Field(default=CURRENT_RULES, description="The rules by which the report is read.")
     failures_since: float = Field(

@@ -219,6 +219,7 @@ class _Runner:
             files=files,
             attempt=attempt,
             timeout_s=attempt * deadline(self._seconds(files)),
+            results_only=True,
             stops_early=stops_early,
             rules=state.opened.rules,
             # Mutants are meant to fail, so an earlier failure is reused, unless the gate would rest on it.

@@ -99,7 +99,7 @@ def _run(repo: Repository, order: SuiteOrder, unfetched: list[NotRun], cancel: t
 
     raw: list[bytes] = []
     report = problem = None
-    not_run = [*runner.not_run(project), *unfetched]
+    not_run = [] if order.results_only else [*runner.not_run(project), *unfetched]
     with (
         shell_at(repo, order.commit, order.environment) as (checkout, shell),
         publishing_progress(repo.state, order, shell.exchange / _REPORT_NAME) as count,
@@ -108,7 +108,7 @@ def _run(repo: Repository, order: SuiteOrder, unfetched: list[NotRun], cancel: t
         prepared = runner.prepare(runner.expand(template, project))
         command = (
             _enter(project)
-            + ask_for_interpreter(template, shell)
+            + ("" if order.results_only else ask_for_interpreter(template, shell))
             + _activate(template)
             + _amend_scripts(template, runner, project, shell)
             + (runner.with_early_exit(prepared) if order.stops_early else prepared)
@@ -135,13 +135,13 @@ def _run(repo: Repository, order: SuiteOrder, unfetched: list[NotRun], cancel: t
                 written = [portable(each, folder) for each in written]
             raw = written if (context := runner.context(project)) is None else [context, *written]
             report = read_report(runner.name, raw, project.files, "", order.rules)
-            not_run += [] if selected else runner.unreported(project, report)
+            not_run += [] if selected or order.results_only else runner.unreported(project, report)
             report = from_the_top(report, tests.folder)
         except ReportError as error:
             problem = str(error)
         interpreter = read_interpreter(shell)
         # Only the baseline's list is ever used, and the baseline is a first run of the whole suite.
-        leftover_files = checkout.untracked() if order.attempt == 1 and not selected else []
+        leftover_files = checkout.untracked() if order.attempt == 1 and not (selected or order.results_only) else []
     return result(
         exit_code=completed.exit_code,
         problem=problem,
