@@ -181,16 +181,11 @@ def test_a_shared_link_to_a_venv_elsewhere_imports_the_candidate(repo, backend, 
         assert output(shell, ".venv/bin/show") == "1"
 
 
-def test_an_outside_venv_imports_the_candidate_or_is_refused(repo, tmp_path):
+def test_an_outside_venv_imports_the_candidate(repo, backend, tmp_path):
     make_venv(tmp_path / "venv", repo.root / "src")
     repo.write({"src/shop.py": "N = 'unsaved'\n"})
-    with open_shell(repo, path=f"{tmp_path}/venv/bin") as shell:
+    with open_shell(repo, backend=backend, path=f"{tmp_path}/venv/bin") as shell:
         assert output(shell, "show") == "1"
-    with (
-        pytest.raises(SetupError, match=r"editable\.pth"),
-        open_shell(repo, backend="none", path=f"{tmp_path}/venv/bin"),
-    ):
-        pass
 
 
 def test_shared_paths_link_to_the_candidate_and_stay_out_of_snapshots(repo, backend):
