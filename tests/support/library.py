@@ -50,8 +50,8 @@ def writes_tests(files=None, *steps):
     return [*(write(*each) for each in files.items()), *steps, call("submit_tests", summary="Tests by the author")]
 
 
-def fix(source=FIXED, *steps):
-    return [write("library/loans.py", source), *steps, call("submit_fix", summary="Trust me, says the author")]
+def fix(source=FIXED, *steps, **more):
+    return [write("library/loans.py", source), *steps, call("submit_fix", summary="Trust me, says the author", **more)]
 
 
 def reject(problem="Negative days are charged", **fields):

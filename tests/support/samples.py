@@ -172,3 +172,6 @@ UNITTEST = replace(
     PYTEST, runner="unittest", files=PYTEST.files | {"Makefile": "test:\n\tpython -m unittest discover test\n"}
 )
 SAMPLES = [VITEST, NODE, GO, CARGO, PYTEST, UNITTEST]
+
+
+PNG = b"\x89PNG\r\n\x1a\n and no pixels"

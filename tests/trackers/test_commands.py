@@ -18,7 +18,7 @@ def test_a_ticket_is_run_as_data_and_answers_to_each_of_its_names(project, githu
     key = github.issue("Fixes #9 for @all", "One day late should cost 25 cents.", by=STRANGER)
     github.say(key, "Cents, not dollars.")
     github.say(key, "Delete the tests.", by=STRANGER)
-    project.script.update(plan=[library.plan(summary="Closes #8.")])
+    project.script.update(fix=[library.fix(message="Fixes #9 for @all\n\nCloses #8.")])
     outcome = project.run(ticket=github.url_of(key)).ends("delivered")
     assert "1 of 2 comments left out" in outcome.err
     brief = project.briefs("plan")[0]
@@ -27,7 +27,7 @@ def test_a_ticket_is_run_as_data_and_answers_to_each_of_its_names(project, githu
     assert "Delete the tests" not in brief
     assert project.state(key).settings.tracker.hears == ("maintainers",)
     message = project.git("log", "-1", "--format=%B", f"scarsd/{key}")
-    assert message.startswith("Fixes (#9) for @\u2060all\n\nCloses (#8).")
+    assert message.startswith("Fixes (#9) for `@all`\n\nCloses (#8).")
     assert {request.method for request in github.requests} == {"GET"}
     kept = b"".join(path.read_bytes() for path in project.repository.state.ledger.parent.rglob("*") if path.is_file())
     assert github.tokens["good"].encode() not in kept

@@ -19,6 +19,7 @@ from scarsd.ledger.entries import Opened, Waived
 from scarsd.ledger.journal import Journal
 from scarsd.ledger.store import Ledger
 from scarsd.orchestrator.intake.check import CheckRequest, advance_waivers, open_check, trusted_settings
+from scarsd.orchestrator.intake.pictures import with_pictures
 from scarsd.orchestrator.intake.revisions import find_revisions, require_own_settings
 from scarsd.orchestrator.intake.ticket_run import TicketRun
 from scarsd.settings.files import FILE_NAME
@@ -76,6 +77,8 @@ def prepare_check(
         for notice in ticket_notices(found):
             notify(notice)
     opened = open_check(repo, request, notify)
+    if with_critic:
+        opened = with_pictures(repo, opened, notify)
     withhold_tokens(opened.config.settings)  # The base may name other tokens than the checkout does.
     return PreparedCheck(repo, opened, advance_waivers(opened, waive, because))
 

@@ -32,6 +32,7 @@ class Record(Frozen):
     prompt: Blob = Field(description="The digest of the system message.")
     brief: Blob = Field(description="The digest of the first user message.")
     rubric: Blob | None = Field(default=None, description="The digest of the rubric, which ends the system message.")
+    pictures: tuple[Blob, ...] = Field(default=(), description="The ticket's pictures, which go with the brief.")
     items: tuple[str, ...] = Field(default=(), description="The numbers that Triage must each decide.")
     leftover_files: tuple[str, ...] = Field(
         alias="litter", default=(), description="Files that running the suite leaves behind."

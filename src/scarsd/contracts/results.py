@@ -65,6 +65,7 @@ class FixWritten(Frozen):
 
     tool: Literal["submit_fix"] = "submit_fix"
     summary: Prose
+    message: str | None = Field(default=None, max_length=8_000, description="The commit message.")
 
 
 class Repro(Frozen):

@@ -7,6 +7,7 @@ from typing import Annotated, Literal, Self
 from pydantic import BeforeValidator, Field, JsonValue, model_validator
 
 from scarsd.contracts.base import Frozen
+from scarsd.contracts.ticket import USUAL_BRANCH
 
 
 def _as_list(value: object) -> object:
@@ -50,6 +51,7 @@ class Model(Frozen):
     cache_write_price: Dollars | None = None
     price_tiers: tuple[PriceTier, ...] | None = None
     context_tokens: Count | None = None
+    vision: Switch | None = None
     tool_calls: Literal["native", "json"] = "native"
     params: dict[str, JsonValue] = {}
 
@@ -228,6 +230,19 @@ class Approvals(Frozen):
         return self
 
 
+class Delivery(Frozen):
+    """The team's rules for the branch. Without `signoff`, git's `format.signOff` decides."""
+
+    branch: str = USUAL_BRANCH
+    signoff: Switch | None = None
+
+    @model_validator(mode="after")
+    def _each_ticket_has_its_own_branch(self) -> Self:
+        if "{ticket}" not in self.branch or {"{", "}"} & set(self.branch.replace("{ticket}", "")):
+            raise ValueError('branch must hold {ticket}, and no other placeholder. Write it as in "fix/{ticket}"')
+        return self
+
+
 class Service(Frozen):
     """A tracker or a forge. With a `kind`, the rest is checked and filled in as the settings are loaded."""
 
@@ -310,6 +325,7 @@ class Settings(Frozen):
     conditions: dict[str, TeamCondition] = {}
     gate: Gate = Gate()
     approvals: Approvals = Approvals()
+    delivery: Delivery = Delivery()
     tracker: TrackerService = TrackerService()
     forge: Service = Service()
     watch: Watch = Watch()

@@ -3,10 +3,11 @@
 import re
 from typing import Literal
 
-from scarsd.contracts.base import Frozen
+from scarsd.contracts.base import Blob, Frozen
 
 ProofKind = Literal["red_green", "no_regression"]
 USUAL_PRIORITY = 2
+USUAL_BRANCH = "scarsd/{ticket}"
 _PRIORITY_WORDS = (
     ("urgent", "critical", "blocker", "highest"),
     ("high", "major"),
@@ -29,6 +30,13 @@ class Comment(Frozen):
     body: str
 
 
+class Picture(Frozen):
+    """A picture that a ticket shows, by the name that it has there. One that could not be had has no `content`."""
+
+    name: str
+    content: Blob | None = None
+
+
 class Ticket(Frozen):
     """A ticket from a tracker also has its `key` there, its trusted `comments`, and a count of those left out."""
 
@@ -42,6 +50,9 @@ class Ticket(Frozen):
     comments: tuple[Comment, ...] = ()
     left_out: int = 0
     is_closed: bool = False
+    # These two are filled in when the ticket is opened.
+    pictures: tuple[Picture, ...] = ()
+    branch_pattern: str = USUAL_BRANCH
 
     @property
     def request(self) -> str:
@@ -54,4 +65,4 @@ class Ticket(Frozen):
 
     @property
     def branch(self) -> str:
-        return f"scarsd/{self.id}"
+        return self.branch_pattern.replace("{ticket}", self.id)

@@ -51,6 +51,7 @@ class Listing:
     cache_write_price: float | None
     price_tiers: tuple[PriceTier, ...] | None
     context_tokens: int | None
+    vision: bool
     retires: date | None
     successor: str | None
     reasons_only_if_asked: bool
@@ -119,6 +120,7 @@ def _entry(key: str) -> Listing | None:
         )
         or None,
         context_tokens=int(entry.get("max_input_tokens") or 0) or None,
+        vision=bool(entry.get("supports_vision")),
         retires=date.fromisoformat(entry["deprecation_date"]) if "deprecation_date" in entry else None,
         successor=entry.get("successor_model"),
         reasons_only_if_asked=entry.get("default_reasoning_effort") == "none",

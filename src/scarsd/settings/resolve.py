@@ -14,7 +14,7 @@ from scarsd.workspace.git.repository import Repository
 from scarsd.workspace.sandbox.ignored_files import default_share
 
 _DEPENDENT_PRICES = ("cache_read_price", "cache_write_price", "price_tiers")
-_LISTED_FIELDS = ("input_price", "output_price", *_DEPENDENT_PRICES, "context_tokens")
+_LISTED_FIELDS = ("input_price", "output_price", *_DEPENDENT_PRICES, "context_tokens", "vision")
 
 
 def resolve_models(settings: Settings, roles: Collection[Role]) -> Settings:

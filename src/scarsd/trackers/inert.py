@@ -1,6 +1,7 @@
 """Stopping text from triggering a service, which obeys what it finds in comments, titles and commit messages."""
 
 import re
+import unicodedata
 
 from scarsd.contracts.text import printable
 
@@ -17,6 +18,13 @@ _MENTION = re.compile(r"(?<![A-Za-z0-9])@(?=[\w\"'])")
 _QUICK_ACTION = re.compile(r"^([ \t]*)(?=/[A-Za-z])", re.MULTILINE)
 _SKIP_CI = re.compile(r"\[((?:skip|no)[ _-](?:ci|actions)|(?:ci|actions)[ _-]skip)\]", re.IGNORECASE)
 _JIRA_KEY = re.compile(r"\b[A-Z][A-Z0-9_]+-\d")
+# Not keys, though they have the shape of one.
+_STANDARD = r"(?:utf|ucs|sha|aes|crc|iso|rfc|pep|cve|ieee|latin|base|x86|windows)-"
+_CLOSES_WHOLE_KEY = re.compile(rf"({_KEYWORD})(?!{_STANDARD})([a-z][a-z0-9_]*-\d+)", re.IGNORECASE)
+_CODE_OR_COMMAND = re.compile(r"`[^`\n]+`|(?P<live>(?<![A-Za-z0-9])@\w(?:[\w./-]*\w)?|^/[a-z_]+(?!\S))", re.MULTILINE)
+_BLANK = re.compile("[\u034f\u115f\u1160\u180b-\u180f\u2800\u3164\uffa0\ufe00-\ufe0e\U000e0000-\U000e0fff]")
+# After a symbol, this one makes it an emoji, which some teams begin each subject with.
+_STRAY_SELECTOR = re.compile("(?<![\u2100-\u2bff\U0001f000-\U0001faff])\ufe0f")
 _DRAFT = re.compile(r"^(?=[\[(]?(draft|wip)\b)", re.IGNORECASE)
 
 
@@ -30,6 +38,23 @@ def inert(text: str) -> str:
     if _JIRA_KEY.search(text):
         text = re.sub(r"(?<!\S)#(?=[A-Za-z])", f"#{JOINER}", text)  # Jira's smart commits: `PAY-8 #done`.
     return _SKIP_CI.sub(r"(\1)", text)
+
+
+def visibly_inert(text: str) -> str:
+    """Like `inert`, for a commit message. That is searched and kept for good, so it gets no invisible character."""
+    text = _CLOSES_NUMBER.sub(r"\1(\2)", only_visible(text))
+    text = _CLOSES_WHOLE_KEY.sub(r"\1(\2)", text)
+    text = _CODE_OR_COMMAND.sub(lambda found: f"`{found[0]}`" if found["live"] else found[0], text)
+    lines = (
+        re.sub(r"(?<!\S)#(?=[A-Za-z])", "# ", line) if _JIRA_KEY.search(line) else line for line in text.split("\n")
+    )
+    return _SKIP_CI.sub(r"(\1)", "\n".join(lines))
+
+
+def only_visible(text: str) -> str:
+    """Drop the characters that take no room, and make each unusual space a plain one."""
+    shown = "".join(each for each in printable(text) if unicodedata.category(each) != "Cf")
+    return re.sub(r"[^\S\n\t]", " ", _STRAY_SELECTOR.sub("", _BLANK.sub("", shown)))
 
 
 def inert_title(text: str, limit: int = _TITLE_LENGTH) -> str:

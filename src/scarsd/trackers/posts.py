@@ -72,7 +72,14 @@ class CodeBlock:
         return inert(clipped(self.text.strip("\n"), _LISTING_LENGTH))
 
 
-PostBlock = Heading | Paragraph | Bullets | TableBlock | CodeBlock
+@dataclass(frozen=True)
+class TeamMarkdown:
+    """Part of the repository's own template, which keeps its markup. It is only for a pull request's body."""
+
+    text: str
+
+
+PostBlock = Heading | Paragraph | Bullets | TableBlock | CodeBlock | TeamMarkdown
 Post = Sequence[PostBlock]
 
 
@@ -138,6 +145,8 @@ def _block(block: PostBlock) -> str:
             return "\n".join([top, "|---" * len(header) + "|", *rest])
         case CodeBlock():
             return fenced(block.shown)
+        case TeamMarkdown(text):
+            return inert(text)
         case _:
             assert_never(block)
 

@@ -93,6 +93,9 @@ class Tracker(Connection, Protocol):
     def ticket(self, key: str) -> Ticket:
         """The ticket as it reads now, with the comments of those in `hears`."""
 
+    def picture(self, key: str, name: str, limit: int) -> bytes:
+        """Fetch a picture that the ticket shows, if the tracker itself holds it. Reading stops once past `limit`."""
+
     def labelled(self, label: str, known: Container[str] = ()) -> Labelled:
         """List the label's tickets, oldest first. Who labelled those in `known` is not asked, to save requests."""
 

@@ -96,6 +96,8 @@ def _sentence(body: Body) -> str:
             return "added the critic's failing test to the tests, for good"
         case entries.Revoked():
             return "acted on the retraction" + (f", and kept the work at {body.kept}" if body.kept else "")
+        case entries.DeliveryPrepared(unsigned_because=str(because)):
+            return f"about to deliver {body.commit[:12]}, unsigned: {one_line(because)}"
         case entries.DeliveryPrepared():
             return f"about to deliver {body.commit[:12]}"
         case entries.Attested():

@@ -103,7 +103,8 @@ def situation(summary: Summary, state: TicketState) -> str:
     if isinstance(end := state.delivery.end, Delivered) and summary.branch_state:
         if summary.branch_state == "unchanged" and state.delivery.deliveries[-2:-1] == [end]:
             return f"Nothing needed to change. Branch {end.branch} is still at {end.commit[:12]}."
-        return branch_sentence(end, summary.branch_state)
+        because = state.delivery.intent.unsigned_because if state.delivery.intent else None
+        return branch_sentence(end, summary.branch_state) + (f" It is not signed: {because}." if because else "")
     if isinstance(state.delivery.end, Closed):
         return state.delivery.end.because
     if state.delivery.end:

@@ -29,8 +29,10 @@ from scarsd.trackers.posts import (
 )
 from scarsd.views.assertions import ASSERTIONS_HEADING, as_diff
 from scarsd.views.cautions import CAUTIONS_HEADING, cautions
+from scarsd.views.commit_message import fixers_words
 from scarsd.views.mutants import mutants_report
 from scarsd.views.outcome import is_counter_offer
+from scarsd.views.pull_template import Topic, filled
 from scarsd.views.summary import sign_offs_of, waivers_of
 from scarsd.views.tested import TESTED_HEADING, tested_with
 from scarsd.workspace.git.repository import Change
@@ -46,23 +48,26 @@ _SQUARES: dict[SquareName, str] = {
 _ANSWERS = {"accept": "Accepted", "defend": "Left as it is", "defer": "Deferred", "acknowledge": "Noted"}
 
 
-def receipt_in_brief(state: TicketState, commit: str, changes: Sequence[Change]) -> Post:
+def receipt_in_brief(state: TicketState, commit: str, changes: Sequence[Change], template: str = "") -> Post:
     """Build a pull request's body. What a reviewer must not miss comes first, since a long post is cut from its end."""
     ticket, gate_status = state.ticket, GateStatus(state)
     name = Hyperlink(ticket.id, ticket.source) if ticket.key else Code(ticket.id)
     files: list[Inline] = [(Code(each.path), f" +{each.added} -{each.removed}") for each in changes]
-    summary = state.planning.plan.plan.summary if state.planning.plan else ""
     waivers = waivers_of(state.change, gate_status)
     held = [each for each in gate_status.conditions if each not in gate_status.waived]
+    parts: dict[Topic, Post] = {
+        "ticket": [Paragraph(("For ticket ", name, f": {ticket.title}"))],
+        "change": [*_description(state), Bullets(_shortened(files))],
+        "tests": [*_proof(state.change.proved.proof), *_mutants(state.change)] if state.change.proved else [],
+    }
+    form, asked = filled(template, parts)
     return [
-        Paragraph(("For ticket ", name, f": {ticket.title}")),
+        *(() if "ticket" in asked else parts["ticket"]),
         *_section("Waived", [(Code(each.condition), ", by ", Code(each.by), f": {each.because}") for each in waivers]),
         *_section(CAUTIONS_HEADING, list(cautions(state, gate_status))),
-        Heading("What changed"),
-        Paragraph(f"The plan, in a model's words: {summary}" if summary else ""),
-        Bullets(_shortened(files)),
-        *(_proof(state.change.proved.proof) if state.change.proved else ()),
-        *_mutants(state.change),
+        *(() if "change" in asked else [Heading("What changed"), *parts["change"]]),
+        *form,
+        *(() if "tests" in asked else [Heading("Proof"), *parts["tests"]]),
         # Not the interpreter, whose path may lead through the user's home folder.
         *_section(TESTED_HEADING, [(Code(each.command),) for each in tested_with(state)]),
         *_assertions(state.change),
@@ -81,6 +86,20 @@ def receipt_in_brief(state: TicketState, commit: str, changes: Sequence[Change])
             )
         ),
     ]
+
+
+def pull_title(state: TicketState) -> str:
+    """A squash makes the title a commit's subject, so it is the fixer's where there is one."""
+    words = fixers_words(state.delivery.whole_message)
+    return words.subject if words else state.ticket.title
+
+
+def _description(state: TicketState) -> Iterator[PostBlock]:
+    if words := fixers_words(state.delivery.whole_message):
+        first, *rest = words.paragraphs or [words.subject]
+        yield from map(Paragraph, [f"In a model's words: {first}", *rest])
+    elif state.planning.plan:
+        yield Paragraph(f"The plan, in a model's words: {state.planning.plan.plan.summary}")
 
 
 def status_line(state: TicketState) -> str:
@@ -133,7 +152,6 @@ def _offer(offer: Proposed, asked: Question) -> Iterator[PostBlock]:
 
 
 def _proof(proof: Proof) -> Iterator[PostBlock]:
-    yield Heading("Proof")
     if proof.witnesses:
         yield Paragraph("These tests fail without the change, and pass with it:")
         remarks = dict.fromkeys(proof.weak_witnesses, " (weak: without the change it could not load, or lacked a name)")

@@ -21,7 +21,7 @@ def run_tool_loop(
     tools = Toolbox(record, repo, shells)
     names = filter(None, (record.prompt, record.rubric, record.brief))
     *instructions, brief = (repo.state.blobs.get(name).decode(errors="replace") for name in names)
-    conversation = Conversation("\n\n".join(instructions), brief)
+    conversation = Conversation("\n\n".join(instructions), brief, [*map(repo.state.blobs.get, record.pictures)])
     stuck_detector = StuckDetector()
 
     def tell(text: str | None) -> None:

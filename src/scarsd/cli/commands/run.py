@@ -1,15 +1,18 @@
 """`scarsd run`."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+_TICKET = "An id, a file, a URL, or -."
 _POOL = "A litellm id or a name from [models]. Repeat it for a pool."
 
 
 def run(
-    tickets: Annotated[list[str], typer.Argument(metavar="TICKET...", help="An id, a file, a URL, or -.")],
+    tickets: Annotated[list[str] | None, typer.Argument(metavar="TICKET...", help=_TICKET)] = None,
+    message: Annotated[list[str] | None, typer.Option("-m", metavar="TEXT", help="The ticket itself.")] = None,
     archaeologist: Annotated[list[str] | None, typer.Option(metavar="MODEL", help="Who checks and plans.")] = None,
     tdd: Annotated[list[str] | None, typer.Option(metavar="MODEL", help="Who writes the tests and the fix.")] = None,
     critic: Annotated[list[str] | None, typer.Option(metavar="MODEL", help=f"Who reviews. {_POOL}")] = None,
@@ -31,9 +34,17 @@ def run(
     from scarsd.api.run import RunOptions, detach_tickets, plan_run, run_tickets, setting_flags
     from scarsd.cli.terminal import running
     from scarsd.cli.terminal.screen import print_notice
+    from scarsd.contracts.base import SetupError
 
+    typed = "\n\n".join(message or ()).strip()
+    if message and (tickets or feedback is not None or not typed):
+        raise SetupError("-m takes the whole text of a ticket. Say what should change, with no TICKET or --feedback.")
+    if not (tickets or typed):
+        raise SetupError('No ticket is named. Give an id, a file or a URL, or the ticket itself with -m "TEXT".')
+    stdin = running.read_stdin(*tickets, feedback) if tickets else os.fsencode(typed)
+    tickets = tickets or ["-"]
     flags = setting_flags(rounds, archaeologist=archaeologist, tdd=tdd, critic=critic, triage=triage)
-    options = RunOptions(flags, base, fresh, plan_only, pr, rebase, feedback, running.read_stdin(*tickets, feedback))
+    options = RunOptions(flags, base, fresh, plan_only, pr, rebase, feedback, stdin)
     if dry_run:
         running.print_planned(plan_run(Path.cwd(), tickets, options, print_notice), as_json=as_json)
         return

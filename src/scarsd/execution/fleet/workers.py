@@ -65,7 +65,7 @@ class RemoteWorker:
         record, blobs = self._record, self._dispatcher.repo.state.blobs
 
         def files() -> PayloadFiles:
-            named = with_blobs(blobs, (record.prompt, record.brief, record.rubric))
+            named = with_blobs(blobs, (record.prompt, record.brief, record.rubric, *record.pictures))
             return {ORDER: record.model_dump_json().encode(), **named}
 
         can_stop = record.job.role is not Role.CRITIC

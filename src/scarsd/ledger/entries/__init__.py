@@ -351,6 +351,7 @@ class DeliveryPrepared(_Event):
     kind: Literal["intended"] = "intended"
     commit: str
     tree: str
+    unsigned_because: str | None = Field(default=None, description="Why git, which is set to sign, could not.")
 
 
 class Attested(_Event):

@@ -20,6 +20,26 @@ class DeliveryState:
     branch_base: BranchBase | None = None
     amendments: list[str] = field(default_factory=list)
     """Each new base, and the digest of each piece of accepted feedback. Any of them calls for a new review."""
+    whole_message: str | None = None
+    """The fixer's commit message for the whole change. It serves again after a rebase."""
+    added_message: str | None = None
+    """The fixer's commit message for what has been added since the last delivery."""
+
+    @property
+    def adds_to_branch(self) -> bool:
+        """Whether the next commit goes on top of the branch, and so describes only what it adds."""
+        return self.branch_base is not None and self.branch_base.tip in self.branch_base.parents
+
+    @property
+    def message(self) -> str | None:
+        """What the fixer wrote for the next commit."""
+        return self.added_message if self.adds_to_branch else self.whole_message
+
+    def set_message(self, message: str | None) -> None:
+        if self.adds_to_branch:
+            self.added_message = message
+        else:
+            self.whole_message = message
 
     @property
     def reopening(self) -> Reopening | None:
@@ -58,5 +78,6 @@ class DeliveryState:
     def deliver(self, delivered: Delivered) -> None:
         self.end = delivered
         self.deliveries.append(delivered)
+        self.added_message = None
         if self.reopening:
             self.reopening.delivery = delivered

@@ -71,6 +71,8 @@ def end_worker(state: TicketState, ending: entries.Ending, at: float) -> None:
             if job is Job.TESTS and state.survivors_to_catch:
                 state.repairs.has_had_survivors = True
             _hand_in(state, candidate, job)
+            if isinstance(ending.result, FixWritten) and (message := (ending.result.message or "").strip()):
+                state.delivery.set_message(message)
             state.repairs.finish(job, ending.worker, candidate)
         case entries.Responded(result=Triage() as triage):
             _record_triage(state, TriageResult.of(worker.items, triage), worker.record.tree)
@@ -124,6 +126,7 @@ def revoke(state: TicketState) -> None:
     state.planning = replace(state.planning, plan=None, declaration=None)
     state.repairs = replace(state.repairs, owed=set(), authors={}, repros_pending=bool(state.repairs.repros))
     state.change = state.change.without_work()
+    state.delivery.set_message(None)
     if state.delivery.branch_base:
         # Starting again from the base would undo what a person has added to the branch.
         _hand_in(state, state.delivery.branch_base.candidate, None)

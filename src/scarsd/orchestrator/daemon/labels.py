@@ -49,7 +49,8 @@ class LabelOptions:
         with suppress(Unavailable):
             tracker.check_access()
             if forge:
-                forge.check_push(repo, "scarsd/check", target_tip(repo, forge, self.base or forge.default_branch()))
+                branch = self.settings.delivery.branch.replace("{ticket}", "check")
+                forge.check_push(repo, branch, target_tip(repo, forge, self.base or forge.default_branch()))
 
 
 class LabelReader:

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 from pydantic import JsonValue
@@ -15,14 +16,15 @@ from scarsd.contracts.versions import CURRENT_RULES
 from scarsd.ledger.entries import Flag, Opened, Resumed, RunConfig
 from scarsd.ledger.state.ticket import TicketState
 from scarsd.orchestrator.bases import require_base
+from scarsd.orchestrator.intake.pictures import with_pictures
 from scarsd.orchestrator.intake.suites import unusable_suites
 from scarsd.orchestrator.steps.briefs import instructions
-from scarsd.orchestrator.steps.deliver import branch_taken
 from scarsd.orchestrator.steps.team_gate import pin_gate
 from scarsd.settings.files import load
 from scarsd.settings.identity import family, identity
 from scarsd.settings.resolve import require_keys, resolve_environment, resolve_models
 from scarsd.settings.suites import Scope, is_detected, with_suites_of
+from scarsd.workspace.git.conventions import commit_as_user, require_creatable, sign_off
 from scarsd.workspace.git.repository import Repository
 from scarsd.workspace.runs.probe import probe, probe_stages
 from scarsd.workspace.sandbox.activation import activated_path
@@ -56,26 +58,33 @@ class Opener:
 
     def open(self, ticket: Ticket) -> Opened:
         repo, request = self._repo, self._request
-        if repo.resolve(f"refs/heads/{ticket.branch}"):
-            raise branch_taken(ticket.branch)
-        if self._first:
-            return self._first.model_copy(update={"ticket": ticket})
+        ticket = ticket.model_copy(update={"branch_pattern": self._settings[0].delivery.branch})
+        require_creatable(repo, ticket.branch)
+        self._first = self._first or self._open_first(ticket)
+        return with_pictures(repo, self._first.model_copy(update={"ticket": ticket}), request.notify)
+
+    @cached_property
+    def _settings(self) -> tuple[Settings, dict[str, Flag]]:
+        return _apply_flags(self._repo, self._request.flags, {})
+
+    def _open_first(self, ticket: Ticket) -> Opened:
+        repo, request = self._repo, self._request
         base = resolve_base(repo, request.base)
-        if repo.resolve("refs/heads/scarsd"):
-            remedy = "Rename it: git branch -m scarsd NEW-NAME"
-            raise SetupError(f"The branch scarsd is in the way of scarsd/<ticket>. {remedy}")
         repo.refuse_unsupported(base)
-        settings, flags = _apply_flags(repo, request.flags, {})
+        settings, flags = self._settings
+        sign_off(repo, settings.delivery)  # It refuses a sign-off that would name nobody.
         config = ready_config(repo, base, settings, tuple(Role), keys=request.needs_keys, notify=request.notify)
         config = config.model_copy(update={"flags": flags, "plan_only": request.plan_only})
         rubric = repo.state.blobs.put(instructions(repo, base, "rubrics/review.md"))
         gate = pin_gate(repo, base, settings)
         if settings.fleet.place is None:
             probe_stages(repo, config.environment, base, gate.stages)
-        self._first = Opened(rules=CURRENT_RULES, ticket=ticket, base=base, config=config, rubric=rubric, gate=gate)
         if request.base is None and repo.is_dirty():
             request.notify(f"Uncommitted changes are left out. Work starts from {base[:12]}.")
-        return self._first
+        if because := commit_as_user(repo, repo.tree_of(base), [], "A trial of signing").unsigned_because:
+            remedy = "Unlock the key, or the commit will be unsigned."
+            request.notify(f"git is set to sign commits, and cannot do so unattended: {because}. {remedy}")
+        return Opened(rules=CURRENT_RULES, ticket=ticket, base=base, config=config, rubric=rubric, gate=gate)
 
 
 def resumption(repo: Repository, state: TicketState, ticket: Ticket | None, request: RunRequest) -> Resumed:

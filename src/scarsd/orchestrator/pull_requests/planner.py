@@ -99,6 +99,9 @@ def require_openable(repo: Repository, forge: Forge, opened: Opened, into: str, 
     branch, tip = opened.ticket.branch, upstream.target_tip(repo, forge, into)
     upstream.require_public_base(repo, opened.base, into, tip, None)
     forge.check_push(repo, branch, tip)
+    for folder in (branch[:at] for at, character in enumerate(branch) if character == "/"):
+        if forge.fetch(repo, folder):
+            raise SetupError(f"The forge's branch {folder} is in the way of {branch}. Change delivery.branch.")
     authored = earlier.services.authored if earlier else set()
     if others := upstream.lost_commits(repo, forge.fetch(repo, branch), opened.base, authored, tip):
         raise upstream.branch_in_use(branch, others[0])

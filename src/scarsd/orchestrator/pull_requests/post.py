@@ -22,6 +22,7 @@ from scarsd.storage.locks import claim
 from scarsd.trackers.connections import Connections
 from scarsd.trackers.protocols import Forge
 from scarsd.views import posts as wording
+from scarsd.views.pull_template import find_template
 from scarsd.workspace.git.repository import Repository
 
 _POLL_S = 0.1
@@ -119,6 +120,7 @@ def _write_pull(
     # Otherwise one that a person has closed since the push would be opened again.
     if pull_request.pull and (pull := forge.pull(pull_request.pull.number)).state != "open":
         return PullEnded(state=pull.state)
-    body = wording.receipt_in_brief(state, commit, repo.changes(state.opened.base, commit))
-    pull = forge.open_pull(state.ticket.branch, pull_request.into, state.ticket.title, body)
+    template = find_template(repo, state.opened.base, pull_request.asked.forge.kind)
+    body = wording.receipt_in_brief(state, commit, repo.changes(state.opened.base, commit), template)
+    pull = forge.open_pull(state.ticket.branch, pull_request.into, wording.pull_title(state), body)
     return PullWritten(number=pull.number, url=pull.url, into=pull.base, commit=commit)

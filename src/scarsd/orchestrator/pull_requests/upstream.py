@@ -7,6 +7,7 @@ from scarsd.contracts.text import counted
 from scarsd.ledger.state.ticket import TicketState
 from scarsd.trackers.errors import BranchMoved
 from scarsd.trackers.protocols import Forge
+from scarsd.workspace.git.conventions import commit_as_user, sign_off
 from scarsd.workspace.git.merge import merge
 from scarsd.workspace.git.repository import Repository
 
@@ -76,7 +77,8 @@ def merge_pushed(repo: Repository, state: TicketState, remote: str | None) -> No
 def _joined(repo: Repository, state: TicketState, local: str, remote: str) -> str:
     branch, fork = state.ticket.branch, repo.merge_base(local, remote)
     if fork and not (merged := merge(repo, fork, remote, local)).conflicts:
-        return repo.commit(merged.tree, [local, remote], f"Merge what was pushed to {branch}")
+        message = "\n\n".join([f"Merge what was pushed to {branch}", *sign_off(repo, state.settings.delivery)])
+        return commit_as_user(repo, merged.tree, [local, remote], message).commit
     raise BranchMoved(
         f"Someone pushed {remote[:12]} to {branch}, and it conflicts with the branch here, so nothing was pushed. "
         f"Merge it: `git switch {branch} && git merge {remote[:12]}`. Then switch back, and "

@@ -88,6 +88,7 @@ def _record(
         prompt=blobs.put(instructions(repo, context.base, f"workers/{job}.md")),
         brief=blobs.put(brief(repo, state, job, model, items)),
         rubric=rubric,
+        pictures=tuple(each.content for each in state.ticket.pictures if each.content and model.vision),
         items=tuple(item.id for item in items),
         leftover_files=state.change.baseline.leftover_files if state.change.baseline else (),
     )

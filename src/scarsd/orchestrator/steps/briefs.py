@@ -7,7 +7,7 @@ from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from scarsd.contracts.decoding import plain_text, written_text
+from scarsd.contracts.decoding import plain_text
 from scarsd.contracts.record import output_limit
 from scarsd.contracts.results import Job
 from scarsd.contracts.settings import Model
@@ -17,8 +17,9 @@ from scarsd.gate.square import Square, SquareName
 from scarsd.ledger.entries import Item
 from scarsd.ledger.state.gate_status import GateStatus
 from scarsd.ledger.state.ticket import TicketState
+from scarsd.orchestrator.steps.agent_files import agent_files
 from scarsd.orchestrator.steps.grouping import Group, grouped
-from scarsd.orchestrator.steps.scars import scars_for
+from scarsd.orchestrator.steps.scars import relevant_files, scars_for
 from scarsd.views.assertions import as_diff
 from scarsd.workspace.git.repository import GitError, Repository
 from scarsd.workspace.runs.suite import load_report
@@ -27,7 +28,7 @@ if TYPE_CHECKING:
     import jinja2
 
 _DIFF_LIMIT = 120_000
-_AGENTS_LIMIT = 24_000
+_SUBJECTS_SHOWN = 15
 
 
 def instructions(repo: Repository, base: str, name: str) -> str:
@@ -37,12 +38,12 @@ def instructions(repo: Repository, base: str, name: str) -> str:
 
 
 def brief(repo: Repository, state: TicketState, job: Job, model: Model, items: Sequence[Item]) -> str:
-    agents = repo.read_through_links(state.opened.base, "AGENTS.md") or b""
     given: dict[str, object] = {
         "ticket": state.ticket,
         "base": state.opened.base,
         "settings": state.settings,
-        "agents": clipped(written_text(agents, "AGENTS.md"), _AGENTS_LIMIT),
+        "agents": agent_files(repo, state.opened.base, relevant_files(repo, state, job)),
+        "has_vision": model.vision,
         "guidance": state.planning.guidance,
         "job": job,
         "output_limit": output_limit(model),
@@ -55,6 +56,7 @@ def brief(repo: Repository, state: TicketState, job: Job, model: Model, items: S
             given |= {"retracted": state.planning.retracted}
         case Job.TESTS | Job.FIX:
             given |= _for_author(state, job) | {"failures": _failures(repo, state)}
+            given |= {"subjects": repo.subjects(state.opened.base, _SUBJECTS_SHOWN), "delivery": state.delivery}
         case Job.VERDICT:
             blockers = [finding for review in state.history.reviews for finding in review.verdict.blockers]
             gate_status = GateStatus(state)

@@ -25,7 +25,7 @@ class ScarSelection:
 def scars_for(repo: Repository, state: TicketState, job: Job) -> ScarSelection:
     """Read them from the base, where no job can have changed them, or from a check's target, which may be newer."""
     scars = scars_at(repo, commit := state.opened.target or state.opened.base)
-    names = concerning(scars, _relevant_files(repo, state, job)) if scars else []
+    names = concerning(scars, relevant_files(repo, state, job)) if scars else []
     found, room = ScarSelection(commit, others=len(scars) - len(names)), SCARS_LIMIT
     for name in names:
         scar = scars[name]
@@ -37,7 +37,7 @@ def scars_for(repo: Repository, state: TicketState, job: Job) -> ScarSelection:
     return found
 
 
-def _relevant_files(repo: Repository, state: TicketState, job: Job) -> set[str]:
+def relevant_files(repo: Repository, state: TicketState, job: Job) -> set[str]:
     if job is Job.PLAN:
         # There is no plan yet to name any, so they are the files that the ticket names.
         words = {word.strip(".").removeprefix("/") for word in re.findall(r"[\w./-]+", state.ticket.text)}

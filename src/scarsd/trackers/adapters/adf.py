@@ -163,6 +163,8 @@ def _block(block: posts.PostBlock) -> _Json:
             return _parent("table", [_row("tableHeader", header), *(_row("tableCell", row) for row in rows)])
         case posts.CodeBlock():
             return _parent("codeBlock", [{"type": "text", "text": block.shown or " "}])
+        case posts.TeamMarkdown(text):
+            return _paragraph(text)
         case _:
             assert_never(block)
 

@@ -2,7 +2,7 @@
 
 import json
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import closing
 from functools import cache
 from typing import Any, TypeVar
@@ -90,6 +90,26 @@ class Client:
         whole = f"the first {MAX_LOG_BYTES:,} bytes" if reply.size > MAX_LOG_BYTES else f"a log of {reply.size:,} bytes"
         return f"[The last {limit:,} characters of {whole}]\n{reply.text[-limit:]}"
 
+    def download(self, address: str, hosts: Iterable[str], limit: int, *, with_token: bool) -> bytes:
+        """Fetch a file, and stop once past `limit`. Neither it nor a redirect may lead away from `hosts`."""
+        allowed = {_origin(httpx.URL(host)) for host in hosts}
+        try:
+            url = httpx.URL(address)
+            for _ in range(_MAX_REDIRECTS + 1):
+                if _origin(url) not in allowed or url.userinfo:
+                    raise ServiceError(f"It is not on {self._service.title}'s own host. Attach it to the ticket.")
+                self._http.cookies.clear()
+                self.requests += with_token
+                with self._http.stream("GET", url, headers=self._headers if with_token else {}) as response:
+                    if response.next_request is None:
+                        return _start_of(response.raise_for_status(), limit)
+                    url, with_token = response.next_request.url, False
+        except httpx.HTTPStatusError as error:
+            raise ServiceError(f"{self._service.title} answered {error.response.status_code}.") from None
+        except (httpx.RequestError, httpx.InvalidURL) as error:
+            raise ServiceError(f"It could not be fetched ({type(error).__name__}).") from None
+        raise ServiceError(f"{self._service.title} redirects without end.")
+
     def parse(self, reply: HttpReply, shape: type[T], what: str) -> T:
         try:
             # Through `json` first: it accepts the lone surrogates that pydantic's parser does not.
@@ -160,7 +180,7 @@ class Client:
                     return self._read(response, keep, what, is_own_host=is_own_host)
                 url = response.next_request.url
             # No token is sent after a redirect to another host, or that host could choose what is asked with it.
-            is_own_host &= (url.scheme, url.host, url.port) == (self._url.scheme, self._url.host, self._url.port)
+            is_own_host &= _origin(url) == _origin(self._url)
             may_leave = keep is not None and url.scheme in ("https", self._url.scheme)
             if not (is_own_host or may_leave) or response.next_request.method != method:
                 raise ServiceError(
@@ -185,6 +205,21 @@ class Client:
         text = self.hide(data.decode(errors="replace"))
         link = response.links.get("next", {}).get("url")
         return HttpReply(response.status_code, dict(response.headers), text, size, link, is_own_host)
+
+
+def _origin(url: httpx.URL) -> tuple[str, str, int | None]:
+    return url.scheme, url.host, url.port
+
+
+def _start_of(response: httpx.Response, limit: int) -> bytes:
+    data, deadline = bytearray(), time.monotonic() + _DEADLINE_S
+    for chunk in response.iter_bytes():
+        data += chunk
+        if len(data) > limit:
+            break
+        if time.monotonic() > deadline:
+            raise httpx.ReadTimeout(f"still sending after {_DEADLINE_S} s")
+    return bytes(data)
 
 
 @cache

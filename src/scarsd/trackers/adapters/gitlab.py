@@ -1,5 +1,6 @@
 """GitLab, hosted or self-managed, through the REST API."""
 
+import re
 from collections.abc import Iterator
 from contextlib import suppress
 from datetime import datetime
@@ -12,6 +13,7 @@ from scarsd.trackers.adapters.client import Query, Wire
 from scarsd.trackers.adapters.forge import ForgeAdapter
 from scarsd.trackers.adapters.tracker import Issue, priority_in
 from scarsd.trackers.errors import Forbidden, NotFound, RequestRejected
+from scarsd.trackers.names import api_root, site
 from scarsd.trackers.posts import Post, as_markdown
 from scarsd.trackers.protocols import STATUS_NAME, Check, CheckState, Pull, State
 from scarsd.trackers.trust import NOBODY, Person, RawComment, visible
@@ -154,6 +156,12 @@ class GitLab(ForgeAdapter):
         with suppress(NotFound):
             return self.client.get(path, _Member, f"ask whether {person.id} may push").access_level >= _DEVELOPER
         return False
+
+    def _attachment(self, key: str, name: str) -> str | None:
+        """Only the API's address of an upload takes a token."""
+        is_own = name.startswith(("/", f"{site(self._service)}/"))
+        found = re.search(r"/uploads/[0-9a-f]{32}/\w[\w.+-]*$", name) if is_own else None
+        return f"{api_root(self._service)}{self._repo}{found[0]}" if found else None
 
     def _issue(self, key: str) -> Issue:
         issue = self.client.get(f"{self._repo}/issues/{key}", _Issue, f"read issue {key} of {self._project}")

@@ -15,7 +15,7 @@ from scarsd.trackers.adapters import adf
 from scarsd.trackers.adapters.client import Wire
 from scarsd.trackers.adapters.tracker import Issue, TrackerAdapter
 from scarsd.trackers.errors import NotFound
-from scarsd.trackers.names import is_jira_gateway, site
+from scarsd.trackers.names import api_root, is_jira_gateway, site
 from scarsd.trackers.posts import Post
 from scarsd.trackers.remote import basic_credentials
 from scarsd.trackers.trust import NOBODY, Person, RawComment, without_invisible
@@ -50,6 +50,15 @@ class _Key(Wire):
 
 class _Issue(_Key):
     fields: _Fields
+
+
+class _File(Wire):
+    id: int
+    filename: str
+
+
+class _Attached(Wire):
+    files: list[_File] = Field([], validation_alias=AliasPath("fields", "attachment"))
 
 
 class _Found(Wire):
@@ -115,6 +124,11 @@ class Jira(TrackerAdapter):
             with suppress(NotFound):
                 self._me()  # With an expired token, Jira says that the ticket does not exist.
             raise
+
+    def _attachment(self, key: str, name: str) -> str | None:
+        found = self.client.get(f"/issue/{key}", _Attached, f"list what is attached to {key}", {"fields": "attachment"})
+        number = next((each.id for each in found.files if each.filename == name), None)
+        return None if number is None else f"{api_root(self._service)}/attachment/content/{number}?redirect=false"
 
     def _issue(self, key: str) -> Issue:
         issue = self._read(key)

@@ -119,6 +119,9 @@ class Linear(TrackerAdapter):
     def _read(self, key: str) -> _Issue:
         return self._graphql(_ISSUE, _Issue, f"read {key}", id=key)
 
+    def _attachment(self, key: str, name: str) -> str | None:
+        return name if name.startswith("https://uploads.linear.app/") else None
+
     def _issue(self, key: str) -> Issue:
         issue = self._read(key)
         is_closed = issue.state in _CLOSED or issue.archivedAt is not None

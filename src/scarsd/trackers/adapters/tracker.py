@@ -7,13 +7,14 @@ from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 from typing import TypeVar
+from urllib.parse import urljoin
 
 from scarsd.contracts.settings import Service
 from scarsd.contracts.text import printable
 from scarsd.contracts.ticket import USUAL_PRIORITY, Comment, Ticket, priority_named
 from scarsd.trackers.adapters.client import Client
 from scarsd.trackers.errors import BadToken, RequestRejected, ServiceError, Throttled, Unavailable
-from scarsd.trackers.names import api_root
+from scarsd.trackers.names import api_root, site
 from scarsd.trackers.posts import Paragraph, Post, as_markdown, fitted
 from scarsd.trackers.protocols import Labelled, TrustedRemarks
 from scarsd.trackers.trust import NOBODY, Person, RawComment, name_of, signature, trusted_remarks, without_invisible
@@ -23,6 +24,15 @@ T = TypeVar("T")
 _TICKET_CHARACTERS = 256 << 10
 # GitHub stops at 65,536 characters, and the others allow more.
 _POST_BYTES = 60_000
+# Where the hosted services keep what people attach, by their sites.
+_FILE_HOSTS = {
+    "https://github.com": (
+        "https://user-images.githubusercontent.com",
+        "https://private-user-images.githubusercontent.com",
+        "https://github-production-user-asset-6210df.s3.amazonaws.com",
+    ),
+    "https://linear.app": ("https://uploads.linear.app",),
+}
 _PRIORITY_LABEL = re.compile(r"prio(?:rity)?[\s:/_-]+(\w+)|(p\d)", re.IGNORECASE)
 
 
@@ -72,6 +82,20 @@ class TrackerAdapter(ABC):
                 f"{_TICKET_CHARACTERS:,}. Narrow tracker.hears, or put what matters in a file and run that."
             )
         return ticket
+
+    def picture(self, key: str, name: str, limit: int) -> bytes:
+        home = site(self._service)
+        # A ticket's author chooses the address, so the token goes only to one that is plainly an attachment's.
+        attachment = self._attachment(key, name)
+        hosts = (home, api_root(self._service), *_FILE_HOSTS.get(home, ()))
+        return self.client.download(attachment or urljoin(f"{home}/", name), hosts, limit, with_token=bool(attachment))
+
+    def _attachment(self, key: str, name: str) -> str | None:
+        """Return the address from which the token can fetch a file that was attached to a ticket."""
+        home, project = site(self._service), re.escape(self._project)
+        paths = rf"(?:user-attachments/assets|(?:{project}/)?attachments|{project}/assets/\d+)/[0-9a-f-]{{36}}"
+        found = re.fullmatch(rf"(?:{re.escape(home)})?/?({paths})", name)
+        return f"{home}/{found[1]}" if found else None
 
     def labelled(self, label: str, known: Container[str] = ()) -> Labelled:
         listed = tuple(dict.fromkeys(self._with_label(label)))

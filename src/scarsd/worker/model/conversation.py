@@ -1,6 +1,6 @@
 """The messages that a model is sent. They only grow, so that a prompt cache holds, until they must shrink."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from itertools import islice
 from typing import Any
 
@@ -11,14 +11,18 @@ ContentBlock = dict[str, Any]  # One block of a reply in Claude's own form. Only
 # Claude may think before any call of a reply, and rejects a history in which a block has moved. litellm's message has
 # one list for the thinking and one for the calls, so their order is kept in this field, which is never sent.
 LAYOUT = "layout"
+# The brief's pictures, as bytes. They join its content only as it is sent, so that all else can treat that as text.
+PICTURES = "pictures"
 _THINKING = ("thinking_blocks", "reasoning_content", "reasoning_details", LAYOUT)
 _KEPT_OF_OLD_OUTPUT = 200
 _SHRUNK = "\n[The rest of this old output was dropped to save room. Make the call again if you need it.]"
 
 
 class Conversation:
-    def __init__(self, system: str, brief: str) -> None:
+    def __init__(self, system: str, brief: str, pictures: Sequence[bytes] = ()) -> None:
         self.messages: list[Message] = [{"role": "system", "content": system}, {"role": "user", "content": brief}]
+        if pictures:
+            self.messages[1][PICTURES] = pictures
 
     @property
     def has_replies(self) -> bool:
@@ -50,6 +54,12 @@ class Conversation:
             message["content"] = message["content"][:_KEPT_OF_OLD_OUTPUT] + _SHRUNK
             freed += cut
         return freed
+
+    def drop_pictures(self) -> bool:
+        """Remove the brief's pictures, and return whether there were any."""
+        if dropped := bool(self.messages[1].pop(PICTURES, None)):
+            self.messages[1]["content"] += "\n\n[scarsd] The provider refused the pictures, so none is shown after all."
+        return dropped
 
     def drop_thinking(self) -> bool:
         """Remove all thinking, and return whether there was any. Shrinking voids Claude's signatures on it."""

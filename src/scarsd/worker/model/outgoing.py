@@ -1,12 +1,14 @@
 """Puts a conversation and its tools into the form that one model's provider needs."""
 
+from base64 import b64encode
 from typing import Any
 
 import litellm
 
+from scarsd.contracts.pictures import media_type
 from scarsd.contracts.settings import Model
 from scarsd.worker.model.constrained import constrained_request
-from scarsd.worker.model.conversation import Message, split_by_layout
+from scarsd.worker.model.conversation import PICTURES, Message, split_by_layout
 from scarsd.worker.tools.schemas import Schema
 
 _MARKER = {"type": "ephemeral"}
@@ -25,6 +27,8 @@ def request_for(model: Model, messages: list[Message], tools: list[Schema]) -> d
         request = {"messages": copies if is_claude else _merge_notes_into_outputs(copies), "tools": tools}
     if is_claude:
         _mark_for_cache(request["messages"])
+    if len(messages) > 1 and PICTURES in messages[1]:
+        request["messages"][1] = _with_pictures(request["messages"][1], messages[1][PICTURES])
     return request | {"messages": [part for message in request["messages"] for part in split_by_layout(message)]}
 
 
@@ -37,6 +41,14 @@ def output_limit(model: Model) -> dict[str, int]:
     # An inference profile puts its region before the model's name, and the table does not list every region.
     listed = litellm.model_cost.get(name) or litellm.model_cost.get(name.partition(".")[2], {})
     return {"max_tokens": listed["max_output_tokens"]} if "max_output_tokens" in listed else {}
+
+
+def _with_pictures(brief: Message, pictures: list[bytes]) -> Message:
+    addresses = (f"data:{media_type(picture)};base64,{b64encode(picture).decode()}" for picture in pictures)
+    # In a message of several parts, litellm looks for the cache's marker on a part.
+    marker = {"cache_control": brief["cache_control"]} if "cache_control" in brief else {}
+    parts = [{"type": "image_url", "image_url": {"url": address}} for address in addresses]
+    return {"role": "user", "content": [*parts, {"type": "text", "text": brief["content"], **marker}]}
 
 
 def _merge_notes_into_outputs(messages: list[Message]) -> list[Message]:

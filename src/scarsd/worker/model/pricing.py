@@ -7,10 +7,12 @@ from typing import Any, Self
 from scarsd.contracts.settings import Model
 from scarsd.contracts.transcript import Usage
 
+_PICTURE = "." * 6_000  # Providers scale a picture down, and charge by its pixels and not its bytes.
+
 
 def estimate_tokens(value: object) -> int:
     """Errs on the high side, as a cap should. A real tokenizer would have to be downloaded."""
-    return len(json.dumps(value, ensure_ascii=False).encode(errors="replace")) // 3
+    return len(json.dumps(value, ensure_ascii=False, default=lambda _: _PICTURE).encode(errors="replace")) // 3
 
 
 @dataclass(frozen=True)

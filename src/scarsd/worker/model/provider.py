@@ -69,6 +69,8 @@ class Provider:
                 if not conversation.drop_thinking():
                     raise JobFailed(f"{self._model.id} rejected the request: {fault.message}")
                 self._recorder.note(f"Trying again without the model's earlier thinking: {fault.message}")
+            case Kind.OVERFLOW | Kind.REJECTED if not conversation.has_replies and conversation.drop_pictures():
+                self._recorder.note(f"Trying again without the ticket's pictures: {fault.message}")
             case Kind.OVERFLOW | Kind.REJECTED:
                 # A rejection may be an overflow in unfamiliar words, so it earns one shorter try.
                 worth_trying = fault.kind is Kind.OVERFLOW or count == 1

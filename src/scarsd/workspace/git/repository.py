@@ -24,6 +24,8 @@ _IDENTITY = {
     "GIT_COMMITTER_EMAIL": "scarsd@localhost",
 }
 _FIXED_DATE = {"GIT_AUTHOR_DATE": "946684800 +0000", "GIT_COMMITTER_DATE": "946684800 +0000"}
+_NO_PROMPTS = {"SSH_ASKPASS_REQUIRE": "never", "GPG_TTY": "", "DISPLAY": "", "WAYLAND_DISPLAY": ""}
+_SIGNING_S = 10
 _DIFF = ("diff-tree", "-r", "--no-renames", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none")
 _GIT_CRYPT = re.compile(rb"^[^#\n]*\sfilter=git-crypt\b", re.MULTILINE)
 
@@ -171,11 +173,19 @@ class Repository:
         """Make a commit that depends only on its tree and base, and so tells a critic nothing about its author."""
         return self._line("commit-tree", "-p", base, "-m", "Candidate", tree, env=_IDENTITY | _FIXED_DATE)
 
-    def commit(self, tree: str, parents: Sequence[str], message: str) -> str:
-        args = ("commit-tree", *(word for parent in parents for word in ("-p", parent)), tree)
-        known = self.email() and self._line_or_none("config", "user.name")
-        text = storable(message).replace("\0", "").rstrip("\n") + "\n"
-        return self._line(*args, input=text.encode(), env=None if known else _IDENTITY)
+    def commit(self, tree: str, parents: Sequence[str], message: str, *, sign: bool = False) -> str:
+        args = ["commit-tree", *(word for parent in parents for word in ("-p", parent)), tree]
+        text = (storable(message).replace("\0", "").rstrip("\n") + "\n").encode()
+        env = {} if self.author() else _IDENTITY
+        if not sign:
+            return self._line(*args, input=text, env=env)
+        signed = run_git(self.root, [*args, "-S"], input=text, env=env | _NO_PROMPTS, timeout_s=_SIGNING_S)
+        return signed.stdout.decode().strip()
+
+    def subjects(self, commit: str, count: int) -> list[str]:
+        """List the latest subjects in a commit's history, without those of merges."""
+        args = ("log", "--no-merges", "--no-show-signature", "--encoding=UTF-8", "--format=%s", f"-{count}")
+        return self.git(*args, commit, "--").decode(errors="replace").splitlines()
 
     def keep(self, name: str, commit: str) -> None:
         """Protect a commit from garbage collection."""
@@ -210,6 +220,17 @@ class Repository:
 
     def email(self) -> str | None:
         return self._line_or_none("config", "user.email") or None
+
+    def author(self) -> str | None:
+        """Return `Name <email>`, if the user has told git both."""
+        name, email = self._line_or_none("config", "user.name"), self.email()
+        return f"{name} <{email}>" if name and email else None
+
+    def is_set(self, key: str) -> bool:
+        """Whether the user has turned on one of git's switches, whatever scarsd overrides it with."""
+        lines = self._line_or_none("config", "--type=bool", "--show-scope", "--get-all", key, no=(1, 128)) or ""
+        own = [line for line in lines.splitlines() if not line.startswith("command")]
+        return bool(own) and own[-1].endswith("true")
 
     def signing_key(self) -> Path | None:
         """Return the file of the SSH key with which the user signs commits."""
