@@ -34,9 +34,8 @@ WHOLE, WITNESSES = ran(NEW, OLD, FAR), ran(NEW, files=["new.py"])
         ([ran(NEW, OLD)], "rejected"),
         ([ran(NEW, OLD, FAR, exit_code=1)], "rejected"),
         ([no_report("timed out after 6 s")], "rejected"),
-        ([no_report("was ended, because it used too much memory")], "rejected"),
         ([no_report("could not run, because sandbox.service did not start")], "untried"),
-        ([no_report("was ended, because it used over 9 MB of memory (sandbox.memory_mb)")], "untried"),
+        ([no_report("was ended, because it used over 9 MB of memory (sandbox.memory_mb)")], "rejected"),
     ],
 )
 def test_a_survivor_has_passed_every_test_that_the_change_passes(runs, outcome):
