@@ -14,6 +14,7 @@ CHORES = [
     ("setup.py", 'setup(version="1.2")\n', 'setup(version="1.3")\n'),
     ("setup.py", 'OURS = "1.2"\nsetup(version=OURS)\n', 'OURS = "1.3"\nsetup(version=OURS)\n'),
     ("docs/conf.py", 'version = u"1.2"\nrelease = "1.2.0"\n', 'version = u"1.3"\nrelease = "1.3.0"\n'),
+    ("conf.py", 'release = "1.2.0"\nhtml_theme = "a"\n', 'release = "1.3.0"\nhtml_theme = "a"\n'),
     ("version.go", 'package a\nconst Version = "v1.2.0"\n', 'package a\nconst Version = "v1.3.0"\n'),
     ("VERSION", "1.2.0\n", "1.3.0\n"),
     ("pyproject.toml", '[project]\nversion = "1.2"\n', "# Ours\n[project]\nversion='1.3'\n"),

@@ -40,7 +40,8 @@ _TRANSLATION = re.compile(
 
 _NUMBER = r"v?\d+\.\d+[\w.+-]*"
 _VERSION_FILE = re.compile(r"(?i)_*(?:version|about)_*(?:\.\w+)?|setup\.py")
-_SPHINX_SETTINGS = re.compile(r"(?:^|/)docs?/(?:source/)?conf\.py$")
+_SPHINX_PATH = re.compile(r"(?:^|/)docs?/(?:source/)?conf\.py$")
+_SPHINX_SETTING = re.compile(r"(?m)^(?:html_theme|master_doc|root_doc) *=")
 _VERSION_TABLES: dict[str, list[tuple[str, ...]]] = {
     "pyproject.toml": [("project",), ("tool", "poetry")],
     "Cargo.toml": [("package",), ("workspace", "package")],
@@ -97,7 +98,7 @@ def is_chore_edit(path: str, old: bytes, new: bytes, *, strict: bool = False) ->
 def _without_version(path: str, text: str) -> str:
     """Blank the project's version. Outside a file that is made for it, `version` could be that of anything."""
     name = "__version__"
-    if _SPHINX_SETTINGS.search(path):
+    if _SPHINX_PATH.search(path) or (posixpath.basename(path) == "conf.py" and _SPHINX_SETTING.search(text)):
         name = "(?:version|release)"
     elif _VERSION_FILE.fullmatch(posixpath.basename(path)):
         # A constant counts too, if it is passed on as in `setup(version=SHOP_VERSION)`.
