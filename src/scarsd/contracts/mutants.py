@@ -26,7 +26,3 @@ class Mutant(Frozen):
     def finding(self) -> str:
         """What to tell a reader if it survives."""
         return f"{STILL_PASS} `{self.code}` {self.how}".rstrip()
-
-    def overlaps(self, other: "Mutant") -> bool:
-        """Return whether the two edits touch, so that they cannot be made together."""
-        return self.path == other.path and self.start <= other.end and other.start <= self.end

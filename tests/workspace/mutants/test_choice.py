@@ -152,3 +152,7 @@ def test_deep_nesting_and_control_characters_do_no_harm():
 
 def test_last_tie_break_of_a_chain_is_not_removed():
     assert changes("a.js", "", "let order = byName || bySize || byAge\n") == ["`|| bySize` removed"]
+
+
+def test_change_cannot_excuse_a_file_by_calling_it_generated():
+    assert changes("a.py", function("go(a)"), "# DO NOT EDIT\n" + function("go(b)")) == ["`go(b)` removed"]

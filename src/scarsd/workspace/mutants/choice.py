@@ -28,7 +28,7 @@ class _File(NamedTuple):
 
 def mutants_of(versions: Mapping[str, tuple[str, str]], *, undo: bool = True) -> Found:
     """Take the old and the new text of each file. One that is absent on a side is empty there."""
-    files = [_compare(path, old, new) for path, (old, new) in sorted(versions.items()) if is_hand_written(new or old)]
+    files = [_compare(path, old, new) for path, (old, new) in sorted(versions.items()) if is_hand_written(old, new)]
     removed = Counter(line for old, _, changed in files for hunk in changed for line in _lines(old, hunk.old).values())
     added = Counter(line for _, new, changed in files for hunk in changed for line in _lines(new, hunk.new).values())
     # A single hunk undone is the old code, which the witnesses have rejected already.

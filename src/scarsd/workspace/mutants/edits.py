@@ -179,7 +179,8 @@ def _blocks(source: Source) -> list[str]:
 
 
 def _other_result(returned: list[SgNode], keyword: str, language: Language) -> Iterator[_Edit]:
-    if len(returned) != 1:
+    # Forcing the condition of `a if b else c` both ways already tries a wrong result.
+    if len(returned) != 1 or returned[0].kind() in language.branches:
         return
     value = returned[0].text()
     if re.fullmatch(r"-?(?:0|[1-9]\d{0,15})(?:\.0)?", value):

@@ -33,10 +33,14 @@ def is_worth_mutating(path: str) -> bool:
     return not is_other and storable(path) == path
 
 
-def is_hand_written(text: str) -> bool:
-    """Return False for a binary file, a huge or minified one, and one that says at its top that a tool made it."""
+def is_hand_written(old: str, new: str) -> bool:
+    """Return False for a binary file, a huge or minified one, and one that says at its top that a tool made it.
+
+    The old version's top is read if there is one, so that a change cannot excuse a file by adding such a line.
+    """
+    text = new or old
     is_minified = len(text) > min(500 * (text.count("\n") + 10), _LARGEST)
-    return "\0" not in text and not is_minified and not _GENERATED.search(text[:600])
+    return "\0" not in text and not is_minified and not _GENERATED.search((old or new)[:600])
 
 
 def generated_patterns(attributes: str) -> list[str]:
