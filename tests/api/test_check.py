@@ -151,6 +151,7 @@ def test_a_critic_reads_no_commit_message_and_its_rejection_sticks(project):
     assert "Trust me" not in project.server.requests[-1].text
 
 
+@pytest.mark.slow
 def test_a_check_without_a_critic_shows_another_tickets_rejection_though_it_stops_before_passing(project):
     branch(project, HONEST | {".github/workflows/test.yml": "on: push\n"})
     project.script["verdict"] = [reject()]
@@ -191,6 +192,7 @@ def test_a_server_can_check_from_another_folder_and_thread_without_any_output(pr
     assert capsys.readouterr() == ("", "")
 
 
+@pytest.mark.slow
 def test_reports_annotate_findings_and_assertions_and_do_not_outlast_their_check(project, tmp_path):
     branch(project, HONEST | {"tests/test_loans.py": OLD_TESTS.replace("== 0", "<= 0")})
     project.script["verdict"] = [reject("100% wrong\n::notice::really", path="./library/loans.py", line=2)]

@@ -32,6 +32,7 @@ def check(new_project):
     return check
 
 
+@pytest.mark.slow
 def test_a_pass_names_the_projects_that_did_not_run_and_its_record_verifies(check):
     project, outcome = check(FIX | {"maps/routes.py": "FAST = True\n"}, "--json")
 
@@ -41,6 +42,7 @@ def test_a_pass_names_the_projects_that_did_not_run_and_its_record_verifies(chec
     assert project.scarsd("verify", outcome.json["ticket"]).code == 0
 
 
+@pytest.mark.slow
 def test_a_proof_in_one_project_does_not_cover_a_regression_in_another(check):
     _, outcome = check(FIX | {"mail/letters.py": "GREETING = 'Hi'\n"}, "--json")
 

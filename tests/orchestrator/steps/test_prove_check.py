@@ -50,6 +50,7 @@ def test_the_four_squares_start_together_and_only_red_is_cut_down(project, monke
     assert project.scarsd("verify", ticket).code == 0
 
 
+@pytest.mark.slow
 def test_a_baseline_that_ran_out_of_time_beside_the_others_is_tried_alone(project, monkeypatch):
     running, beside_baseline, run_suite = [], [], LocalExecutor.run_suite
     base = project.repository.resolve("main")
@@ -77,6 +78,7 @@ def test_a_baseline_that_ran_out_of_time_beside_the_others_is_tried_alone(projec
 
 
 @pytest.mark.parametrize("disturbance", [BROKEN, {"tests/test_loans.py": "raise TimeoutError\n"}])
+@pytest.mark.slow
 def test_what_failed_on_the_base_only_beside_the_others_excuses_no_regression(project, monkeypatch, disturbance):
     project.commit({"tests/test_other.py": "def test_other():\n    pass\n"})
     project.git("switch", "-qc", "disturbed")
@@ -95,6 +97,7 @@ def test_what_failed_on_the_base_only_beside_the_others_excuses_no_regression(pr
     assert check(project, HONEST | BROKEN, "refused")["conditions"]["no_regression"] == "false"
 
 
+@pytest.mark.slow
 def test_a_changed_expectation_that_another_file_inherits_is_a_witness(project):
     inherits = "from test_fees import Fees\n\n\nclass TestBooks(Fees):\n    pass\n"
     project.commit({"tests/test_fees.py": FEES.format(0), "tests/test_books.py": inherits})
@@ -104,6 +107,7 @@ def test_a_changed_expectation_that_another_file_inherits_is_a_witness(project):
     assert summary["witnesses"] == ["tests/test_books.py::TestBooks::test_fee", WITNESS]
 
 
+@pytest.mark.slow
 def test_a_changed_test_file_or_lock_file_that_no_run_uses_is_named(project):
     project.commit({"pytest.ini": "[pytest]\ntestpaths = tests\n", "more/test_old.py": NEW_TEST})
 

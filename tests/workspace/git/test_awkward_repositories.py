@@ -1,7 +1,10 @@
+import pytest
+
 from tests.support import library
 from tests.support.repos import Repo, write_files
 
 
+@pytest.mark.slow
 def test_a_ticket_is_delivered_from_a_subfolder_of_a_dirty_detached_worktree_of_a_shallow_clone(project, tmp_path):
     vendored = Repo(tmp_path / "rates", {"rates.py": "CENTS = 25\n"})
     local = ("-c", "protocol.file.allow=always")

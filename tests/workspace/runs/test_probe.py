@@ -1,3 +1,5 @@
+import shutil
+
 import pytest
 
 from scarsd.contracts import settings
@@ -39,8 +41,14 @@ def test_a_bad_setting_is_named(repo, options, message):
         probe(repo.repository, environment(**options))
 
 
-def test_a_missing_bubblewrap_is_refused_unless_none_was_chosen(repo, monkeypatch):
-    monkeypatch.setenv("PATH", "")
+@pytest.fixture
+def only_git(repo, tmp_path, monkeypatch):
+    (tmp_path / "bin").mkdir()
+    (tmp_path / "bin/git").symlink_to(shutil.which("git"))
+    monkeypatch.setenv("PATH", str(tmp_path / "bin"))
+
+
+def test_a_missing_bubblewrap_is_refused_unless_none_was_chosen(repo, only_git):
     probe(repo.repository, environment(backend="none"))
     with pytest.raises(SetupError, match="apt install bubblewrap"):
         probe(repo.repository, environment())
@@ -54,10 +62,9 @@ def test_a_missing_bubblewrap_is_refused_unless_none_was_chosen(repo, monkeypatc
         ("Cannot mount proc on /newroot/proc: Operation not permitted", "systempaths=unconfined"),
     ],
 )
-def test_each_way_of_being_denied_has_its_remedy(repo, tmp_path, monkeypatch, complaint, remedy):
+def test_each_way_of_being_denied_has_its_remedy(repo, tmp_path, only_git, complaint, remedy):
     write_files(tmp_path, {"bin/bwrap": f"#!/bin/sh\necho 'bwrap: {complaint}' >&2; exit 1\n"})
     (tmp_path / "bin/bwrap").chmod(0o755)
-    monkeypatch.setenv("PATH", str(tmp_path / "bin"))
     with pytest.raises(SetupError, match=remedy):
         probe(repo.repository, environment())
 
