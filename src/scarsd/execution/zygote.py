@@ -70,7 +70,7 @@ class Zygote:
             process = self.spawn()
             if not self._warm:
                 # Not in `spawn`, which may come before the log has a file.
-                log.info("waiting for the zygote", pid=process.pid)
+                log("waiting for the zygote", pid=process.pid)
                 self._warm = bool(await _read_line(process))
             if self._warm:
                 return process

@@ -72,10 +72,10 @@ async def drive(repo: Repository, executor: Executor, journal: Journal) -> None:
                     case RetractedPremise(retraction):
                         _revoke(context, retraction)
                     case AwaitingDeclaration(question):
-                        log.info("halted", ticket=journal.ticket, reason=question.reason.value)
+                        log("halted", ticket=journal.ticket, reason=question.reason.value)
                         break
                     case ActivePromise(step) | OpenRequest(step):
-                        log.info("step", ticket=journal.ticket, case=case.name, step=type(step).__name__)
+                        log("step", ticket=journal.ticket, case=case.name, step=type(step).__name__)
                         await _until_stopped(context, step)
                     case _:
                         assert_never(case)

@@ -4,8 +4,6 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-import structlog
-
 # In a server, several runs overlap and end in any order.
 _in_use: list[Path] = []
 
@@ -16,12 +14,16 @@ class _Appender:
         with suppress(OSError, IndexError), _in_use[-1].open("a") as file:
             file.write(f"{line}\n")
 
-    error = info
 
+def log(event: str, **fields: object) -> None:
+    # It is slow to import, and a `run` that the daemon drives logs nothing.
+    import structlog
 
-log = structlog.BoundLogger(
-    _Appender(), [structlog.processors.TimeStamper(fmt="iso"), structlog.processors.JSONRenderer()], {}
-)
+    processors: list[structlog.typing.Processor] = [
+        structlog.processors.TimeStamper(fmt="iso"),
+        structlog.processors.JSONRenderer(),
+    ]
+    structlog.BoundLogger(_Appender(), processors, {}).info(event, **fields)
 
 
 @contextmanager

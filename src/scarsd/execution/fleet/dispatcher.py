@@ -79,11 +79,11 @@ class Dispatcher:
         )
         await self.retrying(lambda: self.server.start(call))
         amend_dispatch(path, sent=True)
-        log.info("sent", attempt=attempt)
+        log("sent", attempt=attempt)
 
     async def result(self, attempt: str) -> AttemptResult:
         outcome = await self.retrying(lambda: self.server.result(attempt))
-        log.info("returned", attempt=attempt, how=outcome.how, node=node_of(outcome))
+        log("returned", attempt=attempt, how=outcome.how, node=node_of(outcome))
         return outcome
 
     async def receive(self, attempt: str, payload: PayloadId) -> PayloadFiles:

@@ -145,7 +145,7 @@ class _Node:
             outcome = await self._runner.perform(task)
         except Exception as error:
             # A fault of scarsd's own must not cost the node's other attempts.
-            log.error("crashed", attempt=attempt, traceback=traceback.format_exc())
+            log("crashed", attempt=attempt, traceback=traceback.format_exc())
             reason = f"its node crashed with {type(error).__name__}. The traceback is in the node's scarsd.log"
             outcome = AttemptResult("failed", task.progress, reason=reason)
         self._busy -= 1

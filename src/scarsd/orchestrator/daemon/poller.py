@@ -185,7 +185,7 @@ class ServicePoller:
         if isinstance(error, SetupError | OSError):
             return explain(error)
         # A fault of scarsd's own must not stop the other tickets.
-        log.error("crashed", traceback=traceback.format_exc())
+        log("crashed", traceback=traceback.format_exc())
         return f"scarsd crashed with {type(error).__name__}. The traceback is in {self._repo.state.log}."
 
     def _charge(self, sent_before: int) -> None:

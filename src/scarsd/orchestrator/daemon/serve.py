@@ -195,7 +195,7 @@ class Daemon:
             raise
         except Exception as error:
             # A fault of scarsd's own must not stop the other tickets.
-            log.error("crashed", ticket=journal.ticket, traceback=traceback.format_exc())
+            log("crashed", ticket=journal.ticket, traceback=traceback.format_exc())
             because = f"scarsd crashed with {error!r}. The traceback is in {self._repo.state.log}."
             await halt(self._repo, executor, journal, Stopped(because=because, cause="error"))
 

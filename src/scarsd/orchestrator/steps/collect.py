@@ -46,7 +46,7 @@ async def wind_down(context: StepContext) -> None:
 
 async def _record_ending(context: StepContext, record: Record, worker_exit: WorkerExit) -> None:
     ending = await in_thread(_ending, context, record, worker_exit)
-    log.info("worker ended", ticket=record.ticket, worker=record.id, act=ending.act.value, tokens=ending.usage.tokens)
+    log("worker ended", ticket=record.ticket, worker=record.id, act=ending.act.value, tokens=ending.usage.tokens)
     context.journal.record(ending, actor=f"worker {record.id}")
 
 

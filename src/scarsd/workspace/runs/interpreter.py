@@ -7,7 +7,9 @@ from itertools import dropwhile
 
 from scarsd.contracts.decoding import decode
 from scarsd.contracts.text import printable
+from scarsd.workspace.runners.base import ReportError
 from scarsd.workspace.runners.command_line import simple_commands
+from scarsd.workspace.runs.reports import read_left_file
 from scarsd.workspace.sandbox.shell import Shell
 
 _ANSWER = "interpreter"
@@ -43,8 +45,8 @@ def ask_for_interpreter(command: str, shell: Shell) -> str:
 def read_interpreter(shell: Shell) -> str | None:
     """Return the answer, as in `.venv/bin/python (Python 3.12.1)`."""
     try:
-        answer = shell.read_file(f"{shell.exchange_inside}/{_ANSWER}", _LONGEST_ANSWER)
-    except OSError:
+        answer = read_left_file(shell.exchange / _ANSWER, _LONGEST_ANSWER)
+    except ReportError:
         return None
     path, _, version = printable(decode(answer).text).strip().partition("\n")
     path = path.removeprefix(f"{shell.workdir}/")

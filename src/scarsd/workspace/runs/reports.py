@@ -28,7 +28,7 @@ class Reports:
             raise ReportError(f"exited with status {exit_code} and wrote no report{where}")
         found, room = [], REPORT_LIMIT
         for origin, path in places.items():
-            found.append(Raw(_content(path, room), origin))
+            found.append(Raw(read_left_file(path, room), origin))
             room -= len(found[-1].content)
         return found
 
@@ -41,7 +41,7 @@ class Reports:
         return {path: (status.st_ino, status.st_ctime_ns) for path, status in reports.items()}
 
 
-def _content(path: Path, room: int) -> bytes:
+def read_left_file(path: Path, room: int) -> bytes:
     """Read a report, but not through a link, which could lead to a user's file, nor from a pipe, which may not end."""
     try:
         status = path.lstat()

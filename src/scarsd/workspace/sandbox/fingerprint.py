@@ -37,20 +37,21 @@ def fingerprint(root: Path, environment: Environment) -> str:
 
 
 def _walk(top: Path) -> Iterator[str]:
+    # Every test run asks for this, and making a `Path` of each entry would take most of the time.
     if not top.is_dir():
         yield _stamp(top)
-    waiting = deque([top])
+    waiting = deque([str(top)])
     while waiting:
         for entry in _entries(waiting.popleft()):
             # A folder's own time is left out: it moves whenever a cache appears in it.
             if entry.is_dir(follow_symlinks=False):
-                waiting.append(Path(entry))
+                waiting.append(entry.path)
                 yield entry.path
             else:
-                yield _stamp(Path(entry))
+                yield _stamp(entry)
 
 
-def _entries(folder: Path) -> list[os.DirEntry[str]]:
+def _entries(folder: Path | str) -> list[os.DirEntry[str]]:
     try:
         with os.scandir(folder) as entries:
             return sorted((entry for entry in entries if entry.name not in _CACHES), key=lambda entry: entry.name)
@@ -58,9 +59,9 @@ def _entries(folder: Path) -> list[os.DirEntry[str]]:
         return []
 
 
-def _stamp(path: Path) -> str:
+def _stamp(path: Path | os.DirEntry[str]) -> str:
     try:
         status = path.stat()
     except OSError:
-        return f"{path} absent"
-    return f"{path} {status.st_size} {status.st_mtime_ns}"
+        return f"{os.fspath(path)} absent"
+    return f"{os.fspath(path)} {status.st_size} {status.st_mtime_ns}"
