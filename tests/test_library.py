@@ -71,7 +71,9 @@ def test_what_would_exit_2_raises_error(root, function, arguments, words):
 @pytest.mark.slow
 def test_ctrl_c_stops_the_workers_before_it_is_raised(project):
     project.script["plan"] = [[bash("sleep 100")]]
-    command = [sys.executable, "-c", "import scarsd; scarsd.run('T-1')"]
+    # A suite that was started in the background passes on SIGINT as ignored.
+    program = "import scarsd, signal; signal.signal(signal.SIGINT, signal.default_int_handler); scarsd.run('T-1')"
+    command = [sys.executable, "-c", program]
     with subprocess.Popen(command, cwd=project.root, env=project.env, stderr=subprocess.PIPE, text=True) as script:
         wait_for(lambda: project.server.requests)
         script.send_signal(signal.SIGINT)

@@ -168,6 +168,7 @@ def test_a_capped_daemons_work_and_money_wait_for_the_next_daemon(project):
     release, project.script["plan"] = held_up(library.plan())
     project.commit({"tickets/T-2.md": f"---\npriority: urgent\n---\n{TICKET}"})
     give_prices(project)
+    project.configure(budget={"usd": 100.0})
     daemon = serve(project, "--max-usd", "50")
     follower = project.start("run", "T-1", "--plan-only")
     wait_for(lambda: project.server.requests)

@@ -156,3 +156,7 @@ def test_last_tie_break_of_a_chain_is_not_removed():
 
 def test_change_cannot_excuse_a_file_by_calling_it_generated():
     assert changes("a.py", function("go(a)"), "# DO NOT EDIT\n" + function("go(b)")) == ["`go(b)` removed"]
+
+
+def test_check_of_the_platform_outside_a_branch_is_left_alone():
+    assert changes("a.py", "", function("slow = a or sys.platform == 'os2'")) == []

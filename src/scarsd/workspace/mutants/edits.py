@@ -8,7 +8,7 @@ from typing import NamedTuple
 from ast_grep_py import SgNode
 
 from scarsd.contracts.mutants import Mutant
-from scarsd.workspace.mutants.languages import Language
+from scarsd.workspace.mutants.languages import PLATFORM, Language
 from scarsd.workspace.mutants.source import Source, function_of, words
 from scarsd.workspace.syntax import span
 
@@ -45,8 +45,8 @@ _FRACTION = re.compile(r"-?\d*\.\d*[1-9]\d*|.*\de-\d+")
 # An operand that binds a name, or that is there so that the next one cannot fail. Often only a type checker needs it.
 _GUARD = re.compile(r":=|^(?:isinstance|hasattr|typeof)\b| instanceof |(?: is not None| !==? (?:null|undefined|nil))$")
 _NAME = re.compile(r"[\w.]+")
-# Without a cache, code gives the same results.
-_CACHE = re.compile(r"(?i)cache|memo(?!ry)")
+# No test can see these: code gives the same results without a cache, and the tests run on one platform.
+_UNSEEN = re.compile(f"(?i:cache|memo(?!ry))|^{PLATFORM}")
 
 
 def edits(source: Source, language: Language, rows: Collection[int]) -> Iterator[tuple[Kind, Mutant]]:
@@ -55,7 +55,7 @@ def edits(source: Source, language: Language, rows: Collection[int]) -> Iterator
         for edit in _edits_of(node, source, language):
             where = edit.node.range()
             changed = [row for row in range(where.start.line, where.end.line + 1) if row in rows]
-            if changed and words(source.code(span(edit.node))) and not _CACHE.search(edit.code):
+            if changed and words(source.code(span(edit.node))) and not _UNSEEN.search(edit.code):
                 yield edit.kind, source.mutant(changed[0], span(edit.node), edit.replacement, edit.code, edit.how)
 
 

@@ -30,7 +30,7 @@ _MESSAGE = r"(?:(?:const|let|var) )?\w*(?i:msg|message|hint|help|usage)\w* *[:+]
 _VERSION = r"(?:(?:pub|const|let|var) )*(?i:_*version_*)\b[^=\n]*= *[\"'(]"
 _UNCOVERED = r"[^\n]*(?:pragma: no (?:cover|mutate)|(?:istanbul|[cv]8) ignore)"
 # The tests run on one platform and one version, so such a condition has one value.
-_PLATFORM = r"[^\n]*\b(?:sys\.(?:version_info|platform)|os\.name|process\.platform|runtime\.GOOS|cfg!)"
+PLATFORM = r"[^\n]*\b(?:sys\.(?:version_info|platform)|os\.name|process\.platform|runtime\.GOOS|cfg!)"
 
 _PYTHON = Language(
     noise={
@@ -48,7 +48,7 @@ _PYTHON = Language(
         ),
         "raise_statement": r"raise (?:NotImplementedError|AssertionError)|raise [\w.]+(\(.*)",
         "keyword_argument": r"(?:help|description|epilog|stacklevel)\b",
-        "if_statement": rf"if (?:[\w.]*TYPE_CHECKING|__name__ ==)|{_UNCOVERED}|{_PLATFORM}",
+        "if_statement": rf"if (?:[\w.]*TYPE_CHECKING|__name__ ==)|{_UNCOVERED}|{PLATFORM}",
         "except_clause": rf"except \(?(?:ImportError|ModuleNotFoundError)|{_UNCOVERED}",
         "function_definition": rf"def __repr__|{_UNCOVERED}",
         "decorated_definition": r"@[\w.]*overload\b",
@@ -81,7 +81,7 @@ _JAVASCRIPT = Language(
         "lexical_declaration": rf"{_MESSAGE}|{_VERSION}|[^=]*= require\(",
         "variable_declaration": rf"{_MESSAGE}|{_VERSION}|[^=]*= require\(",
         "new_expression": r"new \w*Error(\(.*)",
-        "if_statement": rf"{_PLATFORM}|[^\n]*(?:NODE_ENV|require\.main|captureStackTrace)",
+        "if_statement": rf"{PLATFORM}|[^\n]*(?:NODE_ENV|require\.main|captureStackTrace)",
     },
     branches=("if_statement", "ternary_expression"),
     statements=("expression_statement", "throw_statement", "break_statement", "continue_statement"),
@@ -103,7 +103,7 @@ _GO = Language(
         "short_var_declaration": _MESSAGE,
         "const_declaration": _VERSION,
         # An error that is only passed on.
-        "if_statement": rf"if (?:[^\n]*; )?err != nil \{{\s*return[^\n]*\berr\)?\s*\}}$|{_PLATFORM}",
+        "if_statement": rf"if (?:[^\n]*; )?err != nil \{{\s*return[^\n]*\berr\)?\s*\}}$|{PLATFORM}",
     },
     branches=("if_statement",),
     statements=(
@@ -129,7 +129,7 @@ _RUST = Language(
         "call_expression": r"(?:.*\.expect|[\w:]*with_capacity)(\([^()]*\))$",
         "const_item": _VERSION,
         "impl_item": r"impl[^{]*\bDebug for",
-        "if_expression": _PLATFORM,
+        "if_expression": PLATFORM,
     },
     branches=("if_expression",),
     statements=("expression_statement",),
