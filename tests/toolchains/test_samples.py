@@ -48,7 +48,7 @@ def test_a_test_that_cannot_load_without_the_fix_is_a_weak_witness_and_an_idle_o
 @pytest.mark.xdist_group("go")
 def test_a_planned_change_to_a_go_signature_needs_only_its_own_tests_named(sample_project):
     bystander = 'package loans\n\nimport "testing"\n\nfunc TestBystander(t *testing.T) {}\n'
-    project = sample_project(GO, NODE, {"loans/other_test.go": bystander})
+    project = sample_project(GO, {"loans/other_test.go": bystander})
     tests = {GO.old_tests: GO.files[GO.old_tests].replace("Fee(4)", "Fee(4, 25)")}
     fixed = GO.fixed.replace("days int", "days, rate int").replace("25 *", "rate *")
     project.script.update(GO.script(tests, fixed, changed_tests=[f"{GO.old_tests}::TestEachDay"]))
@@ -64,7 +64,7 @@ def unit_tests(**checks):
 @pytest.mark.xdist_group("cargo")
 def test_a_rust_unit_test_that_is_bent_or_idle_is_no_witness(sample_project):
     code = CARGO.files[CARGO.source]
-    project = sample_project(CARGO, NODE, {CARGO.source: code + unit_tests(one="fee(1) == 0")})
+    project = sample_project(CARGO, {CARGO.source: code + unit_tests(one="fee(1) == 0")})
 
     idle = {CARGO.source: CARGO.fixed + unit_tests(one="fee(1) <= 25")}
     assert check(project, idle).ends("refused").json["witnesses"] == []
