@@ -3,6 +3,7 @@
 import itertools
 import os
 import random
+import re
 from collections import Counter
 
 import psutil
@@ -75,7 +76,7 @@ def make_rough(project):
     project.script.update(
         tests=[[first_of_tests, call("submit_tests", summary="Tests")]],
         fix=[[first_of_fix, call("submit_fix", summary="Fix")]],
-        verdict=[[lambda request: finding if "days_late == 1" in request.last else PASS]],
+        verdict=[[lambda request: finding if re.search(r"(?m)^\+.*days_late == 1", request.last) else PASS]],
     )
     project.server.faults["author"] = [HttpFault(401)] * 9
     project.configure(roles={"tdd": ["author", "spare"]})
