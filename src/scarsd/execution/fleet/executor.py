@@ -15,7 +15,7 @@ from scarsd.execution.executor import Capacity, Executor, Handle
 from scarsd.execution.fleet.dispatcher import Dispatcher
 from scarsd.execution.fleet.runs import Runs
 from scarsd.execution.fleet.server import open_server
-from scarsd.execution.fleet.workers import AttemptLocks, RemoteWorker, StoppableRemoteWorker
+from scarsd.execution.fleet.workers import AttemptLocks, NewRemoteWorker, RemoteWorker, StoppableRemoteWorker
 from scarsd.ledger.state.ticket import TicketState
 from scarsd.workspace.git.repository import Repository
 
@@ -37,7 +37,7 @@ class FleetExecutor:
 
     async def start(self, record: Record) -> None:
         if not self._began_here(record):
-            await RemoteWorker(self._dispatcher, self._locks, record).start()
+            await NewRemoteWorker(self._dispatcher, self._locks, record).start()
 
     def attach(self, record: Record) -> Handle:
         if self._began_here(record):

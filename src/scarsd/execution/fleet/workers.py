@@ -48,12 +48,6 @@ class RemoteWorker:
         self._dispatcher, self._locks, self._record = dispatcher, locks, record
         self._files = dispatcher.repo.state.worker(record.id)
 
-    async def start(self) -> None:
-        """Try briefly to send the worker, since a start cannot be interrupted. After an outage, `wait` sends it."""
-        self._dispatcher.record_dispatch(self._files.dispatch, self._record.id)
-        with trio.move_on_after(_START_S, shield=True):
-            await self._send()
-
     async def wait(self) -> WorkerExit:
         files = self._files
         async with self._locks.across_processes(files.lock):
@@ -126,6 +120,16 @@ class RemoteWorker:
     def _conclude(self, node: str | None, absence: MissingEnd) -> None:
         amend_dispatch(self._files.dispatch, over=True, absence=absence, **({"node": node} if node else {}))
         self._dispatcher.finish(self._record.id)
+
+
+class NewRemoteWorker(RemoteWorker):
+    """A worker that has yet to be sent. It is no handle, since that of a critic offers only `wait`."""
+
+    async def start(self) -> None:
+        """Try briefly to send the worker, since a start cannot be interrupted. After an outage, `wait` sends it."""
+        self._dispatcher.record_dispatch(self._files.dispatch, self._record.id)
+        with trio.move_on_after(_START_S, shield=True):
+            await self._send()
 
 
 class StoppableRemoteWorker(RemoteWorker):
