@@ -3,6 +3,7 @@ BIN := .venv/bin
 UV := $(BIN)/uv
 PYTEST := $(BIN)/pytest --numprocesses auto --maxprocesses 8 --dist worksteal
 INSTALLED := .venv/.installed
+AGENTS := .venv/agents
 # Locked with the rest, so that nothing is installed without a hash.
 BUILD_TOOLS := uv hatchling editables
 
@@ -11,8 +12,8 @@ PYTHON ?= $(or $(shell for name in python3 python3.14 python3.13 python3.12 pyth
 	$$name -c '$(IF_RECENT)' 2>/dev/null | grep . && break; done), \
 	$(error scarsd needs Python 3.11 or newer. Install it, or name it: make PYTHON=/path/to/python))
 
-.PHONY: demo test test-browser test-cases test-faults test-fleet test-forge test-live test-reopening test-slow test-toolchains \
-	bench lint setup lock wheel bubblewrap
+.PHONY: demo test test-agents test-browser test-cases test-faults test-fleet test-forge test-live test-reopening test-slow \
+	test-toolchains bench lint setup lock wheel bubblewrap
 
 demo: setup
 	@$(BIN)/scarsd demo
@@ -27,6 +28,11 @@ test-slow: setup
 # Real runners and services. One that is not installed is skipped; .ci/run installs them all.
 test-toolchains: setup
 	$(BIN)/pytest --numprocesses auto --maxprocesses 4 --dist loadgroup tests/toolchains
+
+# Claude Code and Codex themselves, against stand-ins, with a clean environment and no network but loopback. Needs npm.
+test-agents: setup $(AGENTS)/.installed
+	bwrap --dev-bind / / --unshare-net env -i PATH="$$PATH" CI="$$CI" AGENT_PROGRAMS="$(CURDIR)/$(AGENTS)/node_modules/.bin" \
+		$(PYTEST) tests/programs $(PYTEST_FLAGS)
 
 # The HTML report in a real browser. Skipped without chromium on PATH; .ci/run installs it.
 test-browser: setup
@@ -90,6 +96,12 @@ $(INSTALLED): requirements.lock pyproject.toml | $(UV)
 	@echo "Installing the locked dependencies into .venv"
 	@$(UV) pip install --quiet --python $(BIN)/python --compile-bytecode --require-hashes -r requirements.lock
 	@$(UV) pip install --quiet --python $(BIN)/python --no-deps --no-build-isolation --editable .
+	@touch $@
+
+# Claude Code's own script puts its program in place.
+$(AGENTS)/.installed: tests/programs/npm/package-lock.json | $(UV)
+	@mkdir -p $(AGENTS) && cp tests/programs/npm/*.json $(AGENTS)
+	cd $(AGENTS) && npm ci --silent --no-audit --ignore-scripts && node node_modules/@anthropic-ai/claude-code/install.cjs
 	@touch $@
 
 # Debian and Ubuntu ship Python without the part of venv that brings pip.

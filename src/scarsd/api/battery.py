@@ -15,9 +15,10 @@ from scarsd.battery.trials import Critic, default_repeats
 from scarsd.contracts.base import SetupError
 from scarsd.contracts.settings import ReviewSettings, Role, Settings
 from scarsd.contracts.shipped import shipped
+from scarsd.execution.model_checks import rehearse_programs, with_models_named
 from scarsd.orchestrator.steps.briefs import instructions
 from scarsd.settings.files import load
-from scarsd.settings.resolve import named_pool, require_keys, resolve_models
+from scarsd.settings.resolve import named_pool, no_price, require_keys, resolve_models
 from scarsd.workspace.git.repository import Repository
 
 _INSTRUCTIONS = ("workers/verdict.md", "rubrics/review.md")
@@ -55,6 +56,9 @@ async def run_battery(
     if not vet_only:
         # Each critic works alone, so the rules for several critics of one change do not apply.
         settings = resolve_models(settings.model_copy(update={"review": ReviewSettings()}), [Role.CRITIC])
+        if not dry_run:  # So that results are kept under the model that a program asks, which may change.
+            found = rehearse_programs(folder, settings, [Role.CRITIC])
+            settings = with_models_named(settings, [Role.CRITIC], found)
         tried = [Critic(name, model) for name, model in named_pool(settings, Role.CRITIC)]
     _refuse_unworkable(tried, max_usd)
     results = (folder / (results or _default_results_folder())).resolve()
@@ -81,11 +85,9 @@ def _refuse_unworkable(critics: Sequence[Critic], max_usd: float | None) -> None
                 f"The critics {twin.name} and {critic.name} are one model with the same settings. "
                 "Name it once, and raise --repeats for more trials."
             )
-        if max_usd is not None and not critic.is_priced:
-            raise SetupError(
-                f"--max-usd cannot be enforced, because the price of {critic.name} is unknown. Give it input_price "
-                "and output_price (dollars for a million tokens) under [models], or leave --max-usd out."
-            )
+        if max_usd is not None and not critic.model.is_priced:
+            because = no_price(critic.name, critic.model)
+            raise SetupError(f"--max-usd cannot be enforced, because {because}, or leave --max-usd out.")
 
 
 def _with_absolute_paths(settings: Settings, root: Path) -> Settings:

@@ -16,6 +16,7 @@ from scarsd.contracts.base import SetupError
 from scarsd.contracts.settings import Environment, Role, Settings
 from scarsd.contracts.suite import SuiteOrder
 from scarsd.contracts.text import counted, listed
+from scarsd.execution.model_checks import rehearse_programs, with_models_named
 from scarsd.orchestrator.steps.team_gate import pinned_stages
 from scarsd.settings.advice import model_warnings
 from scarsd.settings.files import Loaded, load
@@ -32,8 +33,8 @@ from scarsd.workspace.sandbox.backends.bubblewrap import has_overlays
 from scarsd.workspace.sandbox.editables import copied_installs
 from scarsd.workspace.sandbox.limits import describe_limits
 
-_CHECKED_ON_NODES = ("keys", "sandbox", "limits", "setup", "service", "stages", "baseline")
-_OPTIONAL = ("tracker", "forge", "setup", "service", "stages")
+_CHECKED_ON_NODES = ("keys", "programs", "sandbox", "limits", "setup", "service", "stages", "baseline")
+_OPTIONAL = ("programs", "tracker", "forge", "setup", "service", "stages")
 _OLD_GIT = "This git is too old for --rebase, and to merge what others push to a pull request. Install 2.38 or later."
 # Each check, and the checks that must pass before it.
 _Checks = dict[str, tuple[Callable[[], str], tuple[str, ...]]]
@@ -57,6 +58,7 @@ def doctor(
         "scars": (project.check_scars, ("git",)),
         "models": (project.check_models, ("settings",)),
         "keys": (project.check_keys, ("models",)),
+        "programs": (project.check_programs, ("keys",)),
         "tracker": (project.check_tracker, ("settings",)),
         "forge": (project.check_forge, ("settings",)),
         "sandbox": (project.check_sandbox, ("settings",)),
@@ -149,7 +151,14 @@ class _Project:
                 return bool(pinned_stages(self.repo, self.head, settings))
             except SetupError:
                 return True
-        values = (settings.tracker.kind, settings.forge.kind, settings.tests.setup, settings.sandbox.service)
+        has_programs = any(model.program for role in Role for model in settings.pool(role))
+        values = (
+            has_programs,
+            settings.tracker.kind,
+            settings.forge.kind,
+            settings.tests.setup,
+            settings.sandbox.service,
+        )
         return bool(values[_OPTIONAL.index(subject)])
 
     def check_git(self) -> str:
@@ -175,6 +184,12 @@ class _Project:
         return (
             f"{', '.join(self.key_variables)} set, not tried" if self.key_variables else "no model names a key variable"
         )
+
+    def check_programs(self) -> str:
+        found = rehearse_programs(self.repo.root, self.resolved, tuple(Role))
+        with_models_named(self.resolved, tuple(Role), found)  # The critic may turn out to be the author's model.
+        lines = [f"{name}: {each.text} asks {each.asks_for}, with its own tools off" for name, each in found.items()]
+        return "\n".join([*lines, "the login is not tried without --models"])
 
     def check_tracker(self) -> str:
         service = self.loaded.settings.tracker

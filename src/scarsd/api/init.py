@@ -23,7 +23,7 @@ class NewSettings:
 
 
 def init(folder: Path) -> NewSettings:
-    """Write the file from the detected test runner and the keys that are set. An existing file is left alone."""
+    """Write the file from the test runner, keys and coding agents that are found. An existing one is left alone."""
     repo = Repository.discover(folder)
     target = repo.root / files.FILE_NAME
     if os.path.lexists(target):
@@ -39,6 +39,9 @@ def init(folder: Path) -> NewSettings:
         roles, written, keys = own.roles, Roles(), f"as the models in {files.user_file()} need"
     elif providers:
         keys = ", ".join(key_variable(each.provider) or "" for each in providers)
+    elif programs := starter.installed():
+        roles = written = starter.choose_programs(programs)
+        keys = f"none found, so the roles go to {' and '.join(each.title for each in programs)}, with your own login"
     else:
         keys = f"none found. Export {key_variable(starter.PROVIDERS[0].provider)}, or change [roles]"
     try:

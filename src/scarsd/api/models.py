@@ -1,6 +1,7 @@
 """Reads and changes which models each role uses."""
 
 import os
+import shutil
 from collections.abc import Sequence
 from datetime import date
 from pathlib import Path
@@ -26,6 +27,8 @@ class ChosenModel(Frozen):
     context_tokens: int | None
     api_key_env: str | None
     key_set: bool | None  # None where no variable is named.
+    program: str | None  # The command of the coding agent that asks the model, if one does.
+    program_found: bool | None
 
 
 class ChosenModels(Frozen):
@@ -56,6 +59,8 @@ def show_models(folder: Path) -> ChosenModels:
             name=name,
             source=loaded.sources[f"roles.{role}"],
             key_set=bool(os.environ.get(model.api_key_env, "").strip()) if model.api_key_env else None,
+            program=model.program.command if model.program else None,
+            program_found=bool(shutil.which(model.program.command)) if model.program else None,
             **model.model_dump(include=set(ChosenModel.model_fields)),
         )
         for role in Role

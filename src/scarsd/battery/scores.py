@@ -81,7 +81,7 @@ def score(critic: Critic, results: Sequence[TrialResult]) -> Score:
         tokens=_average(scored, lambda result: result.spent.tokens),
         usd=_average(priced, lambda result: result.spent.usd or 0),
         seconds=_average(scored, lambda result: result.seconds),
-        spent=sum((result.spent for result in own), Usage(usd=0 if critic.is_priced else None)),
+        spent=sum((result.spent for result in own), Usage(usd=0 if critic.model.is_priced else None)),
         by_defect={
             defect: found
             for defect in defects

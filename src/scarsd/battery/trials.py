@@ -34,10 +34,6 @@ class Critic:
         """Return those of the model's settings that could change a verdict."""
         return self.model.model_dump_json(exclude=_NO_EFFECT_ON_VERDICT, exclude_defaults=True)
 
-    @property
-    def is_priced(self) -> bool:
-        return self.model.input_price is not None and self.model.output_price is not None
-
 
 @dataclass(frozen=True)
 class Trial:
@@ -98,7 +94,7 @@ def read_result(trial: Trial, transcript: Path, spent: Usage) -> TrialResult:
         reason=reason,
         malformed=sent_back or (end is not None and end.model_fault == "malformed"),
         permanent=end is not None and end.permanent,
-        spent=spent if trial.critic.is_priced else Usage(tokens=spent.tokens, usd=None),
+        spent=spent if trial.critic.model.is_priced else Usage(tokens=spent.tokens, usd=None),
         seconds=lines[-1].at - lines[0].at if lines else 0,
         transcript=str(transcript),
     )

@@ -1,4 +1,4 @@
-"""What the process that calls each model reports to `doctor --models`."""
+"""What the process that tries a model outside a job reports."""
 
 from scarsd.contracts.base import Frozen
 from scarsd.contracts.transcript import Usage
@@ -8,3 +8,4 @@ class ModelCheckResult(Frozen):
     usable: bool
     text: str  # What was seen. If the model is not usable, the cause and the remedy.
     usage: Usage
+    asks_for: str | None = None  # The model that a program would use.

@@ -7,6 +7,7 @@ from typing import Annotated, Literal, Self
 from pydantic import BeforeValidator, Field, JsonValue, model_validator
 
 from scarsd.contracts.base import Frozen
+from scarsd.contracts.programs import PROGRAMS, Program
 from scarsd.contracts.ticket import USUAL_BRANCH
 
 
@@ -56,13 +57,27 @@ class Model(Frozen):
     params: dict[str, JsonValue] = {}
 
     @property
+    def program(self) -> Program | None:
+        """The coding agent that asks the model, for an id such as `codex` or `claude-code:opus`."""
+        return PROGRAMS.get(self.id.partition(":")[0])
+
+    @property
+    def program_model(self) -> str | None:
+        """The model that the program is told to ask. None leaves it the choice."""
+        return (self.id.partition(":")[2] or None) if self.program else None
+
+    @property
+    def is_priced(self) -> bool:
+        return self.input_price is not None and self.output_price is not None
+
+    @property
     def costs_money(self) -> bool:
         """False for a model that is free, and for one whose price is unknown."""
         return bool(self.input_price) and self.output_price is not None
 
 
 class Roles(Frozen):
-    """A pool for each role: litellm ids, or names from `[models]`."""
+    """A pool for each role: litellm ids, coding agents, or names from `[models]`."""
 
     archaeologist: Names = ()
     tdd: Names = ()

@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from pydantic import Field, JsonValue, TypeAdapter
 
 from scarsd.contracts.base import Frozen
+from scarsd.contracts.programs import ProgramRun
 from scarsd.contracts.results import Job, Result
 
 TRANSCRIPT_FORMAT = 1
@@ -74,6 +75,8 @@ class End(_Line):
     model_fault: ModelFault | None = Field(
         alias="astray", default=None, description="Set if it failed by the model's own doing."
     )
+    # Left out where there is none, so that other workers' lines stay as every reader of this format knows them.
+    program: ProgramRun | None = Field(default=None, exclude_if=lambda program: program is None)
 
 
 Line = Annotated[Start | Reply | Call | Output | Note | End, Field(discriminator="type")]

@@ -28,7 +28,7 @@ def why_spent(ticket: TicketState) -> str | None:
     if budget.usd is None and (usd := _known_usd(ticket.history)) >= DEFAULT_USD:
         models = [model for role in Role for model in ticket.settings.pool(role)]
         # budget.usd would be refused if any model has no price, whether or not it has worked yet.
-        is_priced = spent.usd is not None and all(None not in (each.input_price, each.output_price) for each in models)
+        is_priced = spent.usd is not None and all(each.is_priced for each in models)
         remedy = "Set a higher budget.usd" if is_priced else f"Set budget.tokens above {spent.tokens:,}"
         return f"${usd:.2f} is spent, and the default limit is ${DEFAULT_USD:.2f}. {remedy}."
     return None

@@ -170,7 +170,8 @@ def _transcript_problems(ending: Ending, materials: Materials) -> Iterator[str]:
             last = parse_line(content[content.rfind(b"\n", 0, -1) + 1 :])
         except ValueError:
             last = None
-        if not isinstance(last, End) or (last.result, last.usage) != (ending.result, ending.usage):
+        said = (last.result, last.usage, last.program) if isinstance(last, End) else None
+        if said != (ending.result, ending.usage, ending.program):
             yield f"the transcript of {ending.worker} does not end with this result"
 
 

@@ -11,6 +11,8 @@ _PACKAGING_AFTER_SIZE = rf"{_PACKAGING}|a\d+b|2\d\d\d|it|chat|turbo|versatile|in
 _RESPELLINGS = tuple(
     (re.compile(pattern), replacement)
     for pattern, replacement in (
+        # The program that asks the model, and its mark for a long context.
+        (r"^(?:claude-code|codex):|\[\w+\]$", ""),
         # A router's variant, or its choice of host. Elsewhere a colon brings the size.
         (r"^((?:openrouter|huggingface)/.*):[a-z-]+$", r"\1"),
         (r"^.*/", ""),

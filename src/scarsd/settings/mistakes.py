@@ -175,11 +175,23 @@ def _model_problems(model: Model) -> Iterator[str]:
             yield f"api_base seems to hold a key or a password. {_KEY_REMEDY}"
         elif not _ADDRESS.fullmatch(model.api_base):
             yield "api_base must be an address that starts with http:// or https://."
+    if model.program:
+        yield from _program_problems(model, model.program.title)
     for name, value in model.params.items():
         if name in _RESERVED_PARAMS:
             yield f"params.{name} {_RESERVED_PARAMS[name]}. Remove it."
         elif _holds_secret(name, value):
             yield f"params.{name} seems to hold a key. {_KEY_REMEDY}"
+
+
+def _program_problems(model: Model, title: str) -> Iterator[str]:
+    written = model.model_dump(exclude_defaults=True, exclude={"id", "api_base", "api_key_env", "family", "vision"})
+    params = [f"params.{name}" for name in written.pop("params", ()) if name != "reasoning_effort"]
+    for name in ("input_price", "output_price"):
+        if written.pop(name, 0):
+            yield f"{name} can only be 0, which says that your plan covers {title}. scarsd cannot see what it costs."
+    for name in (*written, *params):
+        yield f"{name} means nothing to {title}. Remove it."
 
 
 def _holds_secret(name: str, value: JsonValue) -> bool:

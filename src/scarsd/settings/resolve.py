@@ -1,9 +1,11 @@
 """Fills in what the settings leave out, and refuses what cannot work, before anything is spent."""
 
+import re
 from collections.abc import Collection, Mapping
 from itertools import combinations
 
 from scarsd.contracts.base import SetupError
+from scarsd.contracts.programs import PROGRAMS
 from scarsd.contracts.settings import Model, Role, Settings
 from scarsd.contracts.text import counted
 from scarsd.settings import catalogue
@@ -86,11 +88,14 @@ def named_pool(settings: Settings, role: Role) -> list[tuple[str, Model]]:
 def _require_known(settings: Settings, role: Role, name: str, model: Model) -> None:
     """A provider may have models that litellm does not list, but without a provider there is nowhere to send a call."""
     provider, _, rest = model.id.partition("/")
-    if catalogue.listing(model.id) or (rest and catalogue.is_provider(provider)):
+    if model.program or catalogue.listing(model.id) or (rest and catalogue.is_provider(provider)):
         return
     where = f"models.{name}.id" if name in settings.models else f"roles.{role}"
     remedy = "Write provider/model, as in openai/my-model for a server with OpenAI's API."
-    if rest:
+    close: str | None
+    if meant := _program_meant(model.id):
+        cause, close = "that is not how a coding agent is named", f"Write {meant}, or {meant}:MODEL."
+    elif rest:
         cause, close = f"litellm has no provider {provider}", suggestion(provider, catalogue.providers())
     elif name in settings.models:
         cause, close = "it names no provider", None
@@ -100,8 +105,15 @@ def _require_known(settings: Settings, role: Role, name: str, model: Model) -> N
     raise SetupError(f"{where} has {model.id!r}, but {cause}. {close or remedy}")
 
 
+def _program_meant(written: str) -> str | None:
+    letters = re.sub(r"[/:].*|[\W_]", "", written.lower())
+    return next((name for name, each in PROGRAMS.items() if letters in (each.command, name.replace("-", ""))), None)
+
+
 def complete(model: Model) -> Model:
     """Return the model with what its settings leave out filled in, as far as that is known."""
+    if model.program:
+        return model.model_copy(update={"family": family(model), "vision": model.vision is not False})
     listing = catalogue.listing(model.id)
     found: dict[str, object] = {field: getattr(listing, field) for field in _LISTED_FIELDS} if listing else {}
     if model.input_price is not None:
@@ -148,8 +160,18 @@ def _require_independent_critics(settings: Settings, authors: list[tuple[str, Mo
 
 def _require_prices(models: Mapping[str, Model]) -> None:
     for name, model in models.items():
-        if model.input_price is None or model.output_price is None:
-            raise SetupError(
-                f"budget.usd cannot be enforced, because the price of {name} is unknown. Give it input_price and "
-                "output_price (dollars for a million tokens) under [models], or remove budget.usd."
-            )
+        if not model.is_priced:
+            raise SetupError(f"budget.usd cannot be enforced, because {no_price(name, model)}, or remove budget.usd.")
+
+
+def no_price(name: str, model: Model) -> str:
+    """Say why a cap on dollars cannot hold for this model, and what would let it."""
+    if model.program:
+        return (
+            f"scarsd cannot see what {name} costs. If your plan covers all its use, give it input_price = 0 and "
+            "output_price = 0 under [models]"
+        )
+    return (
+        f"the price of {name} is unknown. Give it input_price and output_price (dollars for a million tokens) "
+        "under [models]"
+    )

@@ -1,9 +1,11 @@
 """Chooses the models for a repository's first `scarsd.toml`, and writes its text."""
 
 import json
+import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass
 
+from scarsd.contracts.programs import CLAUDE_CODE, CODEX, PROGRAMS, Program
 from scarsd.contracts.settings import DEFAULT_USD, Role, Roles, Tests
 from scarsd.settings.catalogue import key_variable
 
@@ -26,6 +28,10 @@ PROVIDERS = (
     ProviderModels("deepseek", "deepseek-v4-flash", "deepseek-v4-flash", "deepseek-v4-pro"),
     ProviderModels("mistral", "mistral-small-latest", "mistral-medium-latest", "mistral-large-latest"),
 )
+_ALONE = {
+    CLAUDE_CODE: ("claude-code:sonnet", "claude-code:opus"),
+    CODEX: ("codex:gpt-6.1-terra", "codex:gpt-6.2-sol"),
+}
 
 
 def available(environ: Mapping[str, str]) -> list[ProviderModels]:
@@ -43,6 +49,16 @@ def choose_roles(providers: list[ProviderModels]) -> Roles:
         critic=(f"{second.provider}/{second.critic}",),
         triage=(f"{first.provider}/{first.quick}",),
     )
+
+
+def installed() -> list[Program]:
+    return [program for program in PROGRAMS.values() if shutil.which(program.command)]
+
+
+def choose_programs(programs: list[Program]) -> Roles:
+    """Have one vendor's agent review the other's work. An agent that is alone is given two of its models."""
+    author, critic = _ALONE[programs[0]] if len(programs) == 1 else (program.name for program in programs[:2])
+    return Roles(archaeologist=(author,), tdd=(author,), critic=(critic,), triage=(author,))
 
 
 def runners(tests: Tests) -> str:
@@ -77,7 +93,8 @@ def render(roles: Roles, tests: Tests | None) -> str:
         "# Settings for scarsd. `scarsd doctor` checks them. Keys belong in the environment, never here.",
         "",
         "[roles]",
-        "# litellm ids, or names from [models]. A list is a pool. The critic must not be the tdd model.",
+        "# litellm ids, claude-code, codex, or names from [models]. A list is a pool.",
+        "# The critic must not be the tdd model.",
         *(chosen or ["# Your own settings file chooses the models. What is set here overrides it."]),
         "",
         "# A model on your own server, to name in [roles] as local:",

@@ -7,6 +7,7 @@ from typing import Literal
 from pydantic import Field
 
 from scarsd.contracts.base import Frozen
+from scarsd.contracts.programs import ProgramRun
 from scarsd.contracts.results import Job
 from scarsd.contracts.settings import Role
 from scarsd.contracts.suite import AssertionChange
@@ -73,6 +74,7 @@ class WorkerSummary(Frozen):
     outcome: Outcome | None
     transcript: str
     node: str | None = None
+    program: ProgramRun | None = None
 
 
 class FeedbackReply(Frozen):
@@ -267,4 +269,5 @@ def _worker(repo: Repository, worker: Worker) -> WorkerSummary:
         outcome=worker.outcome,
         transcript=str(repo.state.worker(record.id).transcript),
         node=node_of(repo, worker),
+        program=worker.program,
     )

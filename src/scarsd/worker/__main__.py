@@ -1,4 +1,4 @@
-"""Start the zygote, or with `check-models` the check of `doctor --models`.
+"""Start the zygote. With `check-models` it calls models for `doctor --models`, and with `rehearse` it tries programs.
 
 litellm reads its environment as it is imported, so the order here matters.
 """
@@ -31,6 +31,8 @@ def main() -> None:
 
     if sys.argv[1:] == ["check-models"]:
         from scarsd.worker.model_check import serve
+    elif sys.argv[1:] == ["rehearse"]:
+        from scarsd.worker.programs.check import serve
     else:
         from scarsd.worker.zygote import serve
     serve(answers)

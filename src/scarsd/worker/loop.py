@@ -1,4 +1,4 @@
-"""The built-in agent. It asks the model and runs its tool calls, until the model hands in a result."""
+"""A worker's loop. It asks the model and runs its tool calls, until the model hands in a result."""
 
 from scarsd.contracts.record import Record
 from scarsd.contracts.results import Result
@@ -7,6 +7,7 @@ from scarsd.worker.keys import Keys
 from scarsd.worker.limits import Limits, StuckDetector, without_durations
 from scarsd.worker.model.conversation import Conversation
 from scarsd.worker.model.provider import Provider
+from scarsd.worker.programs.provider import ProgramProvider, open_session
 from scarsd.worker.recorder import Recorder
 from scarsd.worker.tools.toolbox import Toolbox
 from scarsd.workspace.git.repository import Repository
@@ -17,11 +18,20 @@ def run_tool_loop(
     repo: Repository, keys: Keys, limits: Limits, record: Record, shells: TwoShells, recorder: Recorder
 ) -> Result:
     """Raises JobFailed when the model cannot be reached, gets nowhere, or has spent what it was allowed."""
-    provider = Provider(record.model, keys, limits, recorder)
     tools = Toolbox(record, repo, shells)
     names = filter(None, (record.prompt, record.rubric, record.brief))
     *instructions, brief = (repo.state.blobs.get(name).decode(errors="replace") for name in names)
-    conversation = Conversation("\n\n".join(instructions), brief, [*map(repo.state.blobs.get, record.pictures)])
+    system = "\n\n".join(instructions)
+    conversation = Conversation(system, brief, [*map(repo.state.blobs.get, record.pictures)])
+    if not record.model.program:
+        return _loop(Provider(record.model, keys, limits, recorder), conversation, tools, limits, recorder)
+    with open_session(record.model, keys, system, tools.schemas) as session:
+        return _loop(ProgramProvider(session, limits, recorder), conversation, tools, limits, recorder)
+
+
+def _loop(
+    provider: Provider | ProgramProvider, conversation: Conversation, tools: Toolbox, limits: Limits, recorder: Recorder
+) -> Result:
     stuck_detector = StuckDetector()
 
     def tell(text: str | None) -> None:

@@ -21,6 +21,7 @@ from scarsd.worker.model.conversation import Conversation
 from scarsd.worker.model.endpoint import Answer, Endpoint
 from scarsd.worker.model.faults import Fault, Kind
 from scarsd.worker.model.replies import read_reply
+from scarsd.worker.programs.check import call_once
 from scarsd.worker.signals import Interrupted
 from scarsd.worker.tools.schemas import tool_name, tool_schema
 from scarsd.worker.tools.toolbox import TOOLS_OF
@@ -57,6 +58,8 @@ class _ModelCheck:
 
     def run(self) -> ModelCheckResult:
         try:
+            if self._model.program:
+                return self._check_program()
             seen = [self._check_tools()]
             # A vendor refuses a prompt that is too long, and would charge for this one.
             if self._model.api_base or self._model.id.startswith(("ollama", "hosted_vllm", "lm_studio", "llamafile")):
@@ -64,6 +67,13 @@ class _ModelCheck:
         except (JobFailed, Interrupted) as failure:
             return ModelCheckResult(usable=False, text=str(failure), usage=self._usage)
         return ModelCheckResult(usable=True, text=", ".join(seen), usage=self._usage)
+
+    def _check_program(self) -> ModelCheckResult:
+        signal.alarm(DEADLINE_S)
+        try:
+            return call_once(self._model)
+        finally:
+            signal.alarm(0)
 
     def _check_tools(self) -> str:
         began = time.monotonic()

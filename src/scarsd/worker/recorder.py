@@ -6,6 +6,7 @@ import time
 from pathlib import Path
 from typing import Any
 
+from scarsd.contracts.programs import ProgramRun
 from scarsd.contracts.record import Record
 from scarsd.contracts.results import Result
 from scarsd.contracts.text import storable
@@ -19,6 +20,7 @@ class Recorder:
 
     def __init__(self, path: Path, keys: Keys) -> None:
         self.usage = Usage()
+        self.program: ProgramRun | None = None
         self._keys = keys
         self._file = os.open(path, os.O_WRONLY | os.O_CREAT | os.O_EXCL | os.O_APPEND, 0o600)
 
@@ -40,7 +42,8 @@ class Recorder:
 
     def end(self, outcome: Outcome, result: Result | None = None, **fields: str | bool | None) -> None:
         """Write the last line. `fields` are the other fields of `End`."""
-        self._write(End, outcome=outcome, result=result.model_dump(mode="json") if result else None, **fields)
+        handed_in = result.model_dump(mode="json") if result else None
+        self._write(End, outcome=outcome, result=handed_in, program=self.program, **fields)
         os.fsync(self._file)
 
     def _write(self, kind: type[Line], **fields: Any) -> None:

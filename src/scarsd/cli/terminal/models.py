@@ -59,15 +59,22 @@ def print_records(console: Console, found: TrackRecords) -> None:
 
 def _model_cells(model: ChosenModel) -> list[Text | str]:
     priced = model.input_price is not None and model.output_price is not None
-    keys = {True: plain(f"{model.api_key_env} set"), False: plain(f"{model.api_key_env} not set", "red")}
     home = os.path.expanduser("~") + "/"  # noqa: PTH111  # Path.home() raises where there is none.
     return [
         model.id if model.name == model.id else f"{model.name} ({model.id})",
         model.family or "",
         f"{model.input_price:g} / {model.output_price:g}" if priced else "unknown",
-        Text("none named", "dim") if model.key_set is None else keys[model.key_set],
+        _key_cell(model),
         f"~/{model.source.removeprefix(home)}" if model.source.startswith(home) else model.source,
     ]
+
+
+def _key_cell(model: ChosenModel) -> Text:
+    if model.program and not model.program_found:
+        return plain(f"{model.program} not on PATH", "red")
+    if model.api_key_env:
+        return plain(f"{model.api_key_env} set") if model.key_set else plain(f"{model.api_key_env} not set", "red")
+    return plain(f"{model.program}'s own login") if model.program else Text("none named", "dim")
 
 
 def _record_cells(record: TrackRecord) -> list[str]:

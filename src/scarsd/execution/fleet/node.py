@@ -23,6 +23,7 @@ from scarsd.execution.fleet.connection import connect, explained
 from scarsd.execution.fleet.messages import AttemptResult, Heartbeat, NodeIdentity, NodeStatus
 from scarsd.execution.fleet.transport import GitTransport, clone_id
 from scarsd.execution.local import local_executor
+from scarsd.execution.model_checks import rehearse_programs
 from scarsd.execution.zygote import Zygote
 from scarsd.settings.resolve import require_keys, resolve_environment, resolve_models
 from scarsd.storage.locks import claim
@@ -82,12 +83,13 @@ async def run_node(repo: Repository, settings: Settings, name: str, slots: int, 
 
 
 def _require_ready(repo: Repository, settings: Settings, path: str) -> None:
-    """Check the keys, sandbox and runner of this clone's settings. Each attempt's own are checked when it comes."""
+    """Check what this clone's settings need. Each attempt's own needs are checked when it comes."""
     roles = [role for role in Role if settings.pool(role)]
     try:
-        require_keys(resolve_models(settings, roles), roles, os.environ)
+        require_keys(resolved := resolve_models(settings, roles), roles, os.environ)
+        rehearse_programs(repo.root, resolved, roles)
     except SetupError as error:
-        raise SetupError(f"{error}\nAny job may come to any node, so each node needs every key.") from None
+        raise SetupError(f"{error}\nAny job may come to any node, so each node needs every key and program.") from None
     if head := repo.resolve("HEAD"):
         with suppress(SetupError):  # With no runner detected, the sandbox can still be tried.
             settings = resolve_environment(repo, head, settings, path)

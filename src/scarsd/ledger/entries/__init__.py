@@ -10,6 +10,7 @@ from pydantic import Field, JsonValue
 from scarsd.contracts.base import Blob, Frozen
 from scarsd.contracts.feedback import Feedback
 from scarsd.contracts.mutants import Mutant
+from scarsd.contracts.programs import ProgramRun
 from scarsd.contracts.record import Record
 from scarsd.contracts.results import Decline, Finding, FixWritten, Job, Plan, Retraction, TestsWritten, Triage, Verdict
 from scarsd.contracts.settings import Environment, Settings, Stage
@@ -156,6 +157,7 @@ class _WorkerEnded(Frozen):
     transcript: str | None = Field(description="The digest of its transcript.")
     usage: Usage
     node: str | None = Field(default=None, description="The node that ran it, in a fleet.")
+    program: ProgramRun | None = Field(default=None, description="The coding agent that did the job, if one did.")
 
 
 class Proposed(_WorkerEnded):

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from scarsd.contracts.programs import ProgramRun
 from scarsd.contracts.record import Record
 from scarsd.contracts.results import Decline, Retraction
 from scarsd.contracts.transcript import Outcome
@@ -32,6 +33,10 @@ class Worker:
         if isinstance(self.ending, Failed):
             return self.ending.outcome
         return "exited" if self.ending else None
+
+    @property
+    def program(self) -> ProgramRun | None:
+        return self.ending.program if self.ending else None
 
     @property
     def was_cut_short(self) -> bool:

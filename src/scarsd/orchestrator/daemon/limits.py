@@ -16,6 +16,7 @@ from scarsd.contracts.suite import SuiteOrder, SuiteRun
 from scarsd.contracts.team import StageOrder, StageRun
 from scarsd.execution.executor import Capacity, Executor, Handle, OutOfFunds, Unpriced
 from scarsd.ledger.state.ticket import TicketState
+from scarsd.settings.resolve import no_price
 
 
 class SpendCap:
@@ -161,8 +162,6 @@ class LimitedExecutor:
 
 def _require_prices(ticket: TicketState) -> None:
     for model in (model for role in Role for model in ticket.settings.pool(role)):
-        if model.input_price is None or model.output_price is None:
-            raise Unpriced(
-                f"The daemon's --max-usd cannot be enforced, because the price of {model.id} is unknown. "
-                "Give it input_price and output_price (dollars for a million tokens) under [models], and run again."
-            )
+        if not model.is_priced:
+            because = no_price(model.id, model)
+            raise Unpriced(f"The daemon's --max-usd cannot be enforced, because {because}, and run again.")

@@ -13,12 +13,14 @@ from scarsd.contracts.frontend import Notify, ignore
 from scarsd.contracts.settings import Model, Role, Settings
 from scarsd.contracts.ticket import Ticket
 from scarsd.contracts.versions import CURRENT_RULES
+from scarsd.execution.model_checks import rehearse_programs, with_models_named
 from scarsd.ledger.entries import Flag, Opened, Resumed, RunConfig
 from scarsd.ledger.state.ticket import TicketState
 from scarsd.orchestrator.bases import require_base
 from scarsd.orchestrator.intake.pictures import with_pictures
 from scarsd.orchestrator.intake.suites import unusable_suites
 from scarsd.orchestrator.steps.briefs import instructions
+from scarsd.orchestrator.steps.independence import answering_models
 from scarsd.orchestrator.steps.team_gate import pin_gate
 from scarsd.settings.files import load
 from scarsd.settings.identity import family, identity
@@ -144,11 +146,13 @@ def ready_config(
     """Resolve the settings, and check that the models have keys and that the sandbox works."""
     path = path or activated_path(repo, settings.tests)
     written = resolve_models(settings, roles)
+    if settings.fleet.place is None:  # In a fleet, each node checks its own keys, programs and sandbox.
+        require_keys(written, roles if keys else (), os.environ)
+        written = with_models_named(written, roles, rehearse_programs(repo.root, written, roles))
     changed = [change.path for change in repo.changes(base, tip)] if tip else None
     settings = resolve_environment(repo, base, written, path, Scope(changed, tip))
     config = RunConfig(settings=settings, path=path)
-    if settings.fleet.place is None:  # In a fleet, each node checks its own keys and sandbox.
-        require_keys(settings, roles if keys else (), os.environ)
+    if settings.fleet.place is None:
         probe(repo, config.environment, base, notify)
         if is_detected(written.tests) and len(settings.tests.suites) > 1:
             scope = Scope(changed, tip, unusable_suites(repo, base, config.environment, changed or (), notify))
@@ -178,9 +182,10 @@ def _require_independent_critics(state: TicketState, settings: Settings) -> None
     if settings.review.independence == "process":
         return
     group_of = family if settings.review.independence == "family" else identity
-    records = [worker.record for worker in state.history.workers.values() if worker.started >= state.opened_at]
+    workers = [worker for worker in state.history.workers.values() if worker.started >= state.opened_at]
     _require_distinct_critics(state, settings, group_of)
-    authors = {group_of(record.model): record.model.id for record in records if record.job.role is Role.TDD}
+    writers = (answering_models(each.record, each.program) for each in workers if each.record.job.role is Role.TDD)
+    authors = {group_of(model): model.id for models in writers for model in models}
     for critic in settings.pool(Role.CRITIC):
         if author := authors.get(group_of(critic)):
             raise SetupError(

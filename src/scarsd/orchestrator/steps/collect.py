@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import TypedDict
 
+from scarsd.contracts.programs import ProgramRun
 from scarsd.contracts.record import Record
 from scarsd.contracts.results import Decline, FixWritten, Plan, Retraction, TestsWritten
 from scarsd.contracts.transcript import End, Usage
@@ -12,6 +13,7 @@ from scarsd.ledger.entries import Declined, Ending, Failed, Proposed, Responded
 from scarsd.ledger.state.workers import Worker
 from scarsd.orchestrator.steps.candidates import hand_in
 from scarsd.orchestrator.steps.context import StepContext
+from scarsd.orchestrator.steps.independence import unless_dependent
 from scarsd.orchestrator.steps.plans import check_citations, jobs_for
 from scarsd.storage.log import log
 
@@ -21,6 +23,7 @@ class _CommonFields(TypedDict):
     transcript: str | None
     usage: Usage
     node: str | None
+    program: ProgramRun | None
 
 
 async def collect(context: StepContext, workers: Sequence[Worker]) -> None:
@@ -46,14 +49,21 @@ async def wind_down(context: StepContext) -> None:
 
 async def _record_ending(context: StepContext, record: Record, worker_exit: WorkerExit) -> None:
     ending = await in_thread(_ending, context, record, worker_exit)
+    # Against the ledger as it is now, since another critic may have ended meanwhile.
+    ending = unless_dependent(context.journal.state, record, ending)
     log("worker ended", ticket=record.ticket, worker=record.id, act=ending.act.value, tokens=ending.usage.tokens)
     context.journal.record(ending, actor=f"worker {record.id}")
 
 
 def _ending(context: StepContext, record: Record, worker_exit: WorkerExit) -> Ending:
     repo, state, last = context.repo, context.state, worker_exit.last
-    usage = last.usage if last else Usage()
-    common = _CommonFields(worker=record.id, transcript=worker_exit.transcript, usage=usage, node=worker_exit.node)
+    common = _CommonFields(
+        worker=record.id,
+        transcript=worker_exit.transcript,
+        usage=last.usage if last else Usage(),
+        node=worker_exit.node,
+        program=last.program if isinstance(last, End) else None,
+    )
     if not isinstance(last, End):
         return Failed(**common, outcome=worker_exit.absence.outcome, reason=worker_exit.absence.reason)
     match last.result:

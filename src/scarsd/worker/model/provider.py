@@ -21,7 +21,7 @@ _FULL = 0.8  # Of the context. The rest is room for the reply.
 
 class Provider:
     def __init__(self, model: Model, keys: Keys, limits: Limits, recorder: Recorder) -> None:
-        if limits.allowance.usd is not None and None in (model.input_price, model.output_price):
+        if limits.allowance.usd is not None and not model.is_priced:
             raise JobFailed(f"budget.usd cannot be enforced, since {model.id} has no price", permanent=True)
         self._model = model
         self._endpoint = Endpoint(model, keys, limits.allowance.seconds, recorder.note)

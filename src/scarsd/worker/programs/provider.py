@@ -1,0 +1,96 @@
+"""Gets a model's replies through a program, for the same loop that gets them through litellm."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from scarsd.contracts.programs import ProgramRun
+from scarsd.contracts.settings import Model
+from scarsd.contracts.text import storable
+from scarsd.contracts.transcript import Usage
+from scarsd.worker.errors import JobFailed
+from scarsd.worker.keys import Keys
+from scarsd.worker.limits import Limits
+from scarsd.worker.model.conversation import PICTURES, Conversation
+from scarsd.worker.model.replies import ParsedReply
+from scarsd.worker.programs.claude_code import ClaudeCode
+from scarsd.worker.programs.codex import Codex
+from scarsd.worker.programs.rehearsal import rehearse
+from scarsd.worker.programs.session import Heard, Session
+from scarsd.worker.recorder import Recorder
+from scarsd.worker.strings import map_strings
+from scarsd.worker.tools.schemas import Schema
+
+_SESSIONS = {kind.program: kind for kind in (ClaudeCode, Codex)}
+_SILENCE_S = 10
+
+
+@contextmanager
+def open_session(model: Model, keys: Keys, instructions: str, tools: list[Schema]) -> Iterator[Session]:
+    """Start the model's program, and show that it keeps the rules. Nothing is spent yet."""
+    assert model.program
+    with _SESSIONS[model.program](model, keys, instructions, tools) as session:
+        rehearse(session)
+        yield session
+
+
+def next_reply(session: Session, recorder: Recorder | None = None) -> Heard:
+    """Wait until the model has ended a reply, or the program a turn."""
+    heard, silences = Heard(), 0
+    while not heard.ended:
+        if (event := session.receive(_SILENCE_S)) is not None:
+            silences = 0
+            session.hear(map_strings(storable, event), heard)
+        elif session.server.unanswered:
+            # When a stream breaks after a call, a program wants that call's output before it asks again.
+            if heard.calls:
+                break
+            if (silences := silences + 1) > 1:
+                session.refuse("it called a tool without reporting the call")
+        while recorder and heard.notes:
+            recorder.note(heard.notes.pop(0))
+    return heard
+
+
+class ProgramProvider:
+    """The program keeps the conversation itself, so only what is new in it is passed on."""
+
+    def __init__(self, session: Session, limits: Limits, recorder: Recorder) -> None:
+        self._usd = 0.0 if session.settings.is_priced else None  # The settings take no other price for a program.
+        if limits.allowance.usd is not None and self._usd is None:
+            raise JobFailed(f"budget.usd cannot be enforced, since {session.settings.id} has no price", permanent=True)
+        self._session, self._limits, self._recorder = session, limits, recorder
+        self._passed_on = 1  # The instructions.
+        self._awaited: list[str] = []
+        self._run = recorder.program = ProgramRun(name=session.program.name, version=session.version)
+        recorder.note(" ".join([f"{self._run} asks {session.model}, with its own tools off.", *session.notes]))
+
+    def ask(self, conversation: Conversation, tools: list[Schema]) -> ParsedReply:
+        """Return the model's next calls, recorded and charged. With none, the program has ended its turn."""
+        self._limits.check_budget(self._recorder.usage)
+        self._pass_on(conversation)
+        while True:
+            heard = next_reply(self._session, self._recorder)
+            self._record(heard)
+            if heard.calls or heard.ended == "turn":
+                self._awaited = [call.id for call in heard.calls]
+                return ParsedReply({"role": "assistant"}, tuple(heard.calls))
+            self._limits.check_budget(self._recorder.usage)
+
+    def _pass_on(self, conversation: Conversation) -> None:
+        new, self._passed_on = conversation.messages[self._passed_on :], len(conversation.messages)
+        told = next((message for message in new if message["role"] == "user"), None)
+        outputs = [message["content"] for message in new if message["role"] == "tool"]
+        if told and outputs:  # A message of its own would wait for the turn to end.
+            outputs[-1] += f"\n\n{told['content']}"
+        elif told:
+            self._session.say(told["content"], told.get(PICTURES, ()))
+        for call_id, output in zip(self._awaited, outputs, strict=True):
+            self._session.server.answer(call_id, output)
+
+    def _record(self, heard: Heard) -> None:
+        if heard.model and heard.model not in self._run.models:
+            self._run = self._recorder.program = self._run.model_copy(
+                update={"models": (*self._run.models, heard.model)}
+            )
+        if heard.model or heard.calls:
+            self._recorder.reply(Usage(tokens=heard.tokens, usd=self._usd), heard.text, heard.reasoning)

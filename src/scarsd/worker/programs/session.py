@@ -1,0 +1,176 @@
+"""One headless run of a program, which reads and writes a line of JSON at a time. A subclass knows its dialect."""
+
+import json
+import os
+import signal
+import subprocess
+import threading
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from contextlib import ExitStack, suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from queue import Empty, SimpleQueue
+from tempfile import TemporaryDirectory
+from typing import ClassVar, Literal, NoReturn, Self
+
+from scarsd.contracts.programs import Program
+from scarsd.contracts.settings import Model
+from scarsd.worker.errors import JobFailed
+from scarsd.worker.keys import Keys
+from scarsd.worker.model.replies import ToolCall
+from scarsd.worker.programs.tool_server import TOKEN_VARIABLE, Json, ToolServer
+from scarsd.worker.tools.schemas import Schema
+
+START_S = 60
+_NOT_OURS = "Only the tools of the scarsd server work here. Call one by the full name that it was given to you with."
+
+
+@dataclass
+class Heard:
+    """What a program has reported of the model's reply so far."""
+
+    text: str = ""
+    reasoning: str = ""
+    calls: list[ToolCall] = field(default_factory=list)
+    tokens: int = 0
+    model: str | None = None
+    notes: list[str] = field(default_factory=list)
+    ended: Literal["reply", "turn"] | None = None  # After a turn, the program waits to be told something.
+
+    def add_call(self, call_id: str, name: str, arguments: object, *, is_ours: bool) -> None:
+        defect = None if is_ours else _NOT_OURS
+        if not isinstance(arguments, dict):
+            arguments, defect = {}, defect or "The arguments are not a valid JSON object. Send the call again."
+        self.calls.append(ToolCall(call_id, name, arguments, defect))
+
+
+class Session(ABC):
+    """Entering it spends nothing, and finds `version` and `model`. The model is first asked by `say`."""
+
+    program: ClassVar[Program]
+    id_field: ClassVar[str]
+    harmless_tools: ClassVar[frozenset[str]] = frozenset()
+    """Tools of its own that cannot be turned off, and reach nothing but the tool server."""
+    version: str
+    model: str
+
+    def __init__(self, settings: Model, keys: Keys, instructions: str, tools: list[Schema]) -> None:
+        self.settings, self.keys, self.instructions, self.tools = settings, keys, instructions, tools
+        self.notes: list[str] = []
+        self._events: SimpleQueue[bytes] = SimpleQueue()
+
+    @abstractmethod
+    def start(self) -> None:
+        """Launch the program, and set `version` and `model`."""
+
+    @abstractmethod
+    def say(self, text: str, pictures: Sequence[bytes] = ()) -> None:
+        """Begin a turn."""
+
+    @abstractmethod
+    def hear(self, event: Json, heard: Heard) -> None:
+        """Add what one line of the program's output says. Raises JobFailed if the program has given up."""
+
+    def __enter__(self) -> Self:
+        with ExitStack() as self._stack:
+            self.folder = Path(self._stack.enter_context(TemporaryDirectory(prefix="scarsd-program-")))
+            (self.folder / "empty").mkdir()
+            self.server = self._stack.enter_context(ToolServer(self.tools, self.id_field))
+            # The tool server must not be reached through a proxy.
+            direct = f"{os.environ.get('no_proxy') or os.environ.get('NO_PROXY', '')},127.0.0.1".lstrip(",")
+            self.env = {**os.environ, TOKEN_VARIABLE: self.server.token, "NO_PROXY": direct, "no_proxy": direct}
+            try:
+                self.start()
+            except FileNotFoundError:
+                remedy = f"Install it with `npm install -g {self.program.package}`, or choose another model."
+                raise JobFailed(f"{self.program.command} is not on PATH. {remedy}", permanent=True) from None
+            except (LookupError, TypeError, ValueError) as error:
+                self.refuse(f"it did not answer as expected ({error!r})")
+            self._stack = self._stack.pop_all()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._stack.close()
+
+    def output_of(self, *arguments: str) -> str:
+        """Run one of the program's other commands."""
+        command, folder = [self.program.command, *arguments], self.folder / "empty"
+        try:
+            return subprocess.check_output(
+                command, cwd=folder, env=self.env, input="", stderr=subprocess.PIPE, text=True, timeout=START_S
+            )
+        except (subprocess.CalledProcessError, subprocess.TimeoutExpired) as error:
+            self.refuse(f"`{' '.join(command)}` failed: {self._gist(str(error.stderr or error))}")
+
+    def launch(self, *arguments: str) -> None:
+        with (self.folder / "errors").open("wb") as errors:
+            # A session of its own, so that a signal which a critic ignores does not reach its program.
+            self._process = subprocess.Popen(
+                [self.program.command, *arguments],
+                cwd=self.folder / "empty",
+                env=self.env,
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=errors,
+                start_new_session=True,
+            )
+        self._stack.callback(self._kill)
+        threading.Thread(target=self._read, daemon=True).start()
+
+    def send(self, message: Json) -> None:
+        assert self._process.stdin
+        with suppress(BrokenPipeError):  # `receive` says why it has ended.
+            self._process.stdin.write(json.dumps(message).encode() + b"\n")
+            self._process.stdin.flush()
+
+    def receive(self, seconds: float) -> Json | None:
+        """Return the next line of output, or None if none comes in time."""
+        try:
+            line = self._events.get(timeout=seconds)
+        except Empty:
+            return None
+        if not line:
+            why = self._gist((self.folder / "errors").read_text(errors="replace"))
+            raise JobFailed(f"{self.program.title} ended early: {why}. Check that it works by itself, or update it.")
+        return json.loads(line) if line.startswith(b"{") else {}
+
+    def receive_at_start(self) -> Json:
+        if (event := self.receive(START_S)) is None:
+            raise JobFailed(f"{self.program.title} did not start in {START_S} s. Check that it works by itself.")
+        return event
+
+    def refuse(self, because: str) -> NoReturn:
+        """Give up on an installed version that cannot be shown to keep scarsd's rules."""
+        remedy = "Update it and scarsd, or choose another model."
+        raise JobFailed(f"{self.program.title} cannot be used: {because}. {remedy}", permanent=True) from None
+
+    def fail(self, message: str, cause: Literal["login", "plan", "model"] | None) -> NoReturn:
+        """Report that the model cannot be reached. No retry cures a known `cause`, so the pool's next takes over."""
+        key = self.settings.api_key_env
+        remedy = {
+            "login": f"Check the key in {key}." if key else f"Sign in with `{self.program.sign_in}`, and run again.",
+            "plan": "Run again when your plan allows, or add another model to the pool.",
+            "model": f"Choose a model that your plan has, as {self.program.name}:MODEL.",
+            None: "Run again later, or add another model to the pool.",
+        }[cause]
+        said = self.keys.hide_in_error(message).rstrip(". ")
+        raise JobFailed(f"{self.program.title} said: {said}. {remedy}", permanent=cause is not None)
+
+    def _gist(self, errors: str) -> str:
+        return self.keys.hide_in_error(" ".join(errors.strip().splitlines()[-3:]))[-400:].rstrip(".") or "no reason"
+
+    def _read(self) -> None:
+        assert self._process.stdout
+        with self._process.stdout as lines:
+            for line in lines:
+                self._events.put(line)
+        self._events.put(b"")
+
+    def _kill(self) -> None:
+        assert self._process.stdin
+        with suppress(ProcessLookupError, PermissionError):  # macOS gives the second for a group that has ended.
+            os.killpg(self._process.pid, signal.SIGKILL)  # The group, since npm's command is a wrapper.
+        self._process.wait()
+        with suppress(BrokenPipeError):
+            self._process.stdin.close()
