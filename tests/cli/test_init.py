@@ -14,6 +14,7 @@ from tests.support.user import enter_repository
 
 @pytest.fixture
 def project(tmp_path, monkeypatch):
+    monkeypatch.setattr("scarsd.settings.starter.which", lambda _: None)  # Whatever agents this machine has.
     return enter_repository(tmp_path, monkeypatch)
 
 

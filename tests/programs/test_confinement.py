@@ -90,7 +90,7 @@ def test_only_the_program_can_use_the_tool_server(desk, agent):
         (port,) = (each.laddr for each in process.net_connections() if each.status == psutil.CONN_LISTEN)
         request = {"jsonrpc": "2.0", "id": 1, "method": "tools/list"}
         seen.extend([port.ip, httpx.post(f"http://127.0.0.1:{port.port}", json=request).status_code])
-        seen.extend(list(Path(child.cwd()).iterdir()) for child in process.children()[-1:])
+        seen.extend(list(Path(child.cwd()).iterdir()) for child in process.children() if child.name() != "sh")
         return library.PASS
 
     agent.service.script["verdict"] = [[knock]]

@@ -90,5 +90,5 @@ def test_an_expired_login_stalls_with_the_remedy(desk, name, remedy):
 
     summary = desk.review(name).ends("stalled").json
 
-    assert f"Sign in with `{remedy}`" in summary["question"]
+    assert f"Sign in with `{remedy}`" in summary["question"]["text"]
     assert len(summary["workers"]) == 1

@@ -126,7 +126,7 @@ def test_a_pass_does_not_count_if_the_authors_model_answered(desk, agent):
 
     outcome = desk.scarsd("run", "T-1", "--json", f"--critic={agent.name}").ends("stalled")
 
-    assert "its pass does not count, because author answered both" in outcome.json["question"]
+    assert "its pass does not count, because author answered both" in outcome.json["question"]["text"]
     assert outcome.json["workers"][-1]["program"]["models"] == ["author"]
     assert not desk.project.branches
     assert desk.scarsd("verify", "T-1").code == 0

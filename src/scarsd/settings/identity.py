@@ -2,6 +2,7 @@
 
 import re
 
+from scarsd.contracts.programs import PROGRAMS
 from scarsd.contracts.settings import Model
 
 _PACKAGING = r"instruct|maas|cloud|gguf|awq|(?:fp|bf)\d+|i?q\d-.*"
@@ -12,7 +13,7 @@ _RESPELLINGS = tuple(
     (re.compile(pattern), replacement)
     for pattern, replacement in (
         # The program that asks the model, and its mark for a long context.
-        (r"^(?:claude-code|codex):|\[\w+\]$", ""),
+        (rf"^(?:{'|'.join(PROGRAMS)}):|\[\w+\]$", ""),
         # A router's variant, or its choice of host. Elsewhere a colon brings the size.
         (r"^((?:openrouter|huggingface)/.*):[a-z-]+$", r"\1"),
         (r"^.*/", ""),

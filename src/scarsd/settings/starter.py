@@ -1,9 +1,9 @@
 """Chooses the models for a repository's first `scarsd.toml`, and writes its text."""
 
 import json
-import shutil
 from collections.abc import Mapping
 from dataclasses import dataclass
+from shutil import which
 
 from scarsd.contracts.programs import CLAUDE_CODE, CODEX, PROGRAMS, Program
 from scarsd.contracts.settings import DEFAULT_USD, Role, Roles, Tests
@@ -52,7 +52,7 @@ def choose_roles(providers: list[ProviderModels]) -> Roles:
 
 
 def installed() -> list[Program]:
-    return [program for program in PROGRAMS.values() if shutil.which(program.command)]
+    return [program for program in PROGRAMS.values() if which(program.command)]
 
 
 def choose_programs(programs: list[Program]) -> Roles:

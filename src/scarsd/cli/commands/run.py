@@ -7,7 +7,7 @@ from typing import Annotated
 import typer
 
 _TICKET = "An id, a file, a URL, or -."
-_POOL = "A litellm id or a name from [models]. Repeat it for a pool."
+_POOL = "A litellm id, claude-code, codex, or a name from [models]. Repeat it for a pool."
 
 
 def run(

@@ -12,7 +12,8 @@ from scarsd.contracts.settings import Model
 from scarsd.contracts.transcript import Usage
 from scarsd.worker.errors import JobFailed
 from scarsd.worker.keys import Keys
-from scarsd.worker.programs.provider import next_reply, open_session
+from scarsd.worker.programs.provider import open_session
+from scarsd.worker.programs.session import Heard
 from scarsd.worker.tools.schemas import tool_schema
 from scarsd.worker.tools.toolbox import TOOLS_OF
 
@@ -41,7 +42,7 @@ def call_once(model: Model) -> ModelCheckResult:
     with open_session(model, Keys(model, os.environ), _INSTRUCTIONS, [*map(tool_schema, _TOOLS)]) as session:
         began = time.monotonic()
         session.say("Call scarsd's bash tool, with a command that echoes a word.")
-        heard = next_reply(session)
+        session.listen(heard := Heard(), lambda _: None)
         usable = any(not call.defect for call in heard.calls)
         text = (
             f"called a tool in {time.monotonic() - began:.1f} s" if usable else "did not call a tool. Choose another."

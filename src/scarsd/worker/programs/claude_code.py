@@ -86,7 +86,7 @@ class ClaudeCode(Session):
             case {"type": "system", "subtype": "api_retry", "error": error, "attempt": attempt}:
                 if error in _CAUSES and attempt > 1:  # The first retry may renew the login. It would try for minutes.
                     self.fail(error.replace("_", " "), _CAUSES[error])
-                heard.notes.append(f"Claude Code is trying again, after: {error}")
+                self.notes.append(f"Claude Code is trying again, after: {error}")
             case {"type": "assistant", "error": error, "message": {"content": blocks}} if error != "max_output_tokens":
                 said = " ".join(block.get("text", "") for block in blocks)
                 self.fail(said, _CAUSES.get(event.get("api_error", "")) or _CAUSES.get(error))
@@ -94,6 +94,7 @@ class ClaudeCode(Session):
                 for block in blocks:
                     _add_block(block, heard)
             case {"type": "stream_event", "event": {"type": "message_start", "message": message}}:
+                heard.calls.clear()  # Any are from a reply that broke off, and which the program has dropped.
                 heard.model, self._usage = message["model"], {}
                 self._count(message["usage"], heard)
             case {"type": "stream_event", "event": {"type": "message_delta", "usage": usage}}:

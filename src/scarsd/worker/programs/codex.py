@@ -106,9 +106,7 @@ class Codex(Session):
                 heard.tokens += usage["totalTokens"] if usage else 0
                 heard.model, heard.ended = self._answering, "reply"
             case "error", {"willRetry": True, "error": error}:
-                heard.notes.append(
-                    f"Codex is trying again, after: {error.get('additionalDetails') or error['message']}"
-                )
+                self.notes.append(f"Codex is trying again, after: {error.get('additionalDetails') or error['message']}")
             case ("turn/completed", {"turn": {"error": dict(error)}}) | (None, {"error": error}):
                 kind = f"{error.get('codexErrorInfo')} {error['message']}"
                 self.fail(error["message"], next((name for name in _CAUSES if re.search(_CAUSES[name], kind)), None))

@@ -5,7 +5,6 @@ from contextlib import contextmanager
 
 from scarsd.contracts.programs import ProgramRun
 from scarsd.contracts.settings import Model
-from scarsd.contracts.text import storable
 from scarsd.contracts.transcript import Usage
 from scarsd.worker.errors import JobFailed
 from scarsd.worker.keys import Keys
@@ -17,11 +16,9 @@ from scarsd.worker.programs.codex import Codex
 from scarsd.worker.programs.rehearsal import rehearse
 from scarsd.worker.programs.session import Heard, Session
 from scarsd.worker.recorder import Recorder
-from scarsd.worker.strings import map_strings
 from scarsd.worker.tools.schemas import Schema
 
 _SESSIONS = {kind.program: kind for kind in (ClaudeCode, Codex)}
-_SILENCE_S = 10
 
 
 @contextmanager
@@ -31,24 +28,6 @@ def open_session(model: Model, keys: Keys, instructions: str, tools: list[Schema
     with _SESSIONS[model.program](model, keys, instructions, tools) as session:
         rehearse(session)
         yield session
-
-
-def next_reply(session: Session, recorder: Recorder | None = None) -> Heard:
-    """Wait until the model has ended a reply, or the program a turn."""
-    heard, silences = Heard(), 0
-    while not heard.ended:
-        if (event := session.receive(_SILENCE_S)) is not None:
-            silences = 0
-            session.hear(map_strings(storable, event), heard)
-        elif session.server.unanswered:
-            # When a stream breaks after a call, a program wants that call's output before it asks again.
-            if heard.calls:
-                break
-            if (silences := silences + 1) > 1:
-                session.refuse("it called a tool without reporting the call")
-        while recorder and heard.notes:
-            recorder.note(heard.notes.pop(0))
-    return heard
 
 
 class ProgramProvider:
@@ -62,15 +41,18 @@ class ProgramProvider:
         self._passed_on = 1  # The instructions.
         self._awaited: list[str] = []
         self._run = recorder.program = ProgramRun(name=session.program.name, version=session.version)
-        recorder.note(" ".join([f"{self._run} asks {session.model}, with its own tools off.", *session.notes]))
+        recorder.note(f"{self._run} asks {session.model}, with its own tools off.")
 
     def ask(self, conversation: Conversation, tools: list[Schema]) -> ParsedReply:
         """Return the model's next calls, recorded and charged. With none, the program has ended its turn."""
         self._limits.check_budget(self._recorder.usage)
         self._pass_on(conversation)
         while True:
-            heard = next_reply(self._session, self._recorder)
-            self._record(heard)
+            heard = Heard()
+            try:
+                self._session.listen(heard, self._recorder.note)
+            finally:  # A reply that is cut short has cost tokens too.
+                self._record(heard)
             if heard.calls or heard.ended == "turn":
                 self._awaited = [call.id for call in heard.calls]
                 return ParsedReply({"role": "assistant"}, tuple(heard.calls))
@@ -92,5 +74,5 @@ class ProgramProvider:
             self._run = self._recorder.program = self._run.model_copy(
                 update={"models": (*self._run.models, heard.model)}
             )
-        if heard.model or heard.calls:
+        if heard.tokens or heard.text or heard.calls:
             self._recorder.reply(Usage(tokens=heard.tokens, usd=self._usd), heard.text, heard.reasoning)

@@ -2,11 +2,10 @@
 
 import json
 import os
-import signal
 import subprocess
 import threading
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -16,13 +15,16 @@ from typing import ClassVar, Literal, NoReturn, Self
 
 from scarsd.contracts.programs import Program
 from scarsd.contracts.settings import Model
+from scarsd.contracts.text import storable
 from scarsd.worker.errors import JobFailed
 from scarsd.worker.keys import Keys
 from scarsd.worker.model.replies import ToolCall
 from scarsd.worker.programs.tool_server import TOKEN_VARIABLE, Json, ToolServer
+from scarsd.worker.strings import map_strings
 from scarsd.worker.tools.schemas import Schema
 
 START_S = 60
+_SILENCE_S = 10
 _NOT_OURS = "Only the tools of the scarsd server work here. Call one by the full name that it was given to you with."
 
 
@@ -35,7 +37,6 @@ class Heard:
     calls: list[ToolCall] = field(default_factory=list)
     tokens: int = 0
     model: str | None = None
-    notes: list[str] = field(default_factory=list)
     ended: Literal["reply", "turn"] | None = None  # After a turn, the program waits to be told something.
 
     def add_call(self, call_id: str, name: str, arguments: object, *, is_ours: bool) -> None:
@@ -58,6 +59,7 @@ class Session(ABC):
     def __init__(self, settings: Model, keys: Keys, instructions: str, tools: list[Schema]) -> None:
         self.settings, self.keys, self.instructions, self.tools = settings, keys, instructions, tools
         self.notes: list[str] = []
+        self._reported: set[str] = set()
         self._events: SimpleQueue[bytes] = SimpleQueue()
 
     @abstractmethod
@@ -93,6 +95,20 @@ class Session(ABC):
     def __exit__(self, *_: object) -> None:
         self._stack.close()
 
+    def listen(self, heard: Heard, note: Callable[[str], None]) -> None:
+        """Fill `heard` until the model has ended a reply, or the program a turn. `note` is told of retries."""
+        while not heard.ended:
+            waiting = set(self.server.waiting)
+            if (event := self.receive(_SILENCE_S)) is not None:
+                self.hear(map_strings(storable, event), heard)
+                self._reported.update(call.id for call in heard.calls)
+            elif any(call.id in self.server.waiting for call in heard.calls):
+                return  # When a stream breaks after a call, a program may want that call's output before it asks again.
+            elif waiting - self._reported:
+                self.refuse("it called a tool without reporting the call")
+            while self.notes:
+                note(self.notes.pop(0))
+
     def output_of(self, *arguments: str) -> str:
         """Run one of the program's other commands."""
         command, folder = [self.program.command, *arguments], self.folder / "empty"
@@ -115,7 +131,12 @@ class Session(ABC):
                 stderr=errors,
                 start_new_session=True,
             )
-        self._stack.callback(self._kill)
+        self._stack.callback(self._wait_for_end)
+        # Its input closes when this block ends, or the worker is killed. Claude Code would go on without the worker.
+        guard = ["/bin/sh", "-c", 'read _; kill -s KILL -- "-$0"', str(self._process.pid)]
+        self._stack.enter_context(
+            subprocess.Popen(guard, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL, process_group=0)
+        )
         threading.Thread(target=self._read, daemon=True).start()
 
     def send(self, message: Json) -> None:
@@ -167,10 +188,9 @@ class Session(ABC):
                 self._events.put(line)
         self._events.put(b"")
 
-    def _kill(self) -> None:
+    def _wait_for_end(self) -> None:
         assert self._process.stdin
-        with suppress(ProcessLookupError, PermissionError):  # macOS gives the second for a group that has ended.
-            os.killpg(self._process.pid, signal.SIGKILL)  # The group, since npm's command is a wrapper.
+        self._process.kill()  # In case its guard was killed first.
         self._process.wait()
         with suppress(BrokenPipeError):
             self._process.stdin.close()

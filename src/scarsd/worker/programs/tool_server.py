@@ -7,7 +7,6 @@ call's id. MCP's SDK would bring an event loop and a web server into the worker,
 import json
 import secrets
 import threading
-from concurrent.futures import Future
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from typing import Any, Self
 
@@ -43,15 +42,15 @@ class ToolServer(Loopback):
         self.token = secrets.token_urlsafe()
         self.tools = [tool["function"] for tool in tools]
         self._id_field = id_field
-        self._outputs: dict[str, Future[str]] = {}
-
-    @property
-    def unanswered(self) -> list[str]:
-        """The ids of the calls whose output the program is waiting for."""
-        return [call_id for call_id, output in list(self._outputs.items()) if not output.done()]
+        self.waiting: set[str] = set()
+        """The ids of the calls that have come, and have no output yet."""
+        self._outputs: dict[str, str] = {}
+        self._answered = threading.Condition()
 
     def answer(self, call_id: str, output: str) -> None:
-        self._outputs.setdefault(call_id, Future()).set_result(output)
+        with self._answered:
+            self._outputs[call_id] = output
+            self._answered.notify_all()
 
     def result(self, method: str, params: Json) -> Json | None:
         match method:
@@ -63,11 +62,16 @@ class ToolServer(Loopback):
             case "tools/list":
                 return {"tools": [_listed(**tool) for tool in self.tools]}
             case "tools/call":
-                call_id = params.get("_meta", {}).get(self._id_field, "")
-                text = self._outputs.setdefault(call_id, Future()).result()
-                self._outputs.pop(call_id, None)  # Some model servers use an id again.
-                return {"content": [{"type": "text", "text": text}]}
+                output = self._output(params.get("_meta", {}).get(self._id_field, ""))
+                return {"content": [{"type": "text", "text": output}]}
         return None
+
+    def _output(self, call_id: str) -> str:
+        with self._answered:
+            self.waiting.add(call_id)
+            self._answered.wait_for(lambda: call_id in self._outputs)
+            self.waiting.discard(call_id)
+            return self._outputs.pop(call_id)
 
 
 def _listed(name: str, description: str, parameters: Schema) -> Json:
