@@ -6,6 +6,7 @@ import pytest
 
 from scarsd.contracts.base import SetupError
 from scarsd.contracts.settings import Service
+from scarsd.trackers.descriptions import signed
 from scarsd.trackers.errors import BadToken, NotFound, ServiceError, Unavailable
 from scarsd.trackers.lookup import find_ticket
 from scarsd.trackers.posts import CodeBlock, Paragraph
@@ -33,7 +34,7 @@ def test_a_forks_pull_request_is_not_adopted_and_one_whose_answer_was_lost_is(st
     host.add_pull("change", title="Theirs", from_fork=True)
     host.fail("POST", "", DROP, after=True)
     assert host.connect().open_pull("change", "main", "Ours", [Paragraph("Body")]).number == 2
-    assert host.pulls() == [(1, "Theirs", ""), (2, "Ours", "Body")]
+    assert host.pulls() == [(1, "Theirs", ""), (2, "Ours", signed("Body"))]
 
 
 def test_gitlab_runs_no_quick_action(start):

@@ -125,7 +125,10 @@ class Forge(Connection, Protocol):
         """
 
     def open_pull(self, branch: str, base: str, title: str, body: Post) -> Pull:
-        """Open a pull request, or adopt the branch's open one and replace its body. A closed one is not adopted."""
+        """Open a pull request, or adopt the branch's open one and replace its body. A closed one is not adopted.
+
+        Ticked boxes stay ticked. A body that a person has written in is kept, and the new one becomes a comment.
+        """
 
     def pull(self, number: int) -> Pull: ...
 

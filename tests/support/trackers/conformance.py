@@ -2,8 +2,9 @@
 
 import pytest
 
+from scarsd.trackers.descriptions import EDITED, signed
 from scarsd.trackers.errors import BadToken, BranchMoved, Forbidden, NotFound
-from scarsd.trackers.posts import Bullets, Code, CodeBlock, Heading, Paragraph, TableBlock
+from scarsd.trackers.posts import Bullets, Code, CodeBlock, Heading, Paragraph, TableBlock, TeamMarkdown
 from scarsd.trackers.protocols import LOG_CHARACTERS
 from tests.support.project import wait_for
 from tests.support.repos import Repo
@@ -130,9 +131,22 @@ class ForgeConformance:
     def test_a_second_try_adopts_the_pull_request_and_replaces_its_body(self, host, forge, repo, pull):
         assert (pull.state, pull.head, pull.base) == ("open", repo.change, "main")
         assert forge.open_pull(BRANCH, "main", "Another title", words("Second")) == pull
-        assert host.pulls() == [(pull.number, "A change", "Second")]
+        assert host.pulls() == [(pull.number, "A change", signed("Second"))]
         with pytest.raises(NotFound):
             forge.ticket(str(pull.number))
+
+    def test_a_persons_ticks_and_words_in_the_body_are_kept(self, host, forge, pull):
+        def push(proof):
+            forge.open_pull(BRANCH, "main", "A change", [TeamMarkdown("- [ ] Yes \n- [ ] Yes"), *words(proof)])
+            return host.pulls()[0][2]
+
+        host.edit_pull(pull.number, push("Second").replace("[ ]", "[x]", 1).replace("\n", "\r\n"))
+        body = push("Third")
+        assert body.startswith("- [x] Yes\n- [ ] Yes\n\nThird")
+        host.edit_pull(pull.number, edited := f"Deploy on Monday.\n\n{body}")
+        assert [push("Fourth"), push("Fourth")] == [f"{EDITED}\n\n{edited}"] * 2
+        assert [each.split()[0] for each in host.pull_comments(pull.number)] == ["Fourth"]
+        assert not forge.remarks(pull.number).remarks
 
     def test_a_closed_pull_request_is_not_adopted_and_a_merged_one_says_so(self, host, forge, pull):
         host.close_pull(pull.number)

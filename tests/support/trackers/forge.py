@@ -53,6 +53,9 @@ class ForgeStandIn(StandIn):
     def open_items(self, *, pulls):
         return [item for item in self.items.values() if item.state == "open" and bool(item.branch) == pulls]
 
+    def edit_pull(self, number, body):
+        self.item(number).body = body
+
     def merge(self, number):
         self.item(number).state = "merged"
 

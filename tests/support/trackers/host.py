@@ -5,7 +5,7 @@ Tickets
     label(key, name, by)      close_issue(key)      url_of(key)
 Forges
     git_url      put(repo, branch, commit), as a person      head(branch) -> commit
-    pulls() -> [(number, title, body)]      close_pull(number)      merge(number)
+    pulls() -> [(number, title, body)]      edit_pull(number, body)      close_pull(number)      merge(number)
     say_on_pull(number, body, by)      review(number, body, by, path, line)      pull_comments(number) -> [text]
     report(commit, name, state, log)      status(commit) -> scarsd's (state, description)
 """

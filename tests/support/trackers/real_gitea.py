@@ -188,6 +188,9 @@ class RealGitea(Host):
     def pulls(self):
         return sorted((pull["number"], pull["title"], pull["body"]) for pull in self.every("/pulls?state=all"))
 
+    def edit_pull(self, number, body):
+        self.call("PATCH", f"/pulls/{number}", body=body)
+
     def merge(self, number):
         """Gitea refuses until it has checked for conflicts."""
         path, headers = (

@@ -6,10 +6,11 @@ from collections.abc import Iterable, Mapping
 from scarsd.contracts.settings import Service
 from scarsd.contracts.text import clipped, printable
 from scarsd.trackers.adapters.tracker import TrackerAdapter, create_once
+from scarsd.trackers.descriptions import EDITED, replacement, signed
 from scarsd.trackers.errors import Forbidden, NotFound
 from scarsd.trackers.inert import inert_title
 from scarsd.trackers.names import site
-from scarsd.trackers.posts import Post, as_markdown, fitted
+from scarsd.trackers.posts import Post, TeamMarkdown, as_markdown, fitted
 from scarsd.trackers.protocols import LOG_CHARACTERS, STATUS_NAME, Check, Pull, State, TrustedRemarks
 from scarsd.trackers.remote import Remote, basic_credentials
 from scarsd.trackers.trust import RawComment
@@ -38,9 +39,15 @@ class ForgeAdapter(TrackerAdapter):
 
         def adopt() -> Pull | None:
             # The title is left alone, since people edit it.
-            return None if (number := self._open_number(branch)) is None else self._set_body(number, text)
+            if (number := self._open_number(branch)) is None:
+                return None
+            if new := replacement(self._body(number), text):
+                return self._set_body(number, new)
+            self.reply(number, [block for block in body if not isinstance(block, TeamMarkdown)], once=text)
+            theirs = self._body(number)
+            return self.pull(number) if EDITED in theirs else self._set_body(number, f"{EDITED}\n\n{theirs}")
 
-        return create_once(adopt, lambda: self._create_pull(branch, base, inert_title(title) or branch, text))
+        return create_once(adopt, lambda: self._create_pull(branch, base, inert_title(title) or branch, signed(text)))
 
     def set_status(self, commit: str, state: State, description: str) -> None:
         self._set_status(commit, state, inert_title(description, _DESCRIPTION_LENGTH))
@@ -64,7 +71,7 @@ class ForgeAdapter(TrackerAdapter):
         return self._trusted([*self._conversation(number), *self._reviews(number)])
 
     def reply(self, number: int, post: Post, *, once: str) -> None:
-        self._post_once(post, once, lambda: self._conversation(number), lambda signed: self._add_reply(number, signed))
+        self._post_once(post, once, lambda: self._conversation(number), lambda marked: self._add_reply(number, marked))
 
     def _conversation(self, number: int) -> Iterable[RawComment]:
         """On GitHub and Gitea, a pull request is an issue too."""
@@ -85,6 +92,9 @@ class ForgeAdapter(TrackerAdapter):
 
     @abstractmethod
     def _create_pull(self, branch: str, base: str, title: str, body: str) -> Pull: ...
+
+    @abstractmethod
+    def _body(self, number: int) -> str: ...
 
     @abstractmethod
     def _set_body(self, number: int, body: str) -> Pull: ...

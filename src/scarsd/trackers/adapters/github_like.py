@@ -43,6 +43,7 @@ class WirePull(Wire):
     number: int
     html_url: str
     state: str
+    body: str | None = None
     merged_at: str | None = None
     head: str = Field(validation_alias=AliasPath("head", "sha"))
     branch: str = Field(validation_alias=AliasPath("head", "ref"))
@@ -112,6 +113,9 @@ class GitHubLike(ForgeAdapter):
         fields = {"head": branch, "base": base, "title": title, "body": body}
         what = f"open a pull request of {branch} into {base}"
         return self.client.send("POST", f"{self._repo}/pulls", fields, WirePull, what).read()
+
+    def _body(self, number: int) -> str:
+        return self.client.get(f"{self._repo}/pulls/{number}", WirePull, f"read pull request {number}").body or ""
 
     def _set_body(self, number: int, body: str) -> Pull:
         what = f"update pull request {number}"

@@ -74,6 +74,7 @@ class _MergeRequest(Wire):
     iid: int
     web_url: str
     state: str
+    description: str | None = None
     sha: str | None = None
     target_branch: str
     source_project_id: int | None = None
@@ -222,6 +223,10 @@ class GitLab(ForgeAdapter):
         fields = {"source_branch": branch, "target_branch": base, "title": title, "description": body}
         what = f"open a merge request of {branch} into {base}"
         return self.client.send("POST", f"{self._repo}/merge_requests", fields, _MergeRequest, what).read()
+
+    def _body(self, number: int) -> str:
+        path, what = f"{self._repo}/merge_requests/{number}", f"read merge request {number}"
+        return self.client.get(path, _MergeRequest, what).description or ""
 
     def _set_body(self, number: int, body: str) -> Pull:
         path, what = f"{self._repo}/merge_requests/{number}", f"update merge request {number}"
