@@ -12,6 +12,7 @@ from scarsd.contracts.base import SetupError
 from scarsd.contracts.settings import Fleet
 from scarsd.execution.fleet.connection import explained
 from scarsd.execution.fleet.dispatcher import Dispatcher
+from scarsd.execution.fleet.server import open_server
 
 
 @pytest.mark.parametrize(
@@ -38,3 +39,19 @@ def test_only_an_outage_is_waited_on_without_end(status, times, tries, fails):
     with pytest.raises(SetupError, match=r"refuses .*the cause") if fails else nullcontext():
         trio.run(dispatcher.retrying, ask, clock=MockClock(autojump_threshold=0))
     assert len(asked) == tries
+
+
+def test_a_workflow_that_keeps_failing_is_reported_and_left_running(switch, temporal, monkeypatch):
+    monkeypatch.setattr("scarsd.execution.fleet.server._LOOK_S", 0.5)
+    monkeypatch.setattr("scarsd.execution.fleet.server._WORKFLOW_TASK_TRIES", 2)
+    fleet = Fleet(address=temporal.address, queue="failing")
+
+    async def main():
+        async with open_server(switch.repository, fleet) as server, server.running_workflows():
+            await server._call(server._client.start_workflow("scarsd.newer", id="odd", task_queue=fleet.queue))
+            with trio.fail_after(60), pytest.raises(SetupError, match=r"odd keeps failing .*scarsd\.newer"):
+                await server.result("odd")
+            await server._call(server._client.get_workflow_handle("odd").terminate())
+            assert (await server.result("odd")).how == "lost"
+
+    trio.run(main)

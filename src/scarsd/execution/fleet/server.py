@@ -16,7 +16,9 @@ from temporalio.exceptions import WorkflowAlreadyStartedError
 from temporalio.service import RPCError
 from temporalio.worker import UnsandboxedWorkflowRunner, Worker
 
+from scarsd.contracts.base import SetupError
 from scarsd.contracts.settings import Fleet
+from scarsd.contracts.text import printable
 from scarsd.execution.fleet.bridge import Bridge, open_bridge
 from scarsd.execution.fleet.connection import RPC_TIMEOUT, connect, explained, is_unknown, nodes
 from scarsd.execution.fleet.messages import (
@@ -32,6 +34,8 @@ from scarsd.workspace.git.repository import Repository
 
 T = TypeVar("T")
 _LEAVE_WITHIN_S = 5
+_LOOK_S = 20
+_WORKFLOW_TASK_TRIES = 6
 _WORKFLOW_TASK_TIMEOUT = timedelta(seconds=5)
 # Each has a handful of events, so replaying them is cheap. A cache would tie a workflow to a process that may die.
 WORKFLOWS: dict[str, Any] = {
@@ -72,7 +76,27 @@ class Server:
         return await self._call(_if_known(handle.describe(rpc_timeout=RPC_TIMEOUT))) is not None
 
     async def result(self, attempt: str) -> AttemptResult:
-        """Wait for the attempt's workflow to end."""
+        """Wait for the attempt's workflow to end. Temporal tries one whose code fails for ever, so that is an error."""
+        first = None
+        while True:
+            with trio.move_on_after(_LOOK_S):
+                return await self._result(attempt)
+            handle = self._client.get_workflow_handle(attempt)
+            described = await self._call(_if_known(handle.describe(rpc_timeout=RPC_TIMEOUT)))
+            tries = described.raw_description.pending_workflow_task.attempt if described else 0
+            # Only new failures count, since the cause of earlier ones may have been removed.
+            first = tries if first is None else min(first, tries)
+            if tries > max(first, _WORKFLOW_TASK_TRIES):
+                history = await self._call(handle.fetch_history(rpc_timeout=RPC_TIMEOUT))
+                failures = [event.workflow_task_failed_event_attributes.failure.message for event in history.events]
+                cause = printable(next(filter(None, reversed(failures)), "it timed out"))[:200]
+                raise SetupError(
+                    f"Temporal's workflow {attempt} keeps failing ({cause}). Give every node this version of scarsd, "
+                    f"and let nothing else poll the queue {self._fleet.queue}. Then run again. "
+                    "To have the work done anew, terminate the workflow in Temporal."
+                )
+
+    async def _result(self, attempt: str) -> AttemptResult:
         handle = self._client.get_workflow_handle_for(AttemptWorkflow.run, attempt)
         try:
             return await self._call(_if_known(handle.result())) or AttemptResult(
