@@ -70,7 +70,9 @@ def _ending(context: StepContext, record: Record, worker_exit: WorkerExit) -> En
         case None:
             return Failed(**common, outcome=last.outcome, reason=last.reason, permanent=last.permanent)
         case Decline() | Retraction():
-            return Declined(**common, result=last.result, commit=last.commit)
+            if commit := repo.resolve(last.commit or ""):  # Until now no ref held it, so `git gc` may have taken it.
+                repo.keep(f"candidates/{commit}", commit)
+            return Declined(**common, result=last.result, commit=commit)
         case Plan():
             plan, unfounded = check_citations(repo, state, last.result)
             proof = "no_regression" if state.ticket.proof == "no_regression" else plan.proof
