@@ -61,3 +61,7 @@ def test_gitlab_and_jira_give_attachments_through_their_apis(start):
     jira.fail("GET", "/issue/", (200, {"fields": {"attachment": [{"id": "7", "filename": "till.png"}]}}))
     jira.fail("GET", "/attachment/content/7", (200, PNG))
     assert gitlab.connect().picture("1", upload, 100) == jira.connect().picture("PAY-1", "till.png", 100) == PNG
+
+
+def test_a_no_break_space_is_part_of_a_screenshot_s_name():
+    assert pictures_in("![a](1.02\u202fPM.png) ![b]\n\n[b]: 3\u00a0PM.png") == ["1.02\u202fPM.png", "3\u00a0PM.png"]

@@ -35,3 +35,10 @@ def test_a_template_is_answered_under_its_headings_and_no_box_is_ticked():
         "## Type of change\n- [ ] Fix\n\n**Why?**\n\nchange\n\n"
         "## Related issue\nCloses (#1)\n```\n# Tests\n```\n\nticket"
     )
+
+
+@pytest.mark.parametrize("heading", ["Tests\n=====", "Tests\n---", " ##\tTests", "##\u00a0Tests", "**Tests**\u00a0"])
+def test_a_heading_is_known_however_it_is_written_and_never_in_code(heading):
+    before = "```Inline``` code\n```\n```sh\n# Tests\n```"
+    form, _ = filled(f"{before}\n\n{heading}\n\n## Notes", {"tests": [Paragraph("Proof")]})
+    assert as_markdown(form) == f"{before}\n\n{heading.rstrip()}\n\nProof\n\n## Notes"

@@ -9,9 +9,9 @@ _PICTURE = re.compile(
     r"|<img\s[^>]{0,2000}?(?<![\w-])src\s*=\s*(?:\"(?P<double>[^\"]+)\"|'(?P<single>[^']+)'|(?P<bare>[^\s>]+))"
     # As Jira's are written. One that has no name may be a picture too.
     r"|\[attachment: (?P<attached>[^\]\n]{1,500}\.(?:png|jpe?g|gif|webp)|[0-9a-f-]{36})\]",
-    re.IGNORECASE,
+    re.IGNORECASE | re.ASCII,  # macOS puts a narrow no-break space in a screenshot's name.
 )
-_DEFINITION = re.compile(r"^ {0,3}\[([^\]\n]+)\]: *<?([^\s>]+)", re.MULTILINE)
+_DEFINITION = re.compile(r"^ {0,3}\[([^\]\n]+)\]: *<?([^\s>]+)", re.MULTILINE | re.ASCII)
 
 
 def pictures_in(markdown: str) -> list[str]:

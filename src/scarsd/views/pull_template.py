@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Mapping
+from itertools import pairwise
 from typing import Literal
 
 from scarsd.contracts.decoding import written_text
@@ -15,8 +16,8 @@ _LIMIT = 20_000
 _FOLDERS = (".forgejo/", ".gitea/", ".github/", "", "docs/")
 _GITLAB = ".gitlab/merge_request_templates/default.md"
 _FRONT_MATTER = re.compile(r"\A---\n[\w-]+:.*?\n---\n", re.DOTALL)
-_FENCE = re.compile(r" {0,3}(`{3,}|~{3,})")
-_HEADING = re.compile(r"#{1,6} .*|\*\*[^*]+\*\*:? *")
+_FENCE = re.compile(r" {0,3}(`{3,}(?=[^`]*$)|~{3,})(.*)")
+_HEADING = re.compile(r" {0,3}(?:#{1,6}[^\S\n].*|\*\*[^*\n]+\*\*:?[^\S\n]*$|\w.*\n {0,3}(?:=+|--+) *$)", re.MULTILINE)
 _NOT_A_QUESTION = re.compile(r"check ?list|\b(type|kind|breaking|screenshots?|release|changelog)", re.IGNORECASE)
 _TOPICS: dict[Topic, str] = {
     "tests": r"\b(test|verif|validat|qa\b)",
@@ -43,7 +44,7 @@ def filled(template: str, answers: Mapping[Topic, Post]) -> tuple[Post, set[Topi
     for section in _sections(template):
         blocks.append(TeamMarkdown(section))
         heading = section.partition("\n")[0]
-        if _HEADING.fullmatch(heading) and not _NOT_A_QUESTION.search(heading):
+        if _HEADING.match(section) and not _NOT_A_QUESTION.search(heading):
             topic = next((topic for topic, words in _TOPICS.items() if re.search(words, heading, re.IGNORECASE)), None)
             if topic and topic not in asked:
                 blocks += answers[topic]
@@ -55,11 +56,11 @@ def _sections(template: str) -> Iterator[str]:
     """Split before each heading. A fence that is left open is closed, or it would swallow the proof."""
     lines: list[str] = []
     fence = ""
-    for line in template.splitlines():
-        if not fence and lines and _HEADING.fullmatch(line):
+    for line, following in pairwise([*template.splitlines(), ""]):
+        if not fence and lines and _HEADING.match(f"{line}\n{following}"):
             yield "\n".join(lines).rstrip()
             lines = []
-        if (found := _FENCE.match(line)) and found[1].startswith(fence):
+        if (found := _FENCE.match(line)) and found[1].startswith(fence) and not (fence and found[2].strip()):
             fence = "" if fence else found[1]
         lines.append(line)
     if lines:

@@ -36,3 +36,10 @@ def test_the_sign_off_follows_git_unless_the_settings_say_and_needs_a_name(repo)
     repo.git("config", "user.email", "")
     with pytest.raises(SetupError, match="name and email"):
         sign_off(git, Delivery(signoff=True))
+
+
+def test_the_sign_off_names_the_commit_s_author(repo):
+    git = repo.repository
+    repo.git("config", "author.email", "work@example.org")
+    commit = git.commit(git.tree_of(repo.base), [], "Fix")
+    assert sign_off(git, Delivery(signoff=True)) == [repo.git("log", "--format=Signed-off-by: %an <%ae>", commit)]

@@ -49,7 +49,8 @@ def require_creatable(repo: Repository, branch: str) -> None:
         if other == branch:
             raise branch_taken(branch)
         if branch.startswith(f"{other}/") or other.startswith(f"{branch}/"):
-            raise SetupError(f"The branch {other} is in the way of {branch}. Rename it: git branch -m {other} NEW-NAME")
+            remedy = f"Change delivery.branch, or rename it: git branch -m {other} NEW-NAME"
+            raise SetupError(f"The branch {other} is in the way of {branch}. {remedy}")
 
 
 def branch_taken(branch: str) -> SetupError:

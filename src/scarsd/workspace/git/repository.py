@@ -222,9 +222,11 @@ class Repository:
         return self._line_or_none("config", "user.email") or None
 
     def author(self) -> str | None:
-        """Return `Name <email>`, if the user has told git both."""
-        name, email = self._line_or_none("config", "user.name"), self.email()
-        return f"{name} <{email}>" if name and email else None
+        """Return `Name <email>` as git writes it in a commit, if the user has told git both."""
+        if not (self._line_or_none("config", "user.name") and self.email()):
+            return None
+        ident = self._line_or_none("var", "GIT_AUTHOR_IDENT", no=(128,))
+        return ident.rsplit(" ", 2)[0] if ident else None
 
     def is_set(self, key: str) -> bool:
         """Whether the user has turned on one of git's switches, whatever scarsd overrides it with."""
