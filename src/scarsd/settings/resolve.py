@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Mapping
 from itertools import combinations
+from shutil import which
 
 from scarsd.contracts.base import SetupError
 from scarsd.contracts.programs import PROGRAMS
@@ -55,6 +56,12 @@ def require_keys(settings: Settings, roles: Collection[Role], environ: Mapping[s
                 for variable, users in missing.items()
             )
         )
+
+
+def require_programs(settings: Settings, roles: Collection[Role]) -> None:
+    for model in (model for role in roles for model in settings.pool(role)):
+        if model.program and not which(model.program.command):
+            raise SetupError(f"{model.program.command} is not on PATH.")
 
 
 def resolve_environment(

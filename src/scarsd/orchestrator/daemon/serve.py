@@ -23,7 +23,7 @@ from scarsd.ledger.watch import Watcher
 from scarsd.orchestrator.daemon.idle import until_news
 from scarsd.orchestrator.daemon.limits import LimitedExecutor, SpendCap
 from scarsd.orchestrator.driver import drive_or_stop, halt
-from scarsd.settings.resolve import require_keys
+from scarsd.settings.resolve import require_keys, require_programs
 from scarsd.storage.locks import claim, try_lock
 from scarsd.storage.log import log
 from scarsd.trackers.services import require_token
@@ -183,11 +183,14 @@ class Daemon:
             )
             return await halt(self._repo, executor, journal, Stopped(because=because, cause="error"))
         try:
-            require_keys(journal.state.settings, () if place else tuple(Role), os.environ)
+            roles = () if place else tuple(Role)
+            require_keys(journal.state.settings, roles, os.environ)
+            require_programs(journal.state.settings, roles)
             if pull_request := journal.state.services.current:
                 require_token(pull_request.asked.forge)
         except SetupError as error:
-            because = f"{error}\nKeys and tokens come from the daemon's environment, so restart it with this one."
+            remedy = "Keys, tokens and programs come from the daemon's environment, so restart it with this one."
+            because = f"{error}\n{remedy}"
             return await halt(self._repo, executor, journal, Stopped(because=because, cause="unequipped"))
         try:
             await drive_or_stop(self._repo, executor, journal)

@@ -29,8 +29,10 @@ def serve(answers: int) -> None:
 
 
 def _rehearsed(model: Model) -> ModelCheckResult:
+    # The key is not needed here, and may be in the daemon's environment alone.
+    keys = Keys(model, {model.api_key_env or "": "no-key", **os.environ})
     try:
-        with open_session(model, Keys(model, os.environ), _INSTRUCTIONS, [*map(tool_schema, _TOOLS)]) as session:
+        with open_session(model, keys, _INSTRUCTIONS, [*map(tool_schema, _TOOLS)]) as session:
             run = ProgramRun(name=session.program.name, version=session.version)
             return ModelCheckResult(usable=True, text=str(run), usage=Usage(), asks_for=session.model)
     except (JobFailed, OSError) as failure:
