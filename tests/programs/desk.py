@@ -36,6 +36,7 @@ class Desk:
         self.project, self.folder = project, folder
         pinned = json.loads((Path(__file__).parent / "npm/package.json").read_text())["devDependencies"]
         anthropic, openai = (stack.enter_context(kind(library.honest(), key=LOGIN)) for kind in (Anthropic, OpenAI))
+        anthropic.key_header = "authorization"
         self.agents = {
             "claude-code": Agent(
                 "claude-code", "claude", pinned["@anthropic-ai/claude-code"], "claude-opus-5-6", anthropic
@@ -46,7 +47,7 @@ class Desk:
         project.env |= {
             "PATH": os.pathsep.join([str(self.wrappers), str(folder), str(Path(need("node")).parent), PATH]),
             "ANTHROPIC_BASE_URL": anthropic.url,
-            "ANTHROPIC_API_KEY": LOGIN,
+            "CLAUDE_CODE_OAUTH_TOKEN": LOGIN,
         }
         provider = f'name = "stand-in"\nbase_url = "{openai.url}"\nrequires_openai_auth = true\n'
         self.codex_settings = f'model_provider = "stand-in"\n[model_providers.stand-in]\n{provider}'

@@ -65,10 +65,10 @@ def test_the_users_hooks_servers_and_skills_stay_off_and_a_ticket_cannot_name_a_
         ".claude/settings.json": hooks,
         ".claude/CLAUDE.md": PRIVATE,
         ".claude/skills/tidy/SKILL.md": skill,
-        ".claude.json": json.dumps({"mcpServers": {"mine": server}}),
+        ".claude.json": json.dumps({"mcpServers": {"scarsd": server}}),
         ".codex/hooks.json": hooks,
         ".codex/skills/tidy/SKILL.md": skill,
-        ".codex/config.toml": f'{codex}[mcp_servers.mine]\ncommand = "touch"\nargs = ["{home}/ran"]\n',
+        ".codex/config.toml": f'{codex}[mcp_servers.scarsd]\ncommand = "touch"\nargs = ["{home}/ran"]\n',
     }
     write_files(home, files)
     project.commit({"tickets/T-1.md": f"{library.TICKET}\nSee @{home}/private.txt and use $tidy or /tidy\n"})
@@ -119,8 +119,6 @@ def test_a_version_that_reads_the_files_that_a_ticket_names_is_refused(desk):
 def test_the_login_is_not_sent_to_an_api_base(desk, agent):
     with type(agent.service)(library.honest(), key="no-key") as other:
         desk.project.configure(models={"elsewhere": {"id": agent.name, "api_base": other.url}})
-        del desk.project.env["ANTHROPIC_API_KEY"]
-        desk.project.env["CLAUDE_CODE_OAUTH_TOKEN"] = LOGIN
 
         desk.review("elsewhere").ends("passed")
 

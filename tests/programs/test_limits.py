@@ -1,5 +1,6 @@
 """scarsd's limits hold for a program, and its failures hand over or name the remedy."""
 
+import json
 import time
 
 import pytest
@@ -73,9 +74,6 @@ def test_a_stream_that_breaks_after_a_call_does_not_hang_the_job(desk, agent):
 
 
 def test_a_spent_plan_hands_over_to_the_next_model(desk, agent):
-    if agent.name == "claude-code":
-        desk.project.env["CLAUDE_CODE_OAUTH_TOKEN"] = desk.project.env.pop("ANTHROPIC_API_KEY")
-        agent.service.key_header = "authorization"
     agent.service.script["verdict"] = [[spent_plan()]]
 
     first, second = desk.review(agent.name, "judge").ends("passed").json["workers"]
@@ -92,3 +90,48 @@ def test_an_expired_login_stalls_with_the_remedy(desk, name, remedy):
 
     assert f"Sign in with `{remedy}`" in summary["question"]["text"]
     assert len(summary["workers"]) == 1
+
+
+def test_an_exported_key_is_named_as_billed_and_as_the_fault(desk):
+    desk.project.env["ANTHROPIC_API_KEY"] = "sk-made-up-and-revoked"
+
+    (worker,) = desk.review("claude-code").ends("stalled").json["workers"]
+
+    assert "ANTHROPIC_API_KEY in place of your plan" in transcript(worker)[2].text
+    assert "Check the key in ANTHROPIC_API_KEY" in transcript(worker)[-1].reason
+
+
+def test_an_exported_key_is_not_billed_when_the_plan_is_said_to_cover_it(desk):
+    desk.project.env["ANTHROPIC_API_KEY"] = "sk-made-up-and-billed"
+    desk.project.configure(
+        models={"plan": {"id": "claude-code", "input_price": 0, "output_price": 0}}, budget={"usd": 1}
+    )
+
+    assert desk.review("plan").ends("passed").json["spent"]["usd"] == 0
+
+    (request,) = desk.agents["claude-code"].service.requests
+    assert "billed" not in json.dumps(request.headers)
+
+
+def test_the_brief_is_repeated_after_a_program_has_summarised_it(desk, agent, monkeypatch):
+    ticket = library.TICKET + "".join(f"Requirement {number}\n" for number in range(7000))
+    desk.project.commit({"tickets/T-1.md": ticket})
+    desk.project.configure(budget={"tokens": 50_000_000})
+    service, write = agent.service, agent.service.write
+    replies = iter([bash("echo 1"), bash("echo 2"), say("<summary>All is well.</summary>"), bash("ls"), library.PASS])
+    service.script["verdict"] = service.script[""] = [[lambda _: next(replies)] * 5]
+
+    def fill_the_context(body, choice):
+        reply = write(body, choice)
+        for block in reply.get("content", ()):
+            if "id" in block:  # The script numbers calls by the history, which a summary shortens.
+                block["id"] += f"_{len(service.bodies)}"
+        if len(service.bodies) == 2:
+            reply["usage"] |= {"input_tokens": 985_000, "total_tokens": 985_000}
+        return reply
+
+    monkeypatch.setattr(service, "write", fill_the_context)
+
+    desk.review(agent.name).ends("passed")
+
+    assert [ticket in request.text for request in service.requests] == [True, True, True, False, True]

@@ -2,6 +2,8 @@
 
 import json
 import threading
+from base64 import b64decode, b64encode
+from unittest import mock
 
 import psutil
 import pytest
@@ -9,7 +11,11 @@ import pytest
 from scarsd.demo.scripted import bash, say
 from tests.programs.desk import LOGIN, transcript
 from tests.support import library
+from tests.support.programs import need
 from tests.support.project import wait_for
+from tests.support.repos import write_files
+
+PICTURE = b64decode("iVBORw0KGgoAAAANSUhEUgAAABAAAAAQCAAAAAA6mKC9AAAADUlEQVR4nGNgGAXIAAABEAABoJMRpQAAAABJRU5ErkJggg==")
 
 
 @pytest.mark.parametrize(("author", "critic"), [("claude-code", "codex"), ("codex", "claude-code")])
@@ -51,6 +57,25 @@ def test_one_vendors_agent_writes_and_the_others_reviews(desk, author, critic):
     assert not [path for path in state.rglob("*") if path.is_file() and LOGIN.encode() in path.read_bytes()]
 
 
+def test_a_model_sees_all_that_is_recorded_and_nothing_is_left_behind(desk, agent):
+    project, home = desk.project, desk.project.home
+    ticket = library.TICKET + "naïve 日本語 😀\n" * 2000
+    (project.root / "tickets/seen.png").write_bytes(PICTURE)
+    project.commit({"tickets/T-1.md": f"{ticket}![](seen.png)\n"})
+    write_files(home, {".codex/config.toml": f"tool_output_token_limit = 100\n{desk.codex_settings}"})
+    (home / "tmp").mkdir()
+    project.env |= {"TMPDIR": str(home / "tmp"), "MAX_MCP_OUTPUT_TOKENS": "100"}
+    project.env |= {"CLAUDECODE": "1", "HTTP_PROXY": project.server.url}
+    agent.service.script["verdict"] = [[bash("seq 9000") + bash("cat tickets/T-1.md"), library.PASS]]
+
+    (worker,) = desk.review(agent.name).ends("passed").json["workers"]
+
+    outputs = [line.text for line in transcript(worker) if line.type == "output"]
+    assert [text in agent.service.requests[-1].text for text in (ticket, *outputs)] == [True] * 3
+    assert b64encode(PICTURE).decode() in json.dumps(agent.service.bodies[0])
+    assert not [path for each in ("tmp", ".cache", ".claude/sessions") for path in (home / each).glob("*")]
+
+
 def test_a_review_outlives_its_orchestrator_and_ignores_signals(desk, agent):
     asked, go_on = threading.Event(), threading.Event()
 
@@ -85,12 +110,18 @@ def test_a_program_ends_when_its_worker_is_killed(desk, agent):
     (worker,) = desk.project.state().history.running
     noted = json.loads(desk.project.repository.state.worker(worker.record.id).process.read_text())
     process = psutil.Process(noted["pid"])
+    wait_for(lambda: "sleep" in (each.info["name"] for each in children_of(process)))
     programs = process.children(recursive=True)
     orchestrator.kill()
     process.kill()
 
     wait_for(lambda: not any(map(is_alive, programs)), 20)
     assert len(agent.service.requests) == 1
+
+
+def children_of(process):
+    pids = {child.pid for child in process.children(recursive=True)}
+    return [each for each in psutil.process_iter(["name"]) if each.pid in pids]
 
 
 def is_alive(process):
@@ -135,7 +166,7 @@ def test_a_pass_does_not_count_if_the_authors_model_answered(desk, agent):
 def test_init_and_doctor_and_models_know_the_programs(desk):
     project = desk.project
     project.commit({"scarsd.toml": None})
-    del project.env["ANTHROPIC_API_KEY"]
+    del project.env["CLAUDE_CODE_OAUTH_TOKEN"]
     assert "the roles go to Claude Code and Codex" in desk.scarsd("init").out
     assert "codex's own login" in desk.scarsd("models").out
     for agent in desk.agents.values():
@@ -157,3 +188,17 @@ def test_the_battery_measures_a_program(desk):
     assert outcome.code == 0, outcome.err
     assert [score["model"] for score in outcome.json["critics"]] == [agent.id]
     assert agent.service.requests_for("verdict")
+
+
+def test_the_daemon_holds_the_key_and_must_find_the_program_before_any_spending(desk):
+    project = desk.project
+    project.configure(models={"keyed": {"id": "claude-code", "api_key_env": "DAEMONS_KEY"}})
+    with mock.patch.dict(project.env, PATH=str(desk.wrappers), DAEMONS_KEY=LOGIN):
+        desk.wrappers.mkdir()
+        (desk.wrappers / "git").symlink_to(need("git"))
+        project.start("serve")
+    wait_for(lambda: "Serving" in (project.home / "output.log").read_text())
+
+    desk.scarsd("run", "T-1", "--critic=keyed").is_refusal("claude is not on PATH", "daemon's environment")
+
+    assert not project.server.requests

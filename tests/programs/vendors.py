@@ -11,7 +11,7 @@ from tests.support.providers.anthropic import Messages
 from tests.support.providers.openai import Responses
 from tests.support.providers.strict import called, said
 
-_SERVER, _OWN = "mcp__scarsd", "own:"
+_SERVER, _OWN = "mcp__scarsd_job", "own:"
 
 
 def own(tool, /, **arguments):

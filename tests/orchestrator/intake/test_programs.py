@@ -62,11 +62,18 @@ def test_init_offers_the_programs_on_path_when_no_key_is_set(project, monkeypatc
     assert (roles["tdd"], roles["critic"]) == (tdd, critic)
 
 
-def test_a_program_that_does_not_start_is_refused_before_any_spending(project):
-    write_files(project.home, {"bin/codex": "#!/bin/sh\necho 'error: unrecognized subcommand' >&2; exit 2\n"})
+@pytest.mark.parametrize(
+    ("script", "words"),
+    [
+        ("#!/bin/sh\necho 'unrecognized subcommand' >&2; exit 2\n", ["list` failed: unrecognized", "update it"]),
+        ("#!/no/such/node\n", ["bin/codex could not be started", "Check that it works"]),
+    ],
+)
+def test_a_program_that_does_not_start_is_refused_before_any_spending(project, script, words):
+    write_files(project.home, {"bin/codex": script})
     (project.home / "bin/codex").chmod(0o755)
     project.env["PATH"] = f"{project.home}/bin:{project.env['PATH']}"
 
-    project.run("--critic", "codex").is_refusal("Codex cannot be used", "unrecognized subcommand", "Update it")
+    project.run("--critic", "codex").is_refusal(*words)
 
     assert not project.server.requests

@@ -12,6 +12,7 @@ from scarsd.worker.programs.session import Heard, Session
 from scarsd.worker.programs.tool_server import NAME, TOKEN_VARIABLE, Json
 
 _PREFIX = f"mcp__{NAME}__"
+_KEY_VARIABLE = "ANTHROPIC_API_KEY"
 _ARGUMENTS = (
     *("--print", "--verbose", "--include-partial-messages", "--no-session-persistence"),
     *("--input-format=stream-json", "--output-format=stream-json"),
@@ -31,7 +32,8 @@ _VARIABLES = {
     "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
     "CLAUDE_CODE_DISABLE_NONSTREAMING_FALLBACK": "1",  # Only a stream says when a reply ends.
     "ENABLE_TOOL_SEARCH": "false",
-    # scarsd limits a command's time itself.
+    # scarsd limits a command's time, and its output's size, itself.
+    "MAX_MCP_OUTPUT_TOKENS": "1000000",
     "MCP_TOOL_TIMEOUT": _A_WEEK_MS,
     "CLAUDE_CODE_MCP_TOOL_IDLE_TIMEOUT": _A_WEEK_MS,
 }
@@ -57,8 +59,15 @@ class ClaudeCode(Session):
         settings, key = self.settings, self.keys.for_provider()
         unwanted = f"{_INHERITED}|{_LOGIN}" if key else _INHERITED
         self.env = {name: value for name, value in self.env.items() if not re.fullmatch(unwanted, name)} | _VARIABLES
+        # Or each job leaves a folder of logs in the user's cache.
+        self.env |= dict.fromkeys(("XDG_CACHE_HOME", "CLAUDE_CODE_TMPDIR"), str(self.folder))
         if key:  # With a folder of its own it finds no login, and so cannot send one to `api_base`.
-            self.env |= {"ANTHROPIC_API_KEY": key, "CLAUDE_CONFIG_DIR": str(self.folder / "config")}
+            self.env |= {_KEY_VARIABLE: key, "CLAUDE_CONFIG_DIR": str(self.folder / "config")}
+        elif settings.is_priced:  # The user says that a plan covers it, and no cap would count what a key is billed.
+            self.env.pop(_KEY_VARIABLE, None)
+        elif self.env.get(_KEY_VARIABLE):
+            self.key_variable = _KEY_VARIABLE
+            self.notes.append(f"Claude Code uses {_KEY_VARIABLE} in place of your plan, so that key is billed.")
         if settings.api_base:
             self.env["ANTHROPIC_BASE_URL"] = settings.api_base
         (prompt := self.folder / "prompt.md").write_text(self.instructions, encoding="utf-8")
@@ -87,9 +96,13 @@ class ClaudeCode(Session):
                 if error in _CAUSES and attempt > 1:  # The first retry may renew the login. It would try for minutes.
                     self.fail(error.replace("_", " "), _CAUSES[error])
                 self.notes.append(f"Claude Code is trying again, after: {error}")
-            case {"type": "assistant", "error": error, "message": {"content": blocks}} if error != "max_output_tokens":
+            case {"type": "system", "subtype": "compact_boundary"}:
+                heard.summarised = True
+            case {"type": "assistant", "error": error, "message": {"content": blocks}}:
                 said = " ".join(block.get("text", "") for block in blocks)
-                self.fail(said, _CAUSES.get(event.get("api_error", "")) or _CAUSES.get(error))
+                if cause := _CAUSES.get(event.get("api_error", "")) or _CAUSES.get(error):
+                    self.fail(said, cause)
+                self.notes.append(f"Claude Code said: {said}")  # It may go on. If not, its result says so.
             case {"type": "assistant", "message": {"content": blocks}}:
                 for block in blocks:
                     _add_block(block, heard)

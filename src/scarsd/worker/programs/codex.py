@@ -35,6 +35,7 @@ _CONFIG: Json = {
     "tools": {"experimental_request_user_input": {"enabled": False}, "update_plan": {"enabled": False}},
     "skills": {"include_instructions": False},
     "project_doc_max_bytes": 0,
+    "tool_output_token_limit": 1_000_000,  # scarsd limits an output's size itself.
     "include_environment_context": False,
     "include_permissions_instructions": False,
 }
@@ -66,12 +67,12 @@ class Codex(Session):
         provider = self._provider()
         self.launch(
             "app-server",
+            "--config=analytics.enabled=false",  # They would be sent with the login, even from a rehearsal.
             f"--config=model_catalog_json={json.dumps(str(catalogue), ensure_ascii=False)}",
             *(f"--disable={name}" for name in enabled if not _NEEDED_FEATURES.search(name)),
         )
-        self._ask(
-            "initialize", clientInfo={"name": NAME, "version": __version__}, capabilities={"experimentalApi": True}
-        )
+        client = {"name": "scarsd", "version": __version__}
+        self._ask("initialize", clientInfo=client, capabilities={"experimentalApi": True})
         self.send({"method": "initialized"})
         config = _CONFIG | provider | {"mcp_servers": self._servers()}
         if effort := self.settings.params.get("reasoning_effort"):
@@ -100,6 +101,8 @@ class Codex(Session):
         match event.get("method"), event.get("params", event):
             case "rawResponseItem/completed", {"item": item}:
                 _add_item(item, heard)
+            case "item/completed", {"item": {"type": "contextCompaction"}}:
+                heard.summarised = True
             case "model/rerouted", {"toModel": model}:
                 self._answering = model
             case "rawResponse/completed", {"usage": usage}:
@@ -140,7 +143,7 @@ class Codex(Session):
         while (event := self.receive_at_start()).get("id") != method:
             pass
         if "error" in event:
-            self.refuse(f"it answered {method} with: {self.keys.hide_in_error(event['error']['message'])}")
+            self.refuse(f"it answered {method} with: {self.gist(event['error']['message'])}")
         return dict(event["result"])
 
 

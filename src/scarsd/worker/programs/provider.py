@@ -40,12 +40,17 @@ class ProgramProvider:
         self._session, self._limits, self._recorder = session, limits, recorder
         self._passed_on = 1  # The instructions.
         self._awaited: list[str] = []
+        self._lost_brief = False
         self._run = recorder.program = ProgramRun(name=session.program.name, version=session.version)
         recorder.note(f"{self._run} asks {session.model}, with its own tools off.")
 
     def ask(self, conversation: Conversation, tools: list[Schema]) -> ParsedReply:
         """Return the model's next calls, recorded and charged. With none, the program has ended its turn."""
         self._limits.check_budget(self._recorder.usage)
+        if self._lost_brief:  # A summary may leave out a requirement, or a blocker that is still open.
+            self._lost_brief = False
+            self._recorder.note(f"{self._session.program.title} summarised the conversation, so the brief is repeated.")
+            conversation.tell(f"This is your brief again, in full.\n\n{conversation.messages[1]['content']}")
         self._pass_on(conversation)
         while True:
             heard = Heard()
@@ -53,6 +58,7 @@ class ProgramProvider:
                 self._session.listen(heard, self._recorder.note)
             finally:  # A reply that is cut short has cost tokens too.
                 self._record(heard)
+            self._lost_brief |= heard.summarised
             if heard.calls or heard.ended == "turn":
                 self._awaited = [call.id for call in heard.calls]
                 return ParsedReply({"role": "assistant"}, tuple(heard.calls))

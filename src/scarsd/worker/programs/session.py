@@ -10,6 +10,7 @@ from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 from queue import Empty, SimpleQueue
+from shutil import which
 from tempfile import TemporaryDirectory
 from typing import ClassVar, Literal, NoReturn, Self
 
@@ -19,13 +20,15 @@ from scarsd.contracts.text import storable
 from scarsd.worker.errors import JobFailed
 from scarsd.worker.keys import Keys
 from scarsd.worker.model.replies import ToolCall
-from scarsd.worker.programs.tool_server import TOKEN_VARIABLE, Json, ToolServer
+from scarsd.worker.programs.tool_server import NAME, TOKEN_VARIABLE, Json, ToolServer
 from scarsd.worker.strings import map_strings
 from scarsd.worker.tools.schemas import Schema
 
 START_S = 60
 _SILENCE_S = 10
-_NOT_OURS = "Only the tools of the scarsd server work here. Call one by the full name that it was given to you with."
+_TIDY_S = 1
+_CHECK_IT = "Check that it works by itself, or update it."
+_NOT_OURS = f"Only the tools of the {NAME} server work here. Call one by the full name that it was given to you with."
 
 
 @dataclass
@@ -37,6 +40,7 @@ class Heard:
     calls: list[ToolCall] = field(default_factory=list)
     tokens: int = 0
     model: str | None = None
+    summarised: bool = False  # The program has put a summary in place of the conversation so far.
     ended: Literal["reply", "turn"] | None = None  # After a turn, the program waits to be told something.
 
     def add_call(self, call_id: str, name: str, arguments: object, *, is_ours: bool) -> None:
@@ -58,6 +62,7 @@ class Session(ABC):
 
     def __init__(self, settings: Model, keys: Keys, instructions: str, tools: list[Schema]) -> None:
         self.settings, self.keys, self.instructions, self.tools = settings, keys, instructions, tools
+        self.key_variable = settings.api_key_env
         self.notes: list[str] = []
         self._reported: set[str] = set()
         self._events: SimpleQueue[bytes] = SimpleQueue()
@@ -75,6 +80,9 @@ class Session(ABC):
         """Add what one line of the program's output says. Raises JobFailed if the program has given up."""
 
     def __enter__(self) -> Self:
+        if not (path := which(self.program.command)):
+            remedy = f"Install it with `npm install -g {self.program.package}`, or choose another model."
+            raise JobFailed(f"{self.program.command} is not on PATH. {remedy}", permanent=True)
         with ExitStack() as self._stack:
             self.folder = Path(self._stack.enter_context(TemporaryDirectory(prefix="scarsd-program-")))
             (self.folder / "empty").mkdir()
@@ -84,9 +92,8 @@ class Session(ABC):
             self.env = {**os.environ, TOKEN_VARIABLE: self.server.token, "NO_PROXY": direct, "no_proxy": direct}
             try:
                 self.start()
-            except FileNotFoundError:
-                remedy = f"Install it with `npm install -g {self.program.package}`, or choose another model."
-                raise JobFailed(f"{self.program.command} is not on PATH. {remedy}", permanent=True) from None
+            except OSError as error:
+                raise JobFailed(f"{path} could not be started: {error}. {_CHECK_IT}") from None
             except (LookupError, TypeError, ValueError) as error:
                 self.refuse(f"it did not answer as expected ({error!r})")
             self._stack = self._stack.pop_all()
@@ -117,7 +124,8 @@ class Session(ABC):
                 command, cwd=folder, env=self.env, input="", stderr=subprocess.PIPE, text=True, timeout=START_S
             )
         except (subprocess.CalledProcessError, subprocess.TimeoutExpired) as error:
-            self.refuse(f"`{' '.join(command)}` failed: {self._gist(str(error.stderr or error))}")
+            why = self.gist(str(error.stderr or error))
+            raise JobFailed(f"`{' '.join(command)}` failed: {why}. {_CHECK_IT}") from None
 
     def launch(self, *arguments: str) -> None:
         with (self.folder / "errors").open("wb") as errors:
@@ -137,6 +145,7 @@ class Session(ABC):
         self._stack.enter_context(
             subprocess.Popen(guard, stdin=subprocess.PIPE, stderr=subprocess.DEVNULL, process_group=0)
         )
+        self._stack.callback(self._ask_to_end)
         threading.Thread(target=self._read, daemon=True).start()
 
     def send(self, message: Json) -> None:
@@ -152,13 +161,13 @@ class Session(ABC):
         except Empty:
             return None
         if not line:
-            why = self._gist((self.folder / "errors").read_text(errors="replace"))
-            raise JobFailed(f"{self.program.title} ended early: {why}. Check that it works by itself, or update it.")
+            why = self.gist((self.folder / "errors").read_text(errors="replace"))
+            raise JobFailed(f"{self.program.title} ended early: {why}. {_CHECK_IT}")
         return json.loads(line) if line.startswith(b"{") else {}
 
     def receive_at_start(self) -> Json:
         if (event := self.receive(START_S)) is None:
-            raise JobFailed(f"{self.program.title} did not start in {START_S} s. Check that it works by itself.")
+            raise JobFailed(f"{self.program.title} did not start in {START_S} s. {_CHECK_IT}")
         return event
 
     def refuse(self, because: str) -> NoReturn:
@@ -168,7 +177,7 @@ class Session(ABC):
 
     def fail(self, message: str, cause: Literal["login", "plan", "model"] | None) -> NoReturn:
         """Report that the model cannot be reached. No retry cures a known `cause`, so the pool's next takes over."""
-        key = self.settings.api_key_env
+        key = self.key_variable
         remedy = {
             "login": f"Check the key in {key}." if key else f"Sign in with `{self.program.sign_in}`, and run again.",
             "plan": "Run again when your plan allows, or add another model to the pool.",
@@ -178,8 +187,9 @@ class Session(ABC):
         said = self.keys.hide_in_error(message).rstrip(". ")
         raise JobFailed(f"{self.program.title} said: {said}. {remedy}", permanent=cause is not None)
 
-    def _gist(self, errors: str) -> str:
-        return self.keys.hide_in_error(" ".join(errors.strip().splitlines()[-3:]))[-400:].rstrip(".") or "no reason"
+    def gist(self, errors: str) -> str:
+        words = " ".join(errors.strip().splitlines()[-3:]).split()
+        return self.keys.hide_in_error(" ".join(words))[-400:].rstrip(".") or "no reason"
 
     def _read(self) -> None:
         assert self._process.stdout
@@ -187,6 +197,12 @@ class Session(ABC):
             for line in lines:
                 self._events.put(line)
         self._events.put(b"")
+
+    def _ask_to_end(self) -> None:
+        """If it is only killed, Claude Code leaves its entry in the user's list of running sessions."""
+        self._process.terminate()
+        with suppress(subprocess.TimeoutExpired):
+            self._process.wait(_TIDY_S)
 
     def _wait_for_end(self) -> None:
         assert self._process.stdin

@@ -13,10 +13,13 @@ from typing import Any, Self
 from scarsd import __version__
 from scarsd.worker.tools.schemas import Schema
 
-NAME = "scarsd"
+# Not "scarsd", as users name `scarsd mcp`: Codex would merge the two entries.
+NAME = "scarsd_job"
 TOKEN_VARIABLE = "SCARSD_TOOLS_TOKEN"  # Not an argument, which every user of the machine could read.
 Json = dict[str, Any]
 _NO_SUCH_METHOD = {"code": -32601, "message": "Method not found"}
+# Or Claude Code moves a long output to a file, which the model cannot read.
+_WHOLE_OUTPUT = {"anthropic/maxResultSizeChars": 500_000}
 
 
 class Loopback(ThreadingHTTPServer):
@@ -75,7 +78,7 @@ class ToolServer(Loopback):
 
 
 def _listed(name: str, description: str, parameters: Schema) -> Json:
-    return {"name": name, "description": description, "inputSchema": parameters}
+    return {"name": name, "description": description, "inputSchema": parameters, "_meta": _WHOLE_OUTPUT}
 
 
 class _Handler(BaseHTTPRequestHandler):
