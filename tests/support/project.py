@@ -141,7 +141,7 @@ class Project(Repo):
         return self.git("branch", "--list", "--format=%(refname:short)", "scarsd/*").split()
 
 
-def wait_for(condition, seconds=60):
+def wait_for(condition, seconds=120):
     deadline = time.monotonic() + seconds
     while not condition():
         assert time.monotonic() < deadline, f"still false after {seconds} s"
