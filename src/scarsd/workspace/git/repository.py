@@ -27,6 +27,7 @@ _FIXED_DATE = {"GIT_AUTHOR_DATE": "946684800 +0000", "GIT_COMMITTER_DATE": "9466
 _NO_PROMPTS = {"SSH_ASKPASS_REQUIRE": "never", "GPG_TTY": "", "DISPLAY": "", "WAYLAND_DISPLAY": ""}
 _SIGNING_S = 10
 _DIFF = ("diff-tree", "-r", "--no-renames", "--no-ext-diff", "--no-textconv", "--ignore-submodules=none")
+_OBJECT_ID = re.compile("[0-9a-f]{40,64}")
 _GIT_CRYPT = re.compile(rb"^[^#\n]*\sfilter=git-crypt\b", re.MULTILINE)
 
 
@@ -82,7 +83,7 @@ class Repository:
         return self._line_or_none("rev-parse", "--verify", "--quiet", f"{rev}^{{commit}}", no=(1, 128))
 
     def tree_of(self, commit: str) -> str:
-        return self._line("rev-parse", "--verify", f"{commit}^{{tree}}")
+        return (_remembered_tree if _OBJECT_ID.fullmatch(commit) else _tree)(self.root, commit)
 
     def subtree(self, commit: str, folder: str) -> str:
         """Return the id of a folder's tree, which is the empty tree if the commit has no such folder."""
@@ -125,7 +126,7 @@ class Repository:
         return content[:-1] if re.fullmatch(rb"[0-9a-f]+ blob \d+", header) else None
 
     def files(self, rev: str, under: str = "") -> list[str]:
-        is_fixed = not under and re.fullmatch("[0-9a-f]{40,64}", rev)
+        is_fixed = not under and _OBJECT_ID.fullmatch(rev)
         return list((_remembered_files if is_fixed else _files)(self.root, rev, under))
 
     def changes(self, old: str, new: str) -> list[Change]:
@@ -322,8 +323,13 @@ def _files(root: Path, rev: str, under: str) -> tuple[str, ...]:
     return tuple(split_names(run_git(root, ("ls-tree", "-r", "-z", "--name-only", rev, "--", under or ".")).stdout))
 
 
-# One for each square. An object's id always names the same files, and listing a large tree is slow.
-_remembered_files = lru_cache(maxsize=4)(_files)
+def _tree(root: Path, commit: str) -> str:
+    return run_git(root, ("rev-parse", "--verify", f"{commit}^{{tree}}")).stdout.decode().strip()
+
+
+# An object's id always names the same files. Few lists are kept, since a large tree's is large.
+_remembered_files = lru_cache(maxsize=8)(_files)
+_remembered_tree = lru_cache(_tree)
 
 
 def _is_revision(rev: str) -> bool:

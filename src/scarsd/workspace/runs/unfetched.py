@@ -10,11 +10,11 @@ from scarsd.workspace.git.repository import Repository
 
 def _unfetched(repo: Repository, commit: str) -> dict[str, str]:
     """Map each file whose content is missing to its digest. Documentation and its pictures are left out."""
-    entries = repo.entries(commit)
-    attributes = (repo.read(commit, path) or b"" for path in entries if path.endswith(".gitattributes"))
+    files = repo.files(commit)
+    attributes = (repo.read(commit, path) or b"" for path in files if path.endswith(".gitattributes"))
     objects = lfs_objects(repo.common, commit) if any(b"filter=lfs" in each for each in attributes) else {}
     missing = {path: content.name for path, content in objects.items() if not content.is_file()}
-    if ".gitmodules" in entries:
+    if ".gitmodules" in files:
         for folder, (clone, pin) in repo.submodules(commit).items():
             missing |= {f"{folder}/{path}": digest for path, digest in _unfetched(clone, pin).items()}
     return {path: digest for path, digest in missing.items() if not is_housekeeping(path)}
