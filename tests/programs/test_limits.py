@@ -113,12 +113,12 @@ def test_an_exported_key_is_not_billed_when_the_plan_is_said_to_cover_it(desk):
     assert "billed" not in json.dumps(request.headers)
 
 
-def test_the_brief_is_repeated_after_a_program_has_summarised_it(desk, agent, monkeypatch):
+def test_after_a_summary_no_verdict_is_taken_until_the_brief_is_repeated(desk, agent, monkeypatch):
     ticket = library.TICKET + "".join(f"Requirement {number}\n" for number in range(7000))
     desk.project.commit({"tickets/T-1.md": ticket})
     desk.project.configure(budget={"tokens": 50_000_000})
     service, write = agent.service, agent.service.write
-    replies = iter([bash("echo 1"), bash("echo 2"), say("<summary>All is well.</summary>"), bash("ls"), library.PASS])
+    replies = iter([bash("echo 1"), bash("echo 2"), say("<summary>All is well.</summary>"), *[library.PASS] * 2])
     service.script["verdict"] = service.script[""] = [[lambda _: next(replies)] * 5]
 
     def fill_the_context(body, choice):

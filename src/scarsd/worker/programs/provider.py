@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 
 from scarsd.contracts.programs import ProgramRun
 from scarsd.contracts.settings import Model
@@ -10,7 +11,7 @@ from scarsd.worker.errors import JobFailed
 from scarsd.worker.keys import Keys
 from scarsd.worker.limits import Limits
 from scarsd.worker.model.conversation import PICTURES, Conversation
-from scarsd.worker.model.replies import ParsedReply
+from scarsd.worker.model.replies import ParsedReply, ToolCall
 from scarsd.worker.programs.claude_code import ClaudeCode
 from scarsd.worker.programs.codex import Codex
 from scarsd.worker.programs.rehearsal import rehearse
@@ -28,6 +29,12 @@ def open_session(model: Model, keys: Keys, instructions: str, tools: list[Schema
     with _SESSIONS[model.program](model, keys, instructions, tools) as session:
         rehearse(session)
         yield session
+
+
+def _unless_final(call: ToolCall) -> ToolCall:
+    """No result may rest on a summary of the brief."""
+    defect = "Nothing was handed in. Read your brief again first, and then hand in your result."
+    return replace(call, defect=defect) if call.tool.startswith("submit_") else call
 
 
 class ProgramProvider:
@@ -61,7 +68,8 @@ class ProgramProvider:
             self._lost_brief |= heard.summarised
             if heard.calls or heard.ended == "turn":
                 self._awaited = [call.id for call in heard.calls]
-                return ParsedReply({"role": "assistant"}, tuple(heard.calls))
+                calls = map(_unless_final, heard.calls) if self._lost_brief else heard.calls
+                return ParsedReply({"role": "assistant"}, tuple(calls))
             self._limits.check_budget(self._recorder.usage)
 
     def _pass_on(self, conversation: Conversation) -> None:
