@@ -15,7 +15,7 @@ def main() -> None:
     if sys.getfilesystemencoding() != "utf-8":
         _restart_in_utf8()
     # Importing makes many objects and little garbage, and what is left at exit needs no collecting.
-    gc.set_threshold(100_000)
+    gc.set_threshold(300_000)
     atexit.register(gc.freeze)
     os.environ["PYDANTIC_DISABLE_PLUGINS"] = "__all__"  # Or it searches every installed package for one.
     from scarsd.cli.app import build
