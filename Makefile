@@ -31,8 +31,8 @@ test-toolchains: setup
 
 # Claude Code and Codex themselves, against stand-ins, with a clean environment and no network but loopback. Needs npm.
 test-agents: setup $(AGENTS)/.installed
-	bwrap --dev-bind / / --unshare-net env -i PATH="$$PATH" CI="$$CI" AGENT_PROGRAMS="$(CURDIR)/$(AGENTS)/node_modules/.bin" \
-		$(PYTEST) tests/programs $(PYTEST_FLAGS)
+	bwrap --dev-bind / / --unshare-net env -i PATH="$$PATH" CI="$$CI" PYTEST_ADDOPTS="$$PYTEST_ADDOPTS" \
+		AGENT_PROGRAMS="$(CURDIR)/$(AGENTS)/node_modules/.bin" $(PYTEST) tests/programs
 
 # The HTML report in a real browser. Skipped without chromium on PATH; .ci/run installs it.
 test-browser: setup
