@@ -64,7 +64,7 @@ class Model(Frozen):
     @property
     def program_model(self) -> str | None:
         """The model that the program is told to ask. None leaves it the choice."""
-        return (self.id.partition(":")[2] or None) if self.program else None
+        return (self.id.partition(":")[2].strip() or None) if self.program else None
 
     @property
     def is_priced(self) -> bool:

@@ -26,6 +26,11 @@ def test_a_misspelt_program_is_named(project, written, meant):
     project.run("--critic", written).is_refusal(f"Write {meant}, or {meant}:MODEL")
 
 
+@pytest.mark.parametrize("written", ["codex:gpt-5.5", "codex: gpt-5.5", "codex:gpt-5.5\N{NO-BREAK SPACE}"])
+def test_a_space_is_no_part_of_a_programs_model(written):
+    assert Model(id=written).program_model == "gpt-5.5"
+
+
 def test_a_cap_on_dollars_is_refused(project):
     project.configure(budget={"usd": 5.0}, roles=dict.fromkeys(("archaeologist", "tdd", "triage"), "claude-code"))
     project.run("--critic", "codex").is_refusal("budget.usd cannot be enforced", "cannot see what claude-code costs")
