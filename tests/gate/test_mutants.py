@@ -9,9 +9,10 @@ from tests.support.ledgers import suite_run
 NEW, OLD, FAR = "new.py::test", "old.py::test", "far.py::test"
 
 
-def ran(*passing, failing=(), skipped=(), files=None, exit_code=None):
+def ran(*passing, failing=(), skipped=(), broken=(), files=None, exit_code=None):
     results = (("passed", passing), ("failed", failing), ("skipped", skipped))
-    report = Report(cases={test: status for status, tests in results for test in tests})
+    cases = {test: status for status, tests in results for test in tests}
+    report = Report(cases=cases, load_errors=dict.fromkeys(broken, "error"))
     return suite_run(files=files, exit_code=int(bool(failing)) if exit_code is None else exit_code), report
 
 
@@ -33,6 +34,7 @@ WHOLE, WITNESSES = ran(NEW, OLD, FAR), ran(NEW, files=["new.py"])
         ([ran(NEW, OLD, skipped=[FAR])], "rejected"),
         ([ran(NEW, OLD)], "rejected"),
         ([ran(NEW, OLD, FAR, exit_code=1)], "rejected"),
+        ([ran(NEW, OLD, FAR, broken=["npm run build"], exit_code=1)], "rejected"),
         ([no_report("timed out after 6 s")], "rejected"),
         ([no_report("could not run, because sandbox.service did not start")], "untried"),
         ([no_report("was ended, because it used over 9 MB of memory (sandbox.memory_mb)")], "rejected"),

@@ -47,8 +47,9 @@ class MutantJudge:
 
     def _rejects(self, observation: Observation) -> bool:
         run, seen = observation.run, observation.seen
-        if run.exit_code != 0 and run.files in self._clean_exits and not observation.report.shows_failure:
-            return True  # Something outside any test objected, such as a type check or an unhandled error.
+        is_outside_tests = not observation.report.shows_failure or "broken" in seen.values()
+        if run.exit_code != 0 and run.files in self._clean_exits and is_outside_tests:
+            return True  # Something else objected, such as a build, a type check or an unhandled error.
         expected = self._passing if run.files is None else self._passing_alone
         missed = {test for test in expected if seen.get(test) != "passed" and observation.covers(test)}
         # Some functions give their cases new names in each run, so those are judged by the function.

@@ -139,6 +139,10 @@ class Runner(ABC):
         """Rewrite a command, before `prepare`, for what depends on the files of the commit under test."""
         return command
 
+    def to_shell(self, command: str, project: Project) -> str:
+        """Return the script that one run of a test command executes."""
+        return self.prepare(self.expand(command, project))
+
     def with_early_exit(self, prepared: str) -> str:
         """Make what `prepare` gave stop at the first failure, if this runner can."""
         return prepared

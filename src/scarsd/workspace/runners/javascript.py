@@ -14,6 +14,7 @@ from importlib import resources
 
 from scarsd.contracts.suite import NotRun, Report, Status
 from scarsd.workspace.git.globs import matcher
+from scarsd.workspace.runners import builds
 from scarsd.workspace.runners.base import TEST_FOLDERS, Project, Raw, ReportError, Runner, is_data
 from scarsd.workspace.runners.manifests import json_table, within
 from scarsd.workspace.runners.package_scripts import expanded
@@ -36,12 +37,11 @@ class JavaScript(Runner):
     signs = {"not installed": "could not determine executable|canceled due to missing packages"}
 
     def after_builds(self, command: str, project: Project) -> str:
-        """The tests run though a build fails. Those that need it then fail to load, and the others still count."""
-        builds = []
-        for package in Workspace(project, package_folder(project) or "").to_build(command):
-            place = f" --prefix {shlex.quote(package.folder)}" if package.folder else ""
-            builds.append(f"npm run {package.build}{place}")
-        return "; ".join([*builds, command])
+        return builds.before(command, Workspace(project, package_folder(project) or "").to_build(command))
+
+    def to_shell(self, command: str, project: Project) -> str:
+        first, tests = builds.split_command(command)
+        return builds.around(super().to_shell(tests, project), first, project)
 
     def expand(self, command: str, project: Project) -> str:
         # On a dumb terminal, Node's readline ignores the arrow keys and others that tests of a prompt send.
@@ -75,10 +75,13 @@ class JavaScript(Runner):
         return bool(re.search(rf"\.(?:test|spec){SCRIPT}$", path)) and not is_data(path)
 
     def read(self, raw: Sequence[Raw], files: Collection[str], rules: int) -> Report:
-        events = [event for event in lines_or_events(raw[0].content) if isinstance(event, dict)]
+        content, failed_builds = builds.split_report(raw[0].content)
+        events = [event for event in lines_or_events(content) if isinstance(event, dict)]
         if not (events and events.pop().get("end")):
             raise ReportError("ended before it had finished its report")
         builder, printed = ReportBuilder(), defaultdict[str, list[str]](list)
+        for build, output in failed_builds.items():
+            builder.add_load_error(build, output.strip() or "It failed, and printed nothing.")
         for event in events:
             path, names = posixpath.normpath(str(event.get("file"))), event.get("names")
             status, message = _STATUSES.get(str(event.get("status")), "failed"), str(event.get("message", ""))

@@ -105,7 +105,7 @@ def _run(repo: Repository, order: SuiteOrder, unfetched: list[NotRun], cancel: t
         publishing_progress(repo.state, order, shell.exchange / _REPORT_NAME) as count,
     ):
         template = (tests.select if selected else tests.command) or ""
-        prepared = runner.prepare(runner.expand(template, project))
+        prepared = runner.to_shell(template, project)
         command = (
             _enter(project)
             + ("" if order.results_only else ask_for_interpreter(template, shell))
