@@ -7,6 +7,8 @@ RETRIES = 5
 # How long a busy provider is waited for. Giving up on a conversation loses what it has cost, so that takes longer.
 PATIENCE_S = 120
 PATIENCE_ONCE_PAID_S = 600
+# The least time that a try is left. With less, the job would end as out of time, and the fault would go unnamed.
+SHORTEST_TRY_S = 2
 _FIRST_WAIT_S = 0.5
 _LONGEST_WAIT_S = 20
 

@@ -6,7 +6,7 @@ from scarsd.contracts.settings import Model
 from scarsd.worker.errors import JobFailed
 from scarsd.worker.keys import Keys
 from scarsd.worker.limits import Limits
-from scarsd.worker.model.backoff import Backoff
+from scarsd.worker.model.backoff import SHORTEST_TRY_S, Backoff
 from scarsd.worker.model.conversation import Conversation
 from scarsd.worker.model.endpoint import Endpoint
 from scarsd.worker.model.faults import Fault, Kind
@@ -89,7 +89,7 @@ class Provider:
             problem, remedy = "is not answering", f"Check that {self._model.api_base or 'the provider'} is up."
         if wait is not None:
             wait = max(wait, fault.retry_after_s or 0)
-        if wait is None or wait >= self._limits.seconds_left:
+        if wait is None or wait + SHORTEST_TRY_S >= self._limits.seconds_left:
             raise JobFailed(f"{self._model.id} {problem}: {fault.message.rstrip('.')}. {remedy}")
         self._recorder.note(f"Trying again in {wait:.1f} s: {fault.message}")
         time.sleep(wait)
