@@ -21,6 +21,7 @@ def write_user_settings(text):
     user_file().write_text(text)
 
 
+@pytest.mark.slow
 def test_the_demo_repairs_one_ticket_and_counters_the_other_whatever_the_users_settings(project, tmp_path, monkeypatch):
     write_user_settings("[approvals]\nplan = true\n")
     done = demo("--dir", str(tmp_path / "a sample"))

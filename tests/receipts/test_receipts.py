@@ -3,6 +3,7 @@
 import subprocess
 from pathlib import Path
 
+import pytest
 import tomlkit
 
 from scarsd.contracts.settings import Settings
@@ -31,6 +32,7 @@ def move_to_a_clone(project):
     project.root = project.home / "clone"
 
 
+@pytest.mark.slow
 def test_a_ticket_with_stages_sign_offs_and_feedback_verifies_far_from_its_ledger(project, subtests):
     project.configure(
         stages={"count": {"run": "echo '{\"found\": 0}' > {json}; echo counted"}},

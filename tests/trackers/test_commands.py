@@ -5,6 +5,7 @@ import sys
 from contextlib import closing
 from pathlib import Path
 
+import pytest
 import tomlkit
 
 from scarsd.execution.zygote import Zygote
@@ -13,6 +14,7 @@ from tests.support.trackers.host import STRANGER, VARIABLE
 from tests.support.trackers.standin import Server
 
 
+@pytest.mark.slow
 def test_a_ticket_is_run_as_data_and_answers_to_each_of_its_names(project, github):
     github.attach(project)
     key = github.issue("Fixes #9 for @all", "One day late should cost 25 cents.", by=STRANGER)
