@@ -135,13 +135,9 @@ class Runner(ABC):
     def prepare(self, command: str) -> str:
         """Rewrite a command to go on past failures and write to `{junit}`, or raise SetupError if it cannot."""
 
-    def expand(self, command: str, project: Project) -> str:
-        """Rewrite a command, before `prepare`, for what depends on the files of the commit under test."""
-        return command
-
     def to_shell(self, command: str, project: Project) -> str:
-        """Return the script that one run of a test command executes."""
-        return self.prepare(self.expand(command, project))
+        """Return the script that one run of a test command executes. It may depend on the commit's files."""
+        return self.prepare(command)
 
     def with_early_exit(self, prepared: str) -> str:
         """Make what `prepare` gave stop at the first failure, if this runner can."""

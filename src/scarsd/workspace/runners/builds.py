@@ -10,17 +10,20 @@ from collections.abc import Iterable
 
 from scarsd.workspace.runners.base import Project
 from scarsd.workspace.runners.package_scripts import expanded
-from scarsd.workspace.runners.packages import Package
+from scarsd.workspace.runners.packages import BUILD_SCRIPTS, Package
 
-_FIRST = re.compile(r"(npm run (?:build|compile|prepare)(?: --prefix (?:'[^']*'|[^\s;']+))?); ")
+_FIRST = re.compile(rf"(npm run (?:{'|'.join(BUILD_SCRIPTS)})(?: --prefix (?:'[^']*'|[^\s;']+))?); ")
 # No runner's report holds a NUL.
 _FAILED = re.compile(rb"\0failed: (.*)\n")
 
 
 def before(command: str, packages: Iterable[Package]) -> str:
     """Put the builds of these packages before a command."""
-    places = ((each.build, f" --prefix {shlex.quote(each.folder)}" if each.folder else "") for each in packages)
-    return "".join(f"npm run {script}{place}; " for script, place in places) + command
+    builds = []
+    for package in packages:
+        place = f" --prefix {shlex.quote(package.folder)}" if package.folder else ""
+        builds.append(f"npm run {package.build}{place}")
+    return "; ".join([*builds, command])
 
 
 def split_command(command: str) -> tuple[list[str], str]:

@@ -41,9 +41,10 @@ class JavaScript(Runner):
 
     def to_shell(self, command: str, project: Project) -> str:
         first, tests = builds.split_command(command)
-        return builds.around(super().to_shell(tests, project), first, project)
+        return builds.around(self.prepare(self.expand(tests, project)), first, project)
 
     def expand(self, command: str, project: Project) -> str:
+        """Spell out the package scripts that a command calls, as this commit has them."""
         # On a dumb terminal, Node's readline ignores the arrow keys and others that tests of a prompt send.
         return ("" if "TERM" in project.tests.env else "export TERM=xterm\n") + expanded(command, project)
 

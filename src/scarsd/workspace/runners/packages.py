@@ -14,6 +14,7 @@ from scarsd.workspace.runners.command_line import mentions
 from scarsd.workspace.runners.manifests import Table, json_table, within
 from scarsd.workspace.runners.scripts import scripts_run
 
+BUILD_SCRIPTS = ("build", "compile", "prepare")
 _DEPENDENCIES = ("dependencies", "devDependencies", "peerDependencies", "optionalDependencies")
 _PNPM_PACKAGES = re.compile(r"(?m)^packages:\s*(\[[^\]]*|.*(?:\n(?:[ \t#-].*|(?=\r?\n)))*)")
 _OUTPUT_FOLDERS = frozenset({"dist", "build", "lib", "out"})
@@ -41,7 +42,7 @@ class Package:
     @property
     def build(self) -> str | None:
         """Return the name of the script that builds the package. `prepare` may only install git hooks."""
-        names = (name for name in ("build", "compile", "prepare") if name in self.scripts)
+        names = (name for name in BUILD_SCRIPTS if name in self.scripts)
         return next((name for name in names if name != "prepare" or not _HOOKS.search(self.scripts[name])), None)
 
     @property
